@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.25)
+project(nnc64 VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Compiles quantized TensorFlow Lite models for the Commodore 64")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2" CACHE STRING "" FORCE)
+
+option(NNC64_TESTS "Build the tests" ON)
+
+# Fused multiply-adds would round scale arithmetic differently from TFLM.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(fmt REQUIRED)
+include(cmake/targets.cmake)
+
+nnc64_add_folders(compiler)
+nnc64_add_folders(tools)
+if(NNC64_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  nnc64_add_folders(tests)
+endif()
