@@ -1,0 +1,1 @@
+nnc64_library(fixed nnc64_support)
