@@ -1,0 +1,1 @@
+nnc64_library(graph nnc64_support)
