@@ -1,0 +1,47 @@
+#pragma once
+
+// Writes a planned model as a C header, a C file and one assembly unit.
+
+#include <string>
+#include <vector>
+
+#include "compiler/assembler/assembler.h"
+#include "compiler/graph/edges.h"
+#include "compiler/plan/plan.h"
+
+namespace nnc64::emit {
+
+// The most hardware stack that NAME_invoke() takes, interrupt handlers aside.
+inline constexpr int hardware_stack_bytes = 32;
+
+struct Settings {
+  std::string name = "nnc64";  // the prefix of every symbol: a C identifier
+  std::vector<graph::Edge> inputs;
+  std::vector<graph::Edge> outputs;
+  bool save_zero_page = false;  // each function gives the model's zero page back as it found it
+};
+
+// Bytes that a loader must put at `address` before NAME_init().
+struct Part {
+  int address = 0;
+  Bytes bytes;
+};
+
+struct Model {
+  std::string header;    // NAME.h
+  std::string c_source;  // includes "NAME.h"
+  assembler::Object object;
+  // With Memory::reu, the REU's contents from address 0, not padded. With Memory::easyflash, the
+  // cartridge's from plan::first_model_bank on. Neither depends on the link.
+  Bytes image;
+  std::vector<Part> parts;  // only if Budget::loads_in_parts allowed them; they may reach up to $FFF9
+};
+
+Model emit(const plan::Plan& plan, const Settings& settings);
+
+// C names that the linked program has. Each run of a step passes through its symbol once, and no two
+// steps share an address.
+std::string step_symbol(const std::string& name, int step);  // NAME_step3
+std::string arena_symbol(const std::string& name);           // NAME_arena; see plan::Layout::offsets
+
+}  // namespace nnc64::emit
