@@ -1,0 +1,49 @@
+#pragma once
+
+// Sample files, as people have them. In memory a sample is always the bytes of each edge in turn, in the
+// model's own types. A file's extension gives its format.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/graph/edges.h"
+#include "compiler/support/files.h"
+
+namespace nnc64::samples {
+
+using Edges = std::vector<graph::Edge>;
+
+// The real values that black and white stand for.
+struct PixelRange {
+  float low = 0;
+  float high = 1;
+};
+
+// The value of --pixel-range, LOW,HIGH. Throws UsageError.
+PixelRange parse_pixel_range(std::string_view text);
+
+// One or more samples from .bin, .npy, CSV, PNG, JPEG or BMP. `edges` are the inputs, or the outputs for a
+// file of expected results. Errors name the file.
+std::vector<Bytes> read(const Path& path, const Edges& edges, std::optional<PixelRange> pixel_range = {});
+
+// One name for each class of the model's first output. Errors name the file.
+std::vector<std::string> read_class_names(const Path& path, const Edges& outputs);
+
+// Throws unless `write` can store these outputs under that name; for use before a long run.
+void check_output_format(const Path& path, const Edges& outputs);
+
+// Writes .bin, .npy or .csv.
+void write(const Path& path, const Edges& outputs, const std::vector<Bytes>& samples);
+
+// Every element of a sample as a real value.
+std::vector<double> real_values(const Edges& edges, ByteView sample);
+
+// The class with the highest score in the first output, or the class that it names if it is one integer.
+size_t top_class(const Edges& outputs, ByteView sample);
+
+// One line, without its newline: the real values, and the top class's name if there are names.
+std::string describe(const Edges& outputs, ByteView sample, const std::vector<std::string>& class_names = {});
+
+}  // namespace nnc64::samples
