@@ -1,0 +1,1 @@
+nnc64_library(assembler nnc64_support)

@@ -1,0 +1,1 @@
+nnc64_test(assembler nnc64_assembler)
