@@ -18,13 +18,17 @@ struct Range {
   [[nodiscard]] bool inside(Range other) const { return other.low <= low && high <= other.high; }
   // The fewest bytes that hold every value: unsigned if none is negative, else two's complement.
   [[nodiscard]] int bytes() const;
-  // The same in two's complement, whatever the signs.
-  [[nodiscard]] int signed_bytes() const;
 
   bool operator==(const Range&) const = default;
 };
 
 Range range_of(Element element);
+
+// The smallest range that holds both.
+Range joined(Range a, Range b);
+
+// The range of one node of `map`, given those of the nodes before it.
+Range node_range(const Program& program, const Map& map, const Node& node, const std::vector<Range>& earlier);
 
 // One range for each node. A load from a constant buffer takes the range of the elements it can reach.
 // Exact: a bound may be loose, but holds for every input that keeps the promises of Node::Op.

@@ -1,0 +1,29 @@
+        .segment "CODE"
+
+; requantize: math_a = math_a * math_b * 2^(A - 31), rounded twice. This is TFLM's
+; MultiplyByQuantizedMultiplier, whose left shift wraps.
+; requantize_by_math_shift: the same with the shift in math_shift, for C.
+; In:       math_a (int32), math_b (0 to 2^31 - 1), A (-31 to 31)
+; Out:      math_a
+; Clobbers: A X Y, flags, math_b, math_work
+; Cycles:   at most 1900; compact 3300
+; With a shift to the right, each zero byte of the magnitude of math_a saves about 160; compact 350.
+requantize_by_math_shift:
+        lda math_shift
+requantize:
+        tax
+        bmi @right
+        beq @right
+@left:  asl math_a
+        rol math_a+1
+        rol math_a+2
+        rol math_a+3
+        dex
+        bne @left
+@right: dex
+        txa
+        eor #$ff                ; -X, as X was lowered by 1
+        sta math_shift
+        jsr take_sign           ; both roundings are simplest on the magnitude
+        jsr high_multiply_magnitudes
+        jmp round_magnitude
