@@ -30,6 +30,9 @@ struct Inference {
 // Called with the number of samples finished.
 using Progress = std::function<void(size_t)>;
 
+// One part of `sample` for each input.
+std::vector<ByteView> split_sample(const Harness& harness, ByteView sample);
+
 // Starts the program once and runs the samples in order. A sample is all inputs, back to back.
 // vice::run_harness has the same signature.
 std::vector<Inference> run_harness(const Harness& harness, const std::vector<Bytes>& samples,

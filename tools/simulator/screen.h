@@ -23,6 +23,9 @@ struct Screen {
   [[nodiscard]] std::string coloured_text() const;
 };
 
+// The screen that the VIC shows, given all RAM, the colour RAM, and the values of $DD00, $D018 and $D021.
+Screen read_screen(ByteView ram, ByteView colour_ram, uint8_t bank, uint8_t layout, uint8_t background);
+
 // The PETSCII codes for typing `text`. A letter of either case is the unshifted key. A newline or `\n` is
 // RETURN, `\xHH` any code, and {up} {down} {left} {right} {return} {space} {del} {home} {clear} {stop} and
 // {f1} to {f8} are those keys. Anything else that a C64 cannot type is a UsageError.

@@ -11,6 +11,10 @@ enum class Video : uint8_t { pal, ntsc };
 
 constexpr uint32_t cycles_per_second(Video video) { return video == Video::pal ? 985'248 : 1'022'727; }
 
+// A program counts as waiting for a key once it has asked in vain for a second, with no long pause between.
+inline constexpr uint64_t polling_that_means_waiting = 1'000'000;
+inline constexpr uint64_t longest_pause_in_polling = 100'000;
+
 struct Range {
   uint16_t start = 0;
   uint32_t size = 0;
