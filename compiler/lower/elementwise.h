@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "compiler/lower/lowering.h"
+
+namespace nnc64::lower {
+
+// Lowers element-wise operators. Whatever follows from one 8-bit tensor, element by element, is a table
+// of 256 entries, however many operators make it: a chain, a float island, or x * logistic(x). Only the
+// tensors that something else reads are written to memory.
+class Elementwise {
+ public:
+  explicit Elementwise(Lowering& lowering);
+
+  // Takes the graph's element-wise operators in order.
+  void lower(const Operator& op);
+
+ private:
+  [[nodiscard]] int common_source(const Operator& op) const;
+  [[nodiscard]] Numbers values_of(int tensor) const;
+  void tabulate(const Operator& op);
+  void store(int tensor);
+  void compute(const Operator& op);
+
+  Lowering& lowering_;
+  const graph::Graph& graph_;
+  std::vector<int> sources_;  // for each tensor, the one it is a table of, or else itself
+  std::vector<bool> is_read_;
+  std::map<int, Numbers> tables_;  // by the source's byte
+};
+
+}  // namespace nnc64::lower

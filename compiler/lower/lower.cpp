@@ -1,0 +1,74 @@
+#include "compiler/lower/lower.h"
+
+#include "compiler/graph/edges.h"
+#include "compiler/lower/elementwise.h"
+#include "compiler/lower/formulas.h"
+#include "compiler/lower/operators.h"
+#include "compiler/support/error.h"
+
+namespace nnc64::lower {
+namespace {
+
+void lower_operator(Lowering& lowering, const Operator& op) {
+  switch (op.opcode) {
+    case Opcode::conv_2d: return lower_conv(lowering, op);
+    case Opcode::depthwise_conv_2d: return lower_depthwise_conv(lowering, op);
+    case Opcode::transpose_conv: return lower_transpose_conv(lowering, op);
+    case Opcode::fully_connected: return lower_fully_connected(lowering, op);
+    case Opcode::batch_matmul: return lower_batch_matmul(lowering, op);
+    case Opcode::unidirectional_sequence_lstm: return lower_lstm(lowering, op);
+    case Opcode::svdf: return lower_svdf(lowering, op);
+    case Opcode::average_pool_2d:
+    case Opcode::max_pool_2d: return lower_pool(lowering, op);
+    case Opcode::mean:
+    case Opcode::sum:
+    case Opcode::reduce_max: return lower_reduction(lowering, op);
+    case Opcode::arg_max:
+    case Opcode::arg_min: return lower_arg_extreme(lowering, op);
+    case Opcode::softmax: return lower_softmax(lowering, op);
+    case Opcode::l2_normalization: return lower_l2_normalization(lowering, op);
+    case Opcode::reshape:
+    case Opcode::squeeze:
+    case Opcode::expand_dims: return lower_reshape(lowering, op);
+    case Opcode::slice:
+    case Opcode::strided_slice: return lower_slice(lowering, op);
+    case Opcode::concatenation:
+    case Opcode::pack: return lower_join(lowering, op);
+    case Opcode::split:
+    case Opcode::split_v:
+    case Opcode::unpack: return lower_split(lowering, op);
+    case Opcode::pad:
+    case Opcode::padv2: return lower_pad(lowering, op);
+    case Opcode::transpose: return lower_transpose(lowering, op);
+    case Opcode::tile: return lower_tile(lowering, op);
+    case Opcode::depth_to_space:
+    case Opcode::space_to_depth: return lower_block_shuffle(lowering, op);
+    case Opcode::gather: return lower_gather(lowering, op);
+    case Opcode::resize_nearest_neighbor: return lower_resize_nearest(lowering, op);
+    case Opcode::resize_bilinear: return lower_resize_bilinear(lowering, op);
+    default: throw Error("this operator has no lowering");
+  }
+}
+
+}  // namespace
+
+fixed::Program lower(const graph::Graph& graph) {
+  Lowering lowering(graph);
+  Elementwise elementwise(lowering);
+  for (const Operator& op : graph.operators) {
+    if (is_edge_conversion(graph, op)) continue;
+    lowering.begin_layer(op);
+    try {
+      if (is_elementwise(op.opcode)) {
+        elementwise.lower(op);
+      } else {
+        lower_operator(lowering, op);
+      }
+    } catch (const Error& error) {
+      throw Error("{}: {}", label(graph, op), error.what());
+    }
+  }
+  return lowering.finish();
+}
+
+}  // namespace nnc64::lower

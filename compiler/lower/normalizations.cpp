@@ -1,0 +1,177 @@
+// SOFTMAX and L2_NORMALIZATION: a few maps that run once a row, and one that runs for each element.
+
+#include <gemmlowp/fixedpoint/fixedpoint.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/fixed/arithmetic.h"
+#include "compiler/lower/functions.h"
+#include "compiler/lower/operators.h"
+#include "compiler/lower/scaling.h"
+
+namespace nnc64::lower {
+namespace {
+
+// An operator's input and output as [row][element].
+class Rows {
+ public:
+  Rows(Lowering& lowering, const Operator& op)
+      : length(lowering.graph.input(op).shape.back()),
+        count(lowering.graph.input(op).elements() / length),
+        element(load(strided(lowering.input(op), {length, 1}))),
+        output(strided(lowering.output(op), {length, 1})),
+        lowering_(lowering) {}
+
+  // Computes `value` once a row, where it may reduce over the row's elements, and returns it as a load.
+  [[nodiscard]] Value keep(const char* name, Element type, const Value& value) const {
+    const Access kept = lowering_.temporary(name, type, {count});
+    lowering_.map({count}, kept, value, {length});
+    return load(kept);
+  }
+
+  void store(const Value& value) const { lowering_.map({count, length}, output, value); }
+
+  const int length;
+  const int count;
+  const Value element;
+  const Access output;
+
+ private:
+  Lowering& lowering_;
+};
+
+// The sum of a row's exponentials has 19 fraction bits, and each exponential 31.
+constexpr int sum_shift = 12;
+
+// exp(-beta * distance) for each distance below a row's largest element, until it adds nothing to a sum.
+Numbers exponentials(const Tensor& input, float beta) {
+  constexpr int fraction_bits = 26;
+  const Multiplier multiplier = to_multiplier(
+      std::min(static_cast<double>(beta) * input.scale() * (1 << fraction_bits), INT32_MAX - 1.0));
+  const int64_t radius = (int64_t{31} << fraction_bits) >> std::max(multiplier.shift, 0);
+  Numbers table;
+  for (int distance = 0; distance <= std::min<int64_t>(radius, UINT8_MAX); ++distance) {
+    const auto argument = gemmlowp::FixedPoint<int32_t, 5>::FromRaw(fixed::requantize(-distance, multiplier));
+    table.push_back(exp_on_negative_values(argument).raw());
+  }
+  while (fixed::rounding_shift(static_cast<int32_t>(table.back()), sum_shift) == 0) table.pop_back();
+  return table;
+}
+
+void softmax_8(Lowering& lowering, const Operator& op) {
+  const Tensor& output = lowering.graph.output(op);
+  const Numbers table = exponentials(lowering.graph.input(op), op.options.beta);
+  const Rows rows(lowering, op);
+  const Value distance =
+      within(rows.keep("largest", Element::int8, maximum_over(rows.element)) - rows.element, 0, 255);
+  const auto exponential = [&](int64_t entries) {
+    return lowering.look_up("exponentials", table, within(distance, 0, entries - 1));
+  };
+
+  const int64_t entries = std::ssize(table);
+  const Value term = if_negative(distance - entries, ((exponential(entries) >> (sum_shift - 1)) + 1) >> 1, 0);
+  constexpr int64_t one = 1 << (31 - sum_shift);
+  const int64_t largest_sum = std::min<int64_t>(one * rows.length, INT32_MAX);
+  const Value sum =
+      within(rows.keep("sum", Element::int32, minimum(sum_over(term), INT32_MAX)), one, largest_sum);
+  const Value zeros = within(rows.keep("headroom", Element::uint8, leading_zeros(sum)), 1, sum_shift);
+  const Value scale =
+      rows.keep("reciprocal", Element::int32, reciprocal(within(sum << (zeros - 1), 1 << 30, INT32_MAX)));
+
+  // An exponential below half a step of the output rounds to nothing, whatever the sum.
+  const int half_step_bits = 30 - 8 * size_of(output.type);
+  int64_t visible = entries;
+  while (table[visible - 1] >> half_step_bits == 0) --visible;
+  const Value half_steps = high_multiply(within(scale, 0, INT32_MAX), exponential(visible)) >> half_step_bits;
+  const Value steps = ((half_steps >> (sum_shift - zeros)) + 1) >> 1;
+  rows.store(if_negative(distance - visible, minimum(steps + lowest(output.type), highest(output.type)),
+                         lowest(output.type)));
+}
+
+// TFLM's table of a function over an int16 argument: 513 samples, each moved by half the error in the
+// middle of its segment. All of it is float arithmetic, whose every rounding matters.
+template <typename Function>
+Numbers sample(float argument_span, int zero_point, const Function& function) {
+  constexpr int segments = 512;
+  const float scale = argument_span / 65535;
+  const float first = scale * static_cast<float>(INT16_MIN - zero_point);
+  const float last = scale * static_cast<float>(INT16_MAX - zero_point);
+  const float step = (last - first) / segments;
+  const float output_scale = 2.0F / 65535;
+  const float gain = 65536 / (output_scale * INT16_MAX - output_scale * INT16_MIN);
+  const auto entry = [](float value) {
+    return static_cast<int64_t>(std::clamp<float>(value, INT16_MIN, INT16_MAX));
+  };
+
+  Numbers table;
+  for (int segment = 0; segment < segments; ++segment) {
+    const float start = first + static_cast<float>(segment) * step;
+    const float here = std::round(function(start) * gain);
+    const float next = function(first + static_cast<float>(segment + 1) * step) * gain;
+    const float error = std::round((next + here) / 2) - std::round(function(start + step / 2) * gain);
+    table.push_back(entry(here - std::round(error / 2)));
+  }
+  table.push_back(entry(std::round(function(last) * gain)));
+  return table;
+}
+
+// `place` is the table's argument plus 32768.
+Value interpolate(Lowering& lowering, const char* name, const Numbers& table, const Value& place) {
+  int64_t steepest = 0;
+  for (size_t i = 1; i < table.size(); ++i) steepest = std::max(steepest, std::abs(table[i] - table[i - 1]));
+  const Access samples = lowering.table(name, table);
+  const Value base = load(samples, place >> 7);
+  const Value slope = within(load(moved(samples, 1), place >> 7) - base, -steepest, steepest);
+  return within(base + ((slope * (place & 127) + 64) >> 7), 0, INT16_MAX);
+}
+
+void softmax_16(Lowering& lowering, const Operator& op) {
+  static const Numbers exp_table = sample(10, INT16_MAX, [](float x) { return std::exp(x); });
+  static const Numbers inverse_table = sample(1, INT16_MIN, [](float x) { return 1 / (1 + x); });
+  const Multiplier multiplier =
+      to_multiplier(static_cast<double>(lowering.graph.input(op).scale()) * op.options.beta / (10.0 / 65535));
+  const Rows rows(lowering, op);
+  const Value below =
+      within(rows.element - rows.keep("largest", Element::int16, maximum_over(rows.element)), -65535, 0);
+  rows.store(interpolate(lowering, "exponentials", exp_table,
+                         clamp(requantize(below, multiplier) + 65535, 0, 65535)));
+
+  const Value exponential = within(load(rows.output), 0, INT16_MAX);
+  const Value sum =
+      within(rows.keep("sum", Element::int32, clamp(sum_over(exponential), 1, INT32_MAX)), 1, INT32_MAX);
+  const Value zeros = within(rows.keep("headroom", Element::uint8, leading_zeros(sum)), 1, 31);
+  const Value fraction = ((within(sum << (zeros - 1), 1 << 30, INT32_MAX) >> 13) + 1) >> 1;
+  const Value scale =
+      rows.keep("reciprocal", Element::uint16,
+                interpolate(lowering, "inverses", inverse_table, minimum(fraction - 65536, 65535)));
+  rows.store(minimum((((exponential * scale) >> maximum(30 - zeros, 0)) + 1) >> 1, INT16_MAX));
+}
+
+}  // namespace
+
+void lower_softmax(Lowering& lowering, const Operator& op) {
+  if (lowering.graph.input(op).type == Type::int8) {
+    softmax_8(lowering, op);
+  } else {
+    softmax_16(lowering, op);
+  }
+}
+
+void lower_l2_normalization(Lowering& lowering, const Operator& op) {
+  const Rows rows(lowering, op);
+  const Value element = rows.element - lowering.graph.input(op).zero_point();
+  const Value squares =
+      rows.keep("sum of squares", Element::int32, minimum(sum_over(element * element), INT32_MAX));
+  const InverseRoot root(squares);
+  const Access estimate = lowering.temporary("inverse root", Element::int32, {rows.count});
+  lowering.map({rows.count}, estimate, InverseRoot::first_estimate);
+  lowering.repeat(InverseRoot::refinements,
+                  [&] { lowering.map({rows.count}, estimate, root.refine(load(estimate))); });
+  const Value mantissa =
+      within(rows.keep("multiplier", Element::int32, root.mantissa(load(estimate))), 0, INT32_MAX);
+  const Value shift = within(rows.keep("shift", Element::int8, root.shift() + 7), -5, 7);
+  rows.store(clamp(requantize(element, mantissa, shift), INT8_MIN, INT8_MAX));
+}
+
+}  // namespace nnc64::lower
