@@ -103,6 +103,7 @@ Object::Object(Input input) {
   listing_ = listing;
 }
 
+const std::string& Object::name() const { return listing_->input.name; }
 int Object::initialised_bytes() const { return listing_->blocks[initialised_block].size; }
 int Object::uninitialised_bytes() const { return listing_->blocks[uninitialised_block].size; }
 
@@ -113,6 +114,12 @@ Image Object::link(Addresses addresses) const {
   }
   const auto& blocks = listing_->blocks;
   Image image{.initialised = relocate(blocks[initialised_block], addresses)};
+  image.writable.push_back({addresses.uninitialised, uninitialised_bytes()});
+  for (const int index : blocks[initialised_block].chunks) {
+    const Chunk& chunk = listing_->chunks[index];
+    if (chunk.segment == Segment::code)
+      image.writable.push_back({addresses.initialised + chunk.offset, chunk.size});
+  }
   for (size_t index = resident_blocks; index < blocks.size(); index += 2) {
     image.overlays.push_back({relocate(blocks[index], addresses), relocate(blocks[index + 1], addresses)});
   }

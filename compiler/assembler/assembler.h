@@ -73,8 +73,14 @@ struct OverlayImage {
   Bytes rodata;  // for its `rodata_origin`
 };
 
+struct Span {
+  int start = 0;
+  int bytes = 0;
+};
+
 struct Image {
   Bytes initialised;
+  std::vector<Span> writable;  // the resident CODE chunks and the uninitialised block
   std::vector<OverlayImage> overlays;
   std::map<std::string, int> symbols;  // every plain label and equate, and every export's C name
 };
@@ -86,6 +92,7 @@ class Object {
   // Throws Error, naming the source and the line.
   explicit Object(Input input);
 
+  [[nodiscard]] const std::string& name() const;
   [[nodiscard]] int initialised_bytes() const;
   [[nodiscard]] int uninitialised_bytes() const;
 

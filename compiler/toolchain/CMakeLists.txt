@@ -1,0 +1,1 @@
+nnc64_library(toolchain nnc64_assembler)
