@@ -1,0 +1,93 @@
+// PNG, JPEG and BMP, converted to the size and channels of the model's input.
+
+#include <stb/stb_image.h>
+#include <stb/stb_image_resize.h>
+
+#include <memory>
+
+#include "compiler/apps/edge_meaning.h"
+#include "compiler/support/error.h"
+#include "tools/samples/formats.h"
+
+namespace nnc64::samples {
+namespace {
+
+constexpr int64_t most_pixels = 64'000'000;
+constexpr int white = 255;
+
+struct Pixels {
+  int width = 0;
+  int height = 0;
+  Bytes bytes;
+};
+
+// The decoder knows more formats than these, and pads a file that was cut short.
+void check_whole(ByteView file) {
+  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+  bool is_whole = true;
+  if (text.starts_with("BM")) {
+    is_whole = file.size() > 6 && load_integer(graph::Type::int32, file.subspan(2), 0) <= std::ssize(file);
+  } else if (text.starts_with("\xff\xd8")) {
+    is_whole = text.find("\xff\xd9") != std::string_view::npos;
+  } else if (!text.starts_with("\x89PNG")) {
+    throw Error("it is not a PNG, JPEG or BMP picture");
+  }
+  if (!is_whole) throw Error("the picture is cut short");
+}
+
+// Transparent parts come out white, as a viewer shows them.
+Pixels decode(ByteView file, int channels) {
+  check_whole(file);
+  Pixels picture;
+  const auto size = static_cast<int>(file.size());
+  stbi_info_from_memory(file.data(), size, &picture.width, &picture.height, nullptr);
+  if (std::abs(int64_t{picture.width} * picture.height) > most_pixels) {
+    throw Error("the picture is {}x{}; the limit is {} million pixels", picture.width, picture.height,
+                most_pixels / 1'000'000);
+  }
+  const std::unique_ptr<stbi_uc, void (*)(void*)> decoded(
+      stbi_load_from_memory(file.data(), size, &picture.width, &picture.height, nullptr, channels + 1),
+      stbi_image_free);
+  if (!decoded)
+    throw Error("the picture is damaged, or of a kind that cannot be read ({})", stbi_failure_reason());
+  if (picture.width == 0 || picture.height == 0) throw Error("the picture has no pixels");
+  picture.bytes.resize(static_cast<size_t>(picture.width) * picture.height * channels);
+  const stbi_uc* pixel = decoded.get();
+  for (size_t at = 0; at < picture.bytes.size(); pixel += channels + 1) {
+    for (int c = 0; c < channels; ++c)
+      picture.bytes[at++] = white - (white - pixel[c]) * pixel[channels] / white;
+  }
+  return picture;
+}
+
+Bytes resized(const Pixels& picture, const apps::PictureShape& shape) {
+  if (picture.width == shape.width && picture.height == shape.height) return picture.bytes;
+  Bytes bytes(static_cast<size_t>(shape.width) * shape.height * shape.channels);
+  stbir_resize_uint8_generic(picture.bytes.data(), picture.width, picture.height, 0, bytes.data(),
+                             shape.width, shape.height, 0, shape.channels, STBIR_ALPHA_CHANNEL_NONE, 0,
+                             STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR, nullptr);
+  return bytes;
+}
+
+}  // namespace
+
+void read_picture(ByteView file, std::optional<PixelRange> range, Collector& collector) {
+  const Edges& edges = collector.edges();
+  if (edges.size() != 1) throw Error("a picture is one input, but the model has {}", edges.size());
+  const graph::Edge& edge = edges[0];
+  const std::optional<apps::PictureShape> shape = apps::picture_shape(edge);
+  if (!shape) {
+    throw Error("the model's input, shaped {}, is not a picture\n  help: give its values as .npy or CSV",
+                graph::to_string(edge.shape));
+  }
+  const double low = range ? range->low : edge.dequantize(lowest(edge.type));
+  const double high = range ? range->high : edge.dequantize(highest(edge.type));
+  const Bytes pixels = resized(decode(file, shape->channels), *shape);
+  const size_t area = pixels.size() / shape->channels;
+  for (size_t at = 0; at < pixels.size(); ++at) {
+    const int pixel = pixels[shape->planar ? at % area * shape->channels + at / area : at];
+    collector.add_real(low + (high - low) * pixel / white);
+  }
+}
+
+}  // namespace nnc64::samples

@@ -1,0 +1,163 @@
+#include "tools/samples/samples.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+
+#include "compiler/apps/edge_meaning.h"
+#include "compiler/support/error.h"
+#include "compiler/support/text.h"
+#include "tools/samples/formats.h"
+
+namespace nnc64::samples {
+namespace {
+
+enum class Format : uint8_t { raw, npy, csv, picture, unknown };
+
+Format format_of(const Path& path) {
+  std::string extension = path.extension().string();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  constexpr std::pair<std::string_view, Format> formats[] = {
+      {".bin", Format::raw},     {".npy", Format::npy},      {".csv", Format::csv},
+      {".tsv", Format::csv},     {".txt", Format::csv},      {".png", Format::picture},
+      {".jpg", Format::picture}, {".jpeg", Format::picture}, {".bmp", Format::picture}};
+  for (const auto& [name, format] : formats) {
+    if (extension == name) return format;
+  }
+  return Format::unknown;
+}
+
+std::vector<Bytes> split_raw(ByteView file, size_t sample_size) {
+  if (file.size() % sample_size != 0) {
+    throw Error("it has {} bytes, which is not a whole number of {}-byte samples", file.size(), sample_size);
+  }
+  if (file.size() / sample_size > most_samples)
+    throw Error("the limit is {} samples in a file", most_samples);
+  std::vector<Bytes> samples;
+  for (; !file.empty(); file = file.subspan(sample_size)) {
+    samples.emplace_back(file.data(), file.data() + sample_size);
+  }
+  return samples;
+}
+
+// Each value in the fewest digits that read back as the same float32.
+std::vector<std::string> spelled_values(const Edges& edges, ByteView sample) {
+  const std::vector<double> values = real_values(edges, sample);
+  std::vector<std::string> texts;
+  for (const graph::Edge& edge : edges) {
+    for (int i = 0; i < edge.elements(); ++i) {
+      const double value = values[texts.size()];
+      texts.push_back(edge.scale == 0 ? fmt::to_string(value) : fmt::to_string(static_cast<float>(value)));
+    }
+  }
+  return texts;
+}
+
+}  // namespace
+
+PixelRange parse_pixel_range(std::string_view text) {
+  const auto parse = [](std::string_view part, float& value) {
+    part = trimmed(part);
+    const auto [end, failure] = std::from_chars(part.data(), part.data() + part.size(), value);
+    return failure == std::errc() && end == part.data() + part.size() && std::isfinite(value);
+  };
+  PixelRange range;
+  const size_t comma = text.find(',');
+  if (comma == std::string_view::npos || !parse(text.substr(0, comma), range.low) ||
+      !parse(text.substr(comma + 1), range.high) || range.low == range.high) {
+    throw UsageError(
+        "--pixel-range takes two different values, for black and white, such as -1,1; not \"{}\"",
+        harmless(text));
+  }
+  return range;
+}
+
+std::vector<Bytes> read(const Path& path, const Edges& edges, std::optional<PixelRange> pixel_range) {
+  const Bytes file = read_file(path);
+  Collector collector(edges);
+  try {
+    if (edges.empty()) throw Error("the model takes no input");
+    switch (format_of(path)) {
+      case Format::raw: collector.samples = split_raw(file, sample_bytes(edges)); break;
+      case Format::npy: read_npy(file, collector); break;
+      case Format::csv: read_csv(plain_text(file), collector); break;
+      case Format::picture: read_picture(file, pixel_range, collector); break;
+      case Format::unknown: throw Error("samples are read from .bin, .npy, .csv, .png, .jpg and .bmp files");
+    }
+    if (collector.samples.empty()) throw Error("it holds no samples");
+  } catch (const Error& error) {
+    throw Error("{}: {}", path.string(), error.what());
+  }
+  for (const std::string& warning : collector.warnings) {
+    fmt::print(stderr, "{}: warning: {}\n", path.string(), warning);
+  }
+  return std::move(collector.samples);
+}
+
+void check_output_format(const Path& path, const Edges& outputs) {
+  const Format format = format_of(path);
+  if (format == Format::picture || format == Format::unknown) {
+    throw UsageError("cannot write {}: results are written as .bin, .npy or .csv", path.string());
+  }
+  const auto differs = [&](const graph::Edge& edge) { return own_type(edge) != own_type(outputs[0]); };
+  if (format == Format::npy && std::ranges::any_of(outputs, differs)) {
+    throw Error("cannot write {}: the model's outputs have different types\n  help: write .csv or .bin",
+                path.string());
+  }
+}
+
+void write(const Path& path, const Edges& outputs, const std::vector<Bytes>& samples) {
+  check_output_format(path, outputs);
+  const Format format = format_of(path);
+  if (format == Format::npy) return write_file(path, npy_file(outputs, samples));
+  const std::string_view separator = path.extension() == ".tsv" ? "\t" : ",";
+  Bytes file;
+  for (const Bytes& sample : samples) {
+    if (format == Format::raw) {
+      file.insert(file.end(), sample.begin(), sample.end());
+    } else {
+      fmt::format_to(std::back_inserter(file), "{}\n", fmt::join(spelled_values(outputs, sample), separator));
+    }
+  }
+  write_file(path, file);
+}
+
+std::vector<double> real_values(const Edges& edges, ByteView sample) {
+  std::vector<double> values;
+  for (const graph::Edge& edge : edges) {
+    for (int i = 0; i < edge.elements(); ++i) {
+      const int64_t bits = load_integer(edge.is_float ? graph::Type::int32 : edge.type, sample, i);
+      if (edge.is_float) {
+        values.push_back(std::bit_cast<float>(static_cast<int32_t>(bits)));
+      } else {
+        values.push_back(edge.scale == 0 ? static_cast<double>(bits) : edge.dequantize(bits));
+      }
+    }
+    sample = sample.subspan(edge.sample_bytes());
+  }
+  return values;
+}
+
+size_t top_class(const Edges& outputs, ByteView sample) {
+  const graph::Edge& edge = outputs.front();
+  const std::vector<double> scores = real_values({edge}, sample);
+  if (scores.size() > 1) return std::ranges::max_element(scores) - scores.begin();
+  if (edge.scale == 0) return static_cast<size_t>(static_cast<int64_t>(scores[0]));
+  return scores[0] >= edge.dequantize(apps::second_class_threshold(edge)) ? 1 : 0;
+}
+
+std::string describe(const Edges& outputs, ByteView sample, const std::vector<std::string>& class_names) {
+  std::string line = fmt::format("{}", fmt::join(spelled_values(outputs, sample), " "));
+  const size_t top = top_class(outputs, sample);
+  if (top >= class_names.size()) return line;
+  std::string name = class_names[top];
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+  return fmt::format("{}  {}", line, name);
+}
+
+}  // namespace nnc64::samples
