@@ -137,4 +137,10 @@ std::vector<SliceRange> slice_ranges(const Graph& graph, const Operator& op) {
   return ranges;
 }
 
+int bilinear_position(const Options& options, int input_size, int output_size, int index) {
+  const int corner = options.align_corners && output_size > 1 ? 1 : 0;
+  const int step = (1024 * (input_size - corner) + (output_size - corner) / 2) / (output_size - corner);
+  return index * step + (options.half_pixel_centers ? step / 2 - 512 : 0);
+}
+
 }  // namespace nnc64::graph

@@ -70,9 +70,11 @@ enum class Opcode {
   rsqrt = 76,
   shape = 77,
   arg_min = 79,
+  reduce_prod = 81,
   reduce_max = 82,
   pack = 83,
   unpack = 88,
+  fill = 94,
   resize_nearest_neighbor = 97,
   leaky_relu = 98,
   squared_difference = 99,
@@ -158,6 +160,15 @@ struct Options {
 
 inline constexpr int absent = -1;
 
+// Positions of an LSTM's operands. Weights and biases come in fours: input, forget, cell and output gate.
+namespace lstm {
+inline constexpr int input_weights = 1;
+inline constexpr int recurrent_weights = 5;
+inline constexpr int biases = 12;
+inline constexpr int hidden_state = 18;
+inline constexpr int cell_state = 19;
+}  // namespace lstm
+
 struct Operator {
   Opcode opcode = Opcode::custom;
   int index = 0;            // in the file
@@ -216,6 +227,9 @@ struct SliceRange {
   int count = 0;
 };
 std::vector<SliceRange> slice_ranges(const Graph& graph, const Operator& op);
+
+// Where RESIZE_BILINEAR samples its input for the output row or column `index`, in 1024ths.
+int bilinear_position(const Options& options, int input_size, int output_size, int index);
 
 std::string name_of(Type type);              // int8
 std::string name_of(Opcode opcode);          // CONV_2D

@@ -23,14 +23,22 @@ struct Finding {
 
 // The message with its "  note: " and "  help: " lines.
 std::string to_string(const Finding& finding);
+// All of them, with `separator` between. Those that break one rule come together and share its lines.
+std::string to_string(const std::vector<Finding>& findings, std::string_view separator);
+
+// An operator as the file has it.
+struct ListedOperator {
+  graph::Operator op;
+  bool is_dropped = false;  // folded into constants, or of no use to any output
+  int64_t macs = 0;
+};
 
 struct Model {
   graph::Graph graph;
   std::vector<Finding> warnings;
   // With blockers, the graph is good for describing and nothing else.
   std::vector<Finding> blockers;
-  // The file's operators, those that were folded away included.
-  std::vector<graph::Operator> listed_operators;
+  std::vector<ListedOperator> listed_operators;
 };
 
 // Takes a .tflite file or its `xxd -i` C array, and throws if that is no model or a damaged one.
@@ -40,5 +48,8 @@ Model examine(ByteView file);
 // blocker after the first starts a line with "error: ".
 Model load(ByteView file);
 Model load(const Path& path);
+
+// The text of docs/operators.md.
+std::string operators_page();
 
 }  // namespace nnc64::import

@@ -2,12 +2,17 @@
 
 // Runs a graph on the host, in plain loops that give the bytes of TFLM's reference kernels.
 // Needs: a graph that import accepted.
+// The 6502 can't report an error, so the two inputs that TFLM rejects as it runs get an answer: a GATHER
+// index is clamped, and RSQRT treats a negative number as zero.
 
 #include <vector>
 
 #include "compiler/graph/graph.h"
 
 namespace nnc64::reference {
+
+// The outputs of an operator whose inputs are all constant.
+std::vector<Bytes> fold(const graph::Graph& graph, const graph::Operator& op);
 
 class Runner {
  public:
@@ -16,17 +21,18 @@ class Runner {
 
   void reset();
 
-  // One inference. Both samples are the bytes of each port in turn, in the model's own types. Throws for
-  // an input that TFLM rejects too, such as a GATHER index out of range.
+  // One inference. Both samples are the bytes of each port in turn, in the model's own types.
   Bytes run(ByteView sample);
 
   // One inference on the tensors that the 6502 sees, one for each of input_edges() and output_edges().
   std::vector<Bytes> run_edges(const std::vector<Bytes>& inputs);
 
-  // Any tensor's bytes after the last inference.
+  // A tensor's bytes after the last inference. A float input or output has none.
   [[nodiscard]] const Bytes& tensor(int index) const { return tensors_[index]; }
 
  private:
+  void run_operator(const graph::Operator& op);
+
   const graph::Graph& graph_;
   std::vector<Bytes> tensors_;
 };

@@ -1,0 +1,84 @@
+#include "compiler/import/rules.h"
+
+namespace nnc64::import::rule {
+namespace {
+
+constexpr std::string_view quantize_fully =
+    "export the model again with full integer quantization:\n"
+    "    converter.optimizations = [tf.lite.Optimize.DEFAULT]\n"
+    "    converter.representative_dataset = lambda: ([x[None].astype(\"float32\")] for x in samples)\n"
+    "    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]\n"
+    "    converter.target_spec.supported_types = []";
+constexpr std::string_view export_again = "export the model again with a current converter";
+
+}  // namespace
+
+const Rule no_float32{"A float model needs int8 weights and activations, since the C64 computes in integers.",
+                      quantize_fully};
+const Rule no_float16{
+    "float16 quantization shrinks only the weights, and nnc64 needs int8 weights and activations.",
+    quantize_fully};
+const Rule no_dynamic_range{
+    "A dynamic-range (hybrid) model has int8 weights only, and nnc64 needs int8 activations too.",
+    quantize_fully};
+const Rule no_legacy_uint8{
+    "The legacy uint8 scheme of TensorFlow 1 is not supported; uint8 may appear only at inputs and outputs.",
+    quantize_fully};
+const Rule fixed_sizes{
+    "Only an input's first dimension, the batch, may be open, and it then means 1.",
+    "give the input a fixed shape, such as keras.Input((32, 32, 1)), and export the model again"};
+const Rule edge_types{"Inputs are int8, uint8, int16, int32 or float32, and outputs may also be int64.",
+                      "set the converter's inference_input_type and inference_output_type to tf.int8"};
+const Rule float_edges{
+    "A float32 input feeds one QUANTIZE and nothing else, and a float32 output comes from a DEQUANTIZE.",
+    edge_types.fix};
+const Rule live_edges{"A model has at least one input and one output, and no output is a constant.",
+                      "check which tensors the model returns, and export it again"};
+const Rule listed_operator{"Only the operators in docs/operators.md are compiled.",
+                           "build this layer from supported operators, or leave it to the calling program"};
+const Rule no_control_flow{
+    "Loops, branches and calls are not compiled.",
+    "give a recurrent layer a fixed length and unroll=True; move other control flow to the calling program"};
+const Rule no_variables{
+    "Resource variables are not compiled; only SVDF and UNIDIRECTIONAL_SEQUENCE_LSTM keep state.",
+    "pass the state in as an input and out as an output"};
+const Rule no_custom{
+    "Custom and Select TF (Flex) operators are not compiled, since their code is not in the file.",
+    "rewrite the layer with built-in operators, and export with supported_ops = "
+    "[tf.lite.OpsSet.TFLITE_BUILTINS_INT8]"};
+const Rule no_space_to_batch{
+    "SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND, which stand for a dilated convolution with an open batch, are "
+    "not compiled.",
+    "give the input batch_size=1 and export the model again"};
+const Rule listed_types{"An operator takes only the types that docs/operators.md lists for it.",
+                        "export the model with int8 weights and activations"};
+const Rule consistent{
+    "Operands and outputs have the number and shapes that their operator defines, and none is empty.",
+    "the file is damaged or its exporter is at fault: export the model again"};
+const Rule dense_tensors{"Tensors are stored whole and in the file, with plain scales and zero points.",
+                         "export the model again without sparsity, compression, int4 or block quantization"};
+const Rule small_rank{"A tensor has at most 6 axes.", "merge neighbouring axes with a reshape"};
+const Rule constant_operands{
+    "Weights, biases, shapes and axes are constant, or computed from constants and shapes alone.",
+    "make the operand a constant; for a product of two computed tensors use BATCH_MATMUL"};
+const Rule one_scale{
+    "A quantized tensor has one scale from 2^-126 to 2^30, and a zero point that its type can hold. "
+    "Convolution and FULLY_CONNECTED weights may have a scale for each output channel.",
+    export_again};
+const Rule symmetric{
+    "Weights and int16 tensors have the zero point 0, except for SOFTMAX's int16 output from int8.",
+    export_again};
+const Rule own_state{"A state tensor is marked as a variable, and only its own operator uses it.",
+                     export_again};
+
+const std::vector<const Rule*>& general() {
+  static const std::vector<const Rule*> rules = {
+      &no_float32,    &no_float16,  &no_dynamic_range,  &no_legacy_uint8, &fixed_sizes,
+      &edge_types,    &float_edges, &live_edges,        &listed_operator, &no_control_flow,
+      &no_variables,  &no_custom,   &no_space_to_batch, &listed_types,    &consistent,
+      &dense_tensors, &small_rank,  &constant_operands, &one_scale,       &symmetric,
+      &own_state};
+  return rules;
+}
+
+}  // namespace nnc64::import::rule

@@ -1,0 +1,1 @@
+nnc64_test(reference nnc64_import nnc64_reference)
