@@ -66,7 +66,8 @@ const Rule one_scale{
     "Convolution and FULLY_CONNECTED weights may have a scale for each output channel.",
     export_again};
 const Rule symmetric{
-    "Weights and int16 tensors have the zero point 0, except for SOFTMAX's int16 output from int8.",
+    "Weights have the zero point 0. So do int16 tensors, except at QUANTIZE, DEQUANTIZE, RESHAPE and a "
+    "SOFTMAX of int8.",
     export_again};
 const Rule own_state{"A state tensor is marked as a variable, and only its own operator uses it.",
                      export_again};

@@ -228,6 +228,12 @@ class Check {
     report(rule::listed_types, fmt::format("{}, but takes {}", found, fmt::join(forms, "; or ")));
   }
 
+  [[nodiscard]] bool takes_int16_offset() const {
+    return op_.opcode == Opcode::quantize || op_.opcode == Opcode::dequantize ||
+           op_.opcode == Opcode::reshape ||
+           (op_.opcode == Opcode::softmax && site_.input().type == Type::int8);
+  }
+
   void check_quantization() {
     for_each_tensor([&](const Operand& operand, int index) {
       const Tensor& found = tensor(index);
@@ -238,8 +244,7 @@ class Check {
       if (const Breach breach = check_scales(found, has_channels ? found.shape[axis] : 1)) {
         report(rule::one_scale, fmt::format("has {} in its {}", *breach, operand.name));
       }
-      const bool is_share = op_.opcode == Opcode::softmax && site_.input().type == Type::int8;
-      if (operand.role != Role::weights && (found.type != Type::int16 || is_share)) return;
+      if (operand.role != Role::weights && (found.type != Type::int16 || takes_int16_offset())) return;
       const auto offset =
           std::ranges::find_if(found.zero_points, [](int zero_point) { return zero_point != 0; });
       if (offset != found.zero_points.end())
