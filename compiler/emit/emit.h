@@ -19,6 +19,9 @@ struct Settings {
   std::vector<graph::Edge> inputs;
   std::vector<graph::Edge> outputs;
   bool save_zero_page = false;  // each function gives the model's zero page back as it found it
+  // An application's assembly. It joins the model's, since every object is padded to whole pages.
+  std::vector<assembler::Source> sources;
+  std::vector<assembler::Export> exports;
 };
 
 // Bytes that a loader must put at `address` before NAME_init().

@@ -20,6 +20,8 @@ namespace nnc64::plan {
 
 inline constexpr int program_start = 0x0801;
 inline constexpr int program_end = 0xd000;
+inline constexpr int cpu_vectors = 0xfffa;
+inline constexpr int cpu_vector_bytes = 6;
 inline constexpr int screen_start = 0x0400;
 inline constexpr int screen_bytes = 0x0400;
 
@@ -42,7 +44,7 @@ struct Budget {
 // A DMA between the C64's RAM and a buffer that lives in the REU.
 struct Transfer {
   int buffer = 0;  // the piece in RAM
-  int reu_address = 0;
+  int offset = 0;  // from Layout::image_bytes on
   int bytes = 0;
 };
 
@@ -95,10 +97,11 @@ struct Layout {
   std::optional<int> workspace_address;
   std::optional<int> code_address;  // of the resident code and constants
   int code_bytes = 0;
-  int variables_bytes = 0;  // of kernels and shared routines; on the page after the code, if that is fixed
-  // For each buffer that lives in the REU, its address there.
-  std::vector<std::optional<int>> reu_addresses;
-  int image_bytes = 0;  // of the REU or cartridge contents, which start with the resident code
+  int variables_bytes = 0;     // of kernels and shared routines; on the page after the code, if that is fixed
+  std::vector<int> constants;  // the resident buffers; one that a single kernel reads is part of that kernel
+  int image_bytes = 0;         // of the REU or cartridge contents, which start with the resident code
+  int spilled_bytes = 0;       // of the buffers in the REU, which follow the image
+  bool cartridge_stays_visible = false;
 };
 
 struct Plan {

@@ -1,0 +1,1 @@
+nnc64_library(emit nnc64_assembler nnc64_graph nnc64_plan nnc64_support)

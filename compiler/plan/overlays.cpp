@@ -1,0 +1,137 @@
+#include "compiler/plan/overlays.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "compiler/plan/pages.h"
+
+namespace nnc64::plan {
+namespace {
+
+constexpr int cartridge_setup_cycles = 110;
+constexpr int cartridge_page_cycles = 2690;
+
+class Splitter {
+ public:
+  Splitter(const Job& job, int step, Room room) : job_(job), step_(step), room_(room) {}
+
+  std::vector<Way> ways(int most_image_bytes) {
+    const Entry& whole = job_.catalogue.whole(step_, job_.arena.mirrored[step_]);
+    std::vector<const Offer*> by_size;
+    for (const Offer& offer : whole.offers) {
+      if (offer.kernel->workspace_bytes <= room_.workspace_bytes) by_size.push_back(&offer);
+    }
+    std::ranges::stable_sort(by_size, {}, &Offer::bytes);
+    for (const Offer* offer : by_size) {
+      if (fits(*offer)) {
+        add({{&whole, offer}});
+      } else if (ways_.empty() || (!job_.only_asking && offer->bytes() <= most_image_bytes &&
+                                   cycles(*offer) < fewest_cycles_)) {
+        split_for(*offer);
+      }
+    }
+    return ways_;
+  }
+
+ private:
+  // How many times too large the overlay is.
+  [[nodiscard]] double fullness(const Offer& offer) const {
+    const OverlaySize size = overlay_size(job_.arrangement, offer);
+    return std::max(size.fetched_bytes / std::max<double>(room_.overlay_bytes, 1),
+                    size.rodata_bytes / double{cartridge_bank_bytes});
+  }
+
+  [[nodiscard]] bool fits(const Offer& offer) const {
+    return fullness(offer) <= 1 && offer.kernel->workspace_bytes <= room_.workspace_bytes;
+  }
+
+  [[nodiscard]] int64_t cycles(const Offer& offer) const {
+    return offer.kernel->cycles + overlay_size(job_.arrangement, offer).fetch_cycles;
+  }
+
+  void add(std::vector<Pick> picks) {
+    Way way{std::move(picks)};
+    for (const Pick& pick : way.picks) {
+      const OverlaySize size = overlay_size(job_.arrangement, *pick.offer);
+      way.cycles += cycles(*pick.offer);
+      way.image_bytes += size.fetched_bytes + page_up(size.rodata_bytes);
+    }
+    fewest_cycles_ = std::min(fewest_cycles_, way.cycles);
+    ways_.push_back(std::move(way));
+  }
+
+  static const Offer* named(const Entry& entry, const std::string& method) {
+    const auto found =
+        std::ranges::find(entry.offers, method, [](const Offer& offer) { return offer.kernel->name; });
+    return found == entry.offers.end() ? nullptr : &*found;
+  }
+
+  // The method if it fits, or else the fastest kernel that does.
+  [[nodiscard]] const Offer* offer_for(const Entry& entry, const std::string& method) const {
+    const Offer* best = named(entry, method);
+    if (best && fits(*best)) return best;
+    best = nullptr;
+    for (const Offer& offer : entry.offers) {
+      if (fits(offer) && (!best || cycles(offer) < cycles(*best))) best = &offer;
+    }
+    return best;
+  }
+
+  // Every group pays for reading the input again, so groups are as wide as they can be.
+  void split_for(const Offer& whole) {
+    const auto* dot = std::get_if<fixed::Dot>(&job_.program.steps[step_].primitive);
+    // A later group would read what an earlier one has overwritten.
+    if (!dot || dot->variable_weights || job_.arena.in_place[step_]) return;
+    const std::string& method = whole.kernel->name;
+    const Offer* sample = &whole;
+    for (int width = dot->channels; width > 1;) {
+      const int widest = std::clamp(static_cast<int>(width / std::max(fullness(*sample), 1.0)), 1, width - 1);
+      const int groups = (dot->channels + widest - 1) / widest;
+      width = (dot->channels + groups - 1) / groups;
+      const Offer* narrower = named(job_.catalogue.channels(step_, 0, width), method);
+      if (narrower) sample = narrower;
+      if ((narrower && !fits(*narrower)) || !add_groups(dot->channels, width, method)) continue;
+      // Rows of weights that are a power of two long cross no pages.
+      const int even_width = static_cast<int>(std::bit_floor(static_cast<unsigned>(width)));
+      if (even_width < width && !job_.only_asking) add_groups(dot->channels, even_width, method);
+      return;
+    }
+  }
+
+  bool add_groups(int channels, int width, const std::string& method) {
+    std::vector<Pick> picks;
+    for (int first = 0; first < channels; first += width) {
+      const Entry& entry = job_.catalogue.channels(step_, first, std::min(width, channels - first));
+      const Offer* offer = offer_for(entry, method);
+      if (!offer) return false;
+      picks.push_back({&entry, offer});
+    }
+    add(std::move(picks));
+    return true;
+  }
+
+  const Job& job_;
+  int step_;
+  Room room_;
+  std::vector<Way> ways_;
+  int64_t fewest_cycles_ = std::numeric_limits<int64_t>::max();
+};
+
+}  // namespace
+
+OverlaySize overlay_size(Arrangement arrangement, const Offer& offer) {
+  if (offer.kernel->assembly.empty()) return {};
+  const assembler::Size& size = offer.size;
+  if (arrangement == Arrangement::reu) return {size.overlay_bytes, 0, dma_setup_cycles + size.overlay_bytes};
+  const bool in_place = arrangement == Arrangement::cartridge_visible;
+  const int copied = page_up(in_place ? size.overlay_code_bytes : size.overlay_bytes);
+  return {copied, in_place ? size.overlay_rodata_bytes : 0,
+          cartridge_setup_cycles + copied / page_bytes * cartridge_page_cycles};
+}
+
+std::vector<Way> ways_to_run(const Job& job, int step, Room room, int most_image_bytes) {
+  return Splitter(job, step, room).ways(most_image_bytes);
+}
+
+}  // namespace nnc64::plan

@@ -1,0 +1,209 @@
+#include "compiler/plan/plan.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "compiler/plan/attempt.h"
+#include "compiler/plan/spill.h"
+#include "compiler/plan/steps.h"
+
+namespace nnc64::plan {
+namespace {
+
+constexpr int largest_reu_kilobytes = 16384;
+constexpr size_t most_users_named = 5;
+// Keeping the inputs is worth this share of the cycles.
+constexpr double cost_of_keeping_inputs = 0.002;
+// A step that keeps its input and output apart runs forwards, which is worth a few bytes.
+constexpr int spare_arena_bytes = 64;
+
+// A program, with the arenas and kernels that have been worked out for it.
+class Subject {
+ public:
+  Subject(Spilled spilled, const Options& options) : spilled_(std::move(spilled)), options_(options) {}
+
+  struct Try {
+    Arrangement arrangement;
+    bool compact_runtime;
+    bool only_asking;
+  };
+
+  Attempt fit(const Options& options, const Budget& budget, Try how) {
+    Attempt attempt = fit(options, budget, how, false);
+    const Plan* plan = std::get_if<Plan>(&attempt);
+    if (!plan || plan->inputs_survive || how.only_asking || options.optimize == Optimize::size)
+      return attempt;
+    Attempt keeping = fit(options, budget, how, true);
+    const Plan* other = std::get_if<Plan>(&keeping);
+    const double most_cycles = static_cast<double>(plan->cycles) * (1 + cost_of_keeping_inputs);
+    if (other && static_cast<double>(other->cycles) <= most_cycles) return keeping;
+    return attempt;
+  }
+
+  [[nodiscard]] const fixed::Program& program() const { return spilled_.program; }
+
+ private:
+  Attempt fit(const Options& options, const Budget& budget, Try how, bool keep_inputs) {
+    Catalogue& catalogue =
+        catalogues_.try_emplace(how.compact_runtime, program(), options_, how.compact_runtime).first->second;
+    const Memory memory = memory_of(how.arrangement);
+    const Job job{program(),      spilled_.traffic, spilled_.bytes, arena(keep_inputs, memory != Memory::ram),
+                  catalogue,      options,          budget,         how.arrangement,
+                  how.only_asking};
+    return memory == Memory::ram || memory == Memory::full ? fit_resident(job) : fit_streamed(job);
+  }
+
+  const Arena& arena(bool keep_inputs, bool edges_low) {
+    const std::pair key(keep_inputs, edges_low);
+    if (!arenas_.contains(key)) {
+      ArenaRules rules{{}, edges_low, options_.optimize == Optimize::speed ? spare_arena_bytes : 0};
+      for (size_t step = 0; step < program().steps.size(); ++step) {
+        const bool keeps_order = options_.kernels == Kernels::tuned ||
+                                 std::holds_alternative<fixed::Map>(program().steps[step].primitive);
+        const Traffic& traffic = spilled_.traffic[step];
+        rules.may_overlap.push_back(keeps_order && traffic.loads.empty() && traffic.stores.empty());
+      }
+      arenas_.emplace(key, place_buffers(program(), lifetimes_of(program(), keep_inputs), rules));
+    }
+    return arenas_.at(key);
+  }
+
+  Spilled spilled_;
+  const Options& options_;
+  std::map<std::pair<bool, bool>, Arena> arenas_;
+  std::map<bool, Catalogue> catalogues_;
+};
+
+Spilled unspilled(fixed::Program program) {
+  share_constants(program);
+  std::vector<Traffic> traffic(program.steps.size());
+  return {std::move(program), std::move(traffic)};
+}
+
+// In the order of preference.
+std::vector<Subject::Try> tries_for(const Options& options, const Budget& budget, bool only_asking) {
+  std::vector<std::vector<Arrangement>> groups;
+  if (options.memory == Memory::ram) groups.push_back({Arrangement::linked});
+  if (options.memory == Memory::full || (options.memory == Memory::ram && budget.may_take_full)) {
+    groups.push_back({Arrangement::high_variables});
+    if (budget.loads_in_parts) groups.push_back({Arrangement::high_everything});
+  }
+  if (options.memory == Memory::reu) groups.push_back({Arrangement::reu});
+  if (options.memory == Memory::easyflash)
+    groups.push_back({Arrangement::cartridge_visible, Arrangement::cartridge_copied});
+  std::vector<Subject::Try> tries;
+  for (const std::vector<Arrangement>& group : groups) {
+    for (const bool compact_runtime : {false, true}) {
+      if (!compact_runtime && options.optimize == Optimize::size) continue;
+      for (const Arrangement arrangement : group)
+        tries.push_back({arrangement, compact_runtime, only_asking});
+    }
+  }
+  return tries;
+}
+
+std::string describe(Misfit misfit, const Options& options) {
+  std::string text = fmt::format("the model does not fit: it is {} bytes too large for the {}",
+                                 misfit.shortfall, misfit.space);
+  if (options.max_ram && misfit.space == "RAM") text += fmt::format(" (--max-ram {})", *options.max_ram);
+  std::ranges::stable_sort(misfit.users, std::greater{}, &Region::bytes);
+  misfit.users.resize(std::min(misfit.users.size(), most_users_named));
+  text += "\n  note: the largest users, in bytes:";
+  for (const Region& user : misfit.users) {
+    if (user.bytes > 0)
+      text += fmt::format("{} {} {}", text.ends_with(':') ? "" : ",", user.name, user.bytes);
+  }
+  return text;
+}
+
+}  // namespace
+
+struct Planner::State {
+  State(fixed::Program program, const Options& given)
+      : options(given), whole(unspilled(std::move(program)), options) {}
+
+  // The first try that fits, or else the nearest miss.
+  Attempt attempt(const Options& wanted, const Budget& budget, bool only_asking) {
+    std::optional<Misfit> nearest;
+    for (const Subject::Try& how : tries_for(wanted, budget, only_asking)) {
+      Attempt result = whole.fit(wanted, budget, how);
+      const Misfit* misfit = std::get_if<Misfit>(&result);
+      if (misfit && how.arrangement == Arrangement::reu && misfit->space == "RAM") {
+        if (auto tiled = attempt_spilled(wanted, budget, how)) result = std::move(*tiled);
+        misfit = std::get_if<Misfit>(&result);
+      }
+      if (!misfit) return result;
+      if (!nearest || misfit->shortfall < nearest->shortfall) nearest = *misfit;
+    }
+    return nearest.value_or(Misfit{});
+  }
+
+  // Gives the arena less and less of the RAM. Nothing comes back if RAM is still what is short.
+  std::optional<Attempt> attempt_spilled(const Options& wanted, const Budget& budget, Subject::Try how) {
+    const int ram_bytes =
+        std::min(budget.ram_bytes + cpu_vectors - program_end, wanted.max_ram.value_or(cpu_vectors));
+    for (const int eighths : {5, 4, 2, 1}) {
+      const int arena_bytes = ram_bytes * eighths / 8 & ~1023;
+      if (!spills.contains(arena_bytes)) {
+        std::optional<Spilled> spilled = spill(whole.program(), arena_bytes);
+        if (!spilled || spilled->bytes == 0) continue;
+        spills.try_emplace(arena_bytes, std::move(*spilled), options);
+      }
+      Attempt result = spills.at(arena_bytes).fit(wanted, budget, how);
+      const Misfit* misfit = std::get_if<Misfit>(&result);
+      if (!misfit || misfit->space != "RAM") return result;
+    }
+    return std::nullopt;
+  }
+
+  [[noreturn]] void refuse(const Misfit& misfit, Budget budget) {
+    const std::string problem = describe(misfit, options);
+    budget.loads_in_parts = true;
+    for (const Memory memory : {Memory::full, Memory::reu, Memory::easyflash}) {
+      Options other = options;
+      other.memory = memory;
+      other.reu_kilobytes = largest_reu_kilobytes;
+      if (memory == Memory::full && options.memory > Memory::full) continue;
+      const Attempt result = attempt(other, budget, true);
+      if (const Plan* plan = std::get_if<Plan>(&result)) {
+        throw DoesNotFit(fmt::format("{}\n  help: {}", problem, advice(*plan)), misfit.shortfall, memory);
+      }
+    }
+    throw DoesNotFit(problem + "\n  help: no --memory value holds it; use smaller tensors or fewer weights",
+                     misfit.shortfall, std::nullopt);
+  }
+
+  [[nodiscard]] std::string advice(const Plan& plan) const {
+    std::string text = fmt::format("it fits with --memory {}", name_of(plan.memory));
+    if (plan.reu_bytes > options.reu_kilobytes * 1024)
+      text += fmt::format(" --reu-size {}", plan.reu_bytes / 1024);
+    if (plan.memory == Memory::full && plan.layout.code_address)
+      text += ", loaded in parts from a disk (-o NAME.d64)";
+    return text;
+  }
+
+  Options options;
+  Subject whole;
+  std::map<int, Subject> spills;  // by the arena that they aim for
+};
+
+Planner::Planner(fixed::Program program, const Options& options) {
+  if (options.zero_page.bytes() < kernels::least_zero_page_bytes) {
+    throw Error(
+        "the model needs {} bytes of zero page, and the range leaves it {}\n  help: give --zero-page a wider "
+        "range",
+        kernels::least_zero_page_bytes, std::max(options.zero_page.bytes(), 0));
+  }
+  state_ = std::make_unique<State>(std::move(program), options);
+}
+
+Planner::~Planner() = default;
+
+Plan Planner::plan(const Budget& budget) {
+  Attempt result = state_->attempt(state_->options, budget, false);
+  if (const Misfit* misfit = std::get_if<Misfit>(&result)) state_->refuse(*misfit, budget);
+  return std::get<Plan>(std::move(result));
+}
+
+}  // namespace nnc64::plan

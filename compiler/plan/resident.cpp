@@ -1,0 +1,163 @@
+// Models that are wholly in RAM.
+
+#include <algorithm>
+
+#include "compiler/plan/attempt.h"
+#include "compiler/plan/choice.h"
+#include "compiler/plan/pages.h"
+#include "compiler/plan/steps.h"
+
+namespace nnc64::plan {
+namespace {
+
+using Space = Region::Space;
+
+struct Needs {
+  int code_bytes = 0;
+  int variables_bytes = 0;
+  int c_bytes = 0;
+  int workspace_bytes = 0;
+};
+
+struct Addresses {
+  std::optional<int> arena;
+  std::optional<int> workspace;
+  std::optional<int> code;
+  int ceiling = program_end;
+  int excess = 0;
+};
+
+// Fills RAM from the top down, but keeps the edge tensors below I/O.
+Addresses arrange(const Job& job, const Needs& needs) {
+  const int unmoved = needs.code_bytes + needs.variables_bytes;
+  const int total = needs.c_bytes + unmoved + needs.workspace_bytes + job.arena.bytes;
+  int linked = total;
+  Addresses at;
+  if (job.arrangement != Arrangement::linked) {
+    int top = cpu_vectors;
+    linked = needs.c_bytes + unmoved;
+    if (job.arrangement == Arrangement::high_everything) {
+      at.code = top = page_down(top - needs.variables_bytes) - page_up(needs.code_bytes);
+      linked = needs.c_bytes;
+    }
+    if (job.budget.screen_is_free && needs.workspace_bytes <= screen_bytes) {
+      at.workspace = screen_start;
+    } else {
+      at.workspace = top = page_down(top - needs.workspace_bytes);
+    }
+    at.arena = at.ceiling = std::min(top - job.arena.bytes, program_end - job.arena.edges_end);
+  }
+  at.excess = linked + program_end - at.ceiling - job.budget.ram_bytes;
+  if (job.options.max_ram) {
+    const int vectors = at.arena ? cpu_vector_bytes : 0;
+    at.excess = std::max(at.excess, total + vectors + job.budget.unplanned_bytes - *job.options.max_ram);
+  }
+  return at;
+}
+
+class ResidentFit {
+ public:
+  explicit ResidentFit(const Job& job)
+      : job_(job), interface_bytes_(interface_bytes(job, static_cast<int>(job.program.steps.size()))) {
+    const std::vector<int> runs = run_counts(job.program);
+    for (int step = 0; step < std::ssize(runs); ++step) {
+      entries_.push_back(&job.catalogue.whole(step, job.arena.mirrored[step]));
+      std::vector<Cost>& ways = knapsack_.steps.emplace_back();
+      for (const Offer& offer : entries_.back()->offers) {
+        ways.push_back(
+            {offer.kernel->cycles * runs[step], offer.bytes(), offer.kernel->workspace_bytes, offer.shared});
+      }
+    }
+    for (const SharedPart& part : job.catalogue.shared_parts()) knapsack_.shared_bytes.push_back(part.bytes);
+    knapsack_.byte_price = byte_price(job);
+  }
+
+  // Padding shows only once the kernels are assembled together, so the choice may need another round.
+  Attempt run() {
+    for (int allowance = 0;;) {
+      knapsack_.excess = [&](int bytes, int workspace_bytes) {
+        return arrange(job_, {bytes, 0, interface_bytes_, workspace_bytes}).excess + allowance;
+      };
+      const Choice choice = choose(knapsack_);
+      if (choice.excess - allowance > 0) return misfit(choice, choice.excess - allowance);
+      Plan plan = draft_plan(job_, picks(choice));
+      measure_code(plan);
+      const Layout& layout = plan.layout;
+      const Needs needs{layout.code_bytes, layout.variables_bytes, c_bytes(choice), layout.workspace_bytes};
+      const Addresses at = arrange(job_, needs);
+      if (at.excess <= 0) return placed(std::move(plan), needs, at);
+      if (choice.excess > 0) return misfit(choice, at.excess);
+      allowance += at.excess - choice.excess;
+    }
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::vector<Pick>> picks(const Choice& choice) const {
+    std::vector<std::vector<Pick>> result;
+    for (size_t step = 0; step < entries_.size(); ++step) {
+      result.push_back({{entries_[step], &entries_[step]->offers[choice.picks[step]]}});
+    }
+    return result;
+  }
+
+  [[nodiscard]] int c_bytes(const Choice& choice) const {
+    int bytes = interface_bytes_;
+    for (const std::vector<Pick>& step : picks(choice)) bytes += step.front().offer->c_bytes;
+    return bytes;
+  }
+
+  [[nodiscard]] Plan placed(Plan plan, const Needs& needs, const Addresses& at) const {
+    plan.layout.arena_address = at.arena;
+    plan.layout.workspace_address = at.workspace;
+    plan.layout.code_address = at.code;
+    plan.ceiling = at.ceiling;
+    const auto add = [&](const char* name, std::optional<int> address, int bytes) {
+      plan.map.push_back({name, address ? Space::fixed : Space::linked, address.value_or(0), bytes});
+    };
+    add("C", std::nullopt, needs.c_bytes);
+    add("code and weights", at.code, needs.code_bytes);
+    add("variables", at.code ? std::optional(*at.code + page_up(needs.code_bytes)) : std::nullopt,
+        needs.variables_bytes);
+    add("workspace", at.workspace, needs.workspace_bytes);
+    add("tensors", at.arena, job_.arena.bytes);
+    complete(plan);
+    return plan;
+  }
+
+  [[nodiscard]] Misfit misfit(const Choice& choice, int shortfall) const {
+    std::vector<int> layer_bytes(job_.program.layers.size());
+    int shared_bytes = choice.bytes;
+    for (size_t step = 0; step < entries_.size(); ++step) {
+      const int bytes = knapsack_.steps[step][choice.picks[step]].bytes;
+      layer_bytes[job_.program.steps[step].layer] += bytes;
+      shared_bytes -= bytes;
+    }
+    Misfit result{.shortfall = shortfall,
+                  .users = {arena_user(job_.arena),
+                            {.name = "workspace", .bytes = choice.workspace_bytes},
+                            {.name = "shared routines and tables", .bytes = shared_bytes}}};
+    for (int layer = 0; layer < std::ssize(layer_bytes); ++layer) {
+      result.users.push_back(layer_user(job_.program, layer, layer_bytes[layer]));
+    }
+    return result;
+  }
+
+  const Job& job_;
+  int interface_bytes_;
+  std::vector<const Entry*> entries_;
+  Knapsack knapsack_;
+};
+
+}  // namespace
+
+Attempt fit_resident(const Job& job) {
+  // A model far beyond any C64 is turned away before its kernels are generated.
+  Weights weights = count_weights(job.program);
+  if (weights.bytes / 2 + job.arena.bytes > cpu_vectors) {
+    weights.users.push_back(arena_user(job.arena));
+    return Misfit{.shortfall = arrange(job, {.code_bytes = weights.bytes}).excess, .users = weights.users};
+  }
+  return ResidentFit(job).run();
+}
+
+}  // namespace nnc64::plan
