@@ -13,7 +13,7 @@ constexpr size_t sector_bytes = 256;
 
 class Disk {
  public:
-  explicit Disk(ByteView image) : image_(image), d81_(image.size() == 3200 * sector_bytes) {
+  explicit Disk(ByteView image) : image_(image), d81_(is_d81(image)) {
     if (!d81_ && image.size() != 683 * sector_bytes) {
       throw Error("this is not a .d64 (174848 bytes) or a .d81 (819200 bytes): it has {} bytes",
                   image.size());
@@ -78,6 +78,8 @@ bool starts_with(ByteView bytes, std::string_view text) {
 
 }  // namespace
 
+bool is_d81(ByteView image) { return image.size() == 3200 * sector_bytes; }
+
 std::vector<DiskFile> read_disk(ByteView image) {
   constexpr size_t entry_bytes = 32, most_files = 296;
   constexpr uint8_t closed = 0x80, type_bits = 0x07;
@@ -113,26 +115,6 @@ Bytes read_cartridge(ByteView file) {
     at += size;
   }
   return flash;
-}
-
-uint16_t entry_point(ByteView program) {
-  constexpr size_t basic_start = 0x0801, io_start = 0xd000, first_token = 6;
-  constexpr uint8_t sys_token = 0x9e;
-  if (program.size() <= first_token || (program[0] | program[1] << 8) != basic_start ||
-      program[first_token] != sys_token) {
-    throw Error("this is not a program that loads at $0801 and starts with a SYS line");
-  }
-  if (const size_t end = basic_start + program.size() - 2; end > io_start) {
-    throw Error("the program ends at ${:04X}, but LOAD cannot go past $CFFF", end - 1);
-  }
-  size_t at = first_token + 1;
-  while (at < program.size() && (program[at] == ' ' || program[at] == '(')) ++at;
-  size_t address = 0;
-  for (; at < program.size() && program[at] >= '0' && program[at] <= '9' && address <= 0xffff; ++at) {
-    address = address * 10 + (program[at] - '0');
-  }
-  if (address == 0 || address > 0xffff) throw Error("the program's SYS line has no plain address");
-  return address;
 }
 
 void check_reu_size(size_t bytes) {

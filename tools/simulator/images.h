@@ -13,14 +13,13 @@ struct DiskFile {
   Bytes contents;
 };
 
+bool is_d81(ByteView image);
+
 // The files of a .d64 or .d81, in the directory's order.
 std::vector<DiskFile> read_disk(ByteView image);
 
 // The flash memory of an EasyFlash .crt: 16 KB a bank, low half first.
 Bytes read_cartridge(ByteView file);
-
-// Checks that a .prg can be loaded and RUN, and returns the address in its first SYS statement.
-uint16_t entry_point(ByteView program);
 
 // Throws unless an REU of this size was ever made.
 void check_reu_size(size_t bytes);

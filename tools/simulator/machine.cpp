@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "compiler/support/prg.h"
 #include "tools/simulator/kernal.h"
 
 namespace nnc64::simulator {
@@ -184,7 +185,7 @@ void Machine::start(const Media& media) {
   const Bytes& program = media.disk.empty() ? media.program : kernal.disk.front().contents;
   cpu.registers = {.pc = entry_point(program), .stack = 0xf8, .status = flag::always};
   kernal.boot();
-  kernal.load(program, 0x0801);
+  kernal.load(program, basic_start);
   bus.stray_address = -1;
   cpu.push_return_address(bus, Kernal::sys_return);
 }

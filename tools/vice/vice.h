@@ -18,6 +18,7 @@ std::vector<simulator::Inference> run_harness(const simulator::Harness& harness,
                                               const simulator::Progress& progress = {});
 
 struct Outcome {
+  bool finished = false;  // or else it was still busy at the cycle limit
   simulator::Screen screen;
   Bytes screenshot;  // a PNG file
   Bytes ram;         // all 64 KB
@@ -25,7 +26,7 @@ struct Outcome {
 
 // Runs without a window, typing `keys` (PETSCII), until the program waits for a further key or has ended.
 Outcome run_headless(const simulator::Media& media, ByteView keys,
-                     simulator::Video video = simulator::Video::pal);
+                     simulator::Video video = simulator::Video::pal, uint64_t cycle_limit = 4'000'000'000);
 
 // Opens VICE's window, and returns when the user closes it.
 void run_in_window(const simulator::Media& media, ByteView keys);

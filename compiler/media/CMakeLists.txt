@@ -1,0 +1,1 @@
+nnc64_library(media nnc64_assembler nnc64_support)

@@ -1,0 +1,1 @@
+nnc64_library(vice nnc64_simulator nnc64_support)

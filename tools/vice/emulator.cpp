@@ -1,0 +1,189 @@
+#include "tools/vice/emulator.h"
+
+#include <sstream>
+
+#include "compiler/support/prg.h"
+#include "tools/simulator/images.h"
+#include "tools/vice/vice.h"
+
+namespace nnc64::vice {
+namespace {
+
+using simulator::Media;
+using Arguments = std::vector<std::string>;
+
+void append(Arguments& arguments, const Arguments& more) {
+  arguments.insert(arguments.end(), more.begin(), more.end());
+}
+
+std::optional<Arguments> find_roms() {
+  if (!find_program("x64sc")) return std::nullopt;
+  constexpr int cycle_limit_reached = 1;  // VICE gets that far only with ROMs
+  const Command trial{"x64sc", {"-console", "-default", "+sound", "-limitcycles", "1"}};
+  if (run_process(trial).status == cycle_limit_reached) return Arguments{};
+
+  const Path open_roms = "/usr/share/open-roms/C64";
+  if (!std::filesystem::exists(open_roms / "kernal")) return std::nullopt;
+  return Arguments{"-kernal",           open_roms / "kernal", "-basic",
+                   open_roms / "basic", "-chargen",           open_roms / "chargen"};
+}
+
+// What VICE must be told to find its ROMs; nothing at all if it cannot run.
+const std::optional<Arguments>& rom_arguments() {
+  static const std::optional<Arguments> arguments = find_roms();
+  return arguments;
+}
+
+Arguments media_arguments(const Media& media, const Path& folder) {
+  const auto copy = [&](const char* name, const Bytes& contents) {
+    write_file(folder / name, contents);
+    return name;
+  };
+  Arguments arguments;
+  if (!media.reu.empty()) {
+    simulator::check_reu_size(media.reu.size());
+    arguments = {"-reu",        "-reusize",  std::to_string(media.reu.size() >> 10),
+                 "+reuimagerw", "-reuimage", copy("memory.reu", media.reu)};
+  }
+  if (!media.cartridge.empty()) {
+    simulator::read_cartridge(media.cartridge);
+    append(arguments, {"+easyflashcrtwrite", "-cartcrt", copy("cartridge.crt", media.cartridge)});
+  } else if (!media.disk.empty()) {
+    append(arguments, {"-iecdevice8", "-autostart",
+                       copy(simulator::is_d81(media.disk) ? "disk.d81" : "disk.d64", media.disk)});
+  } else {
+    // Open ROMs are ready long before VICE's usual delay is over.
+    if (!rom_arguments()->empty()) append(arguments, {"-autostart-delay", "1"});
+    append(arguments, {"-autostartprgmode", "1", "-autostart", copy("program.prg", media.program)});
+  }
+  return arguments;
+}
+
+Command headless_command(const Media& media, const Setup& setup, const Path& folder) {
+  Command command = start_command(media, setup, folder);
+  // With -jamaction 2 a crashed CPU enters the monitor, where we notice it.
+  command.arguments.insert(command.arguments.begin(),
+                           {"-console", "-default", "-warp", "+sound", "-seed", "1", "-jamaction", "2",
+                            "-nativemonitor", "-initbreak", "reset"});
+  return command;
+}
+
+std::optional<uint16_t> first_instruction(const Media& media) {
+  if (!media.cartridge.empty()) return std::nullopt;
+  return entry_point(media.disk.empty() ? media.program : simulator::read_disk(media.disk).front().contents);
+}
+
+// The rest of `answer` after `label`.
+std::istringstream after(const std::string& answer, std::string_view label) {
+  const size_t found = answer.find(label);
+  if (found == std::string::npos) throw Error("VICE's monitor gave an unexpected answer:\n{}", answer);
+  return std::istringstream(answer.substr(found + label.size()));
+}
+
+}  // namespace
+
+bool installed() { return rom_arguments().has_value(); }
+
+Command start_command(const Media& media, const Setup& setup, const Path& folder) {
+  if (!installed()) {
+    throw Error("{}\n  help: on Debian, enable the component contrib and apt-get install vice open-roms",
+                find_program("x64sc") ? "VICE has no ROMs" : "VICE (x64sc) is not installed");
+  }
+  Command command{.program = !setup.exact_video && find_program("x64") ? "x64" : "x64sc",
+                  .arguments = {setup.video == simulator::Video::pal ? "-pal" : "-ntsc", "-ciamodel", "0",
+                                "-drive8type", "0", "+autostart-delay-random"},
+                  .folder = folder,
+                  .time_limit = setup.time_limit};
+  append(command.arguments, *rom_arguments());
+  append(command.arguments, media_arguments(media, folder));
+  return command;
+}
+
+Emulator::Emulator(const Media& media, const Setup& setup)
+    : monitor_(headless_command(media, setup, folder_.path())) {
+  const std::optional<uint16_t> entry = first_instruction(media);
+  await_prompt();
+  if (entry) run_to(*entry);
+}
+
+std::string Emulator::await_prompt() {
+  const std::optional<std::string> answer = monitor_.read_through("(C:$");
+  if (!answer || !monitor_.read_through(") ")) {
+    const std::string& log = monitor_.unread();
+    throw Error("VICE ended unexpectedly; its last words were:\n{}",
+                log.substr(log.size() - std::min<size_t>(log.size(), 400)));
+  }
+  return *answer;
+}
+
+std::string Emulator::command(std::string_view line) {
+  monitor_.send(fmt::format("{}\n", line));
+  return await_prompt();
+}
+
+Status Emulator::status() {
+  std::istringstream fields = after(command("r"), ".;");
+  unsigned pc = 0, a = 0, x = 0, y = 0, stack = 0, direction = 0, port = 0, line = 0, column = 0;
+  std::string flags;
+  uint64_t cycles = 0;
+  fields >> std::hex >> pc >> a >> x >> y >> stack >> direction >> port >> flags >> std::dec >> line >>
+      column >> cycles;
+  if (!fields) throw Error("VICE's monitor shows its registers in an unexpected way");
+  constexpr unsigned break_flag = 0x10;  // exists only on the stack
+  const auto flag_bits = static_cast<uint8_t>(std::stoul(flags, nullptr, 2) & ~break_flag);
+  return {
+      {uint16_t(pc), uint8_t(a), uint8_t(x), uint8_t(y), uint8_t(stack), flag_bits}, uint8_t(port), cycles};
+}
+
+int Emulator::add_breakpoint(uint16_t address) {
+  int number = 0;
+  after(command(fmt::format("break exec ${:04x}", address)), "BREAK:") >> number;
+  return number;
+}
+
+Status Emulator::continue_to(uint16_t address) {
+  command("x");
+  const Status now = status();
+  if (now.registers.pc != address) {
+    throw Error("in VICE the program stopped at ${:04X} on its way to ${:04X}", now.registers.pc, address);
+  }
+  return now;
+}
+
+Status Emulator::run_to(uint16_t address) {
+  const int number = add_breakpoint(address);
+  const Status now = continue_to(address);
+  command(fmt::format("delete {}", number));
+  return now;
+}
+
+Status Emulator::step(int instructions) {
+  const std::string answer = command(fmt::format("z ${:x}", instructions));
+  const Status now = status();
+  if (answer.find("JAM") != std::string::npos)
+    throw Error("in VICE the CPU jammed at ${:04X}", now.registers.pc);
+  return now;
+}
+
+Bytes Emulator::read(simulator::Range range, std::string_view bank) {
+  if (range.size == 0) return {};
+  std::filesystem::remove(folder_ / "out.bin");
+  command(fmt::format("bank {}", bank));
+  command(fmt::format("bsave \"out.bin\" 0 ${:04x} ${:04x}", range.start, range.start + range.size - 1));
+  return read_file(folder_ / "out.bin");
+}
+
+void Emulator::write(uint16_t address, ByteView bytes) {
+  if (bytes.empty()) return;
+  write_file(folder_ / "in.bin", bytes);
+  command("bank ram");
+  command(fmt::format("bload \"in.bin\" 0 ${:04x}", address));
+}
+
+Bytes Emulator::screenshot() {
+  constexpr int png = 2;
+  command(fmt::format("screenshot \"screen.png\" {}", png));
+  return read_file(folder_ / "screen.png");
+}
+
+}  // namespace nnc64::vice
