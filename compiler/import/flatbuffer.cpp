@@ -103,7 +103,7 @@ graph::Options read_options(Opcode opcode, const tflite::Operator& op) {
     case Opcode::reduce_prod:
     case Opcode::sum: return read_options<tflite::Reducer>(op);
     case Opcode::mul: return read_options<tflite::Mul>(op);
-    case Opcode::pack: return read_options<tflite::Pack>(op);
+    case Opcode::pack: return read_options<tflite::Stack>(op);
     case Opcode::resize_bilinear: return read_options<tflite::ResizeBilinear>(op);
     case Opcode::resize_nearest_neighbor: return read_options<tflite::ResizeNearest>(op);
     case Opcode::softmax: return read_options<tflite::Softmax>(op);

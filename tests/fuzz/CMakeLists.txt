@@ -1,0 +1,8 @@
+add_library(nnc64_fuzzing STATIC exercise.cpp mutate.cpp)
+target_link_libraries(nnc64_fuzzing PUBLIC nnc64_import nnc64_lower nnc64_reference)
+
+# tools/fuzz sets this, in a build folder of its own.
+if(NNC64_FUZZER)
+  add_executable(fuzzer fuzzer.cpp)
+  target_link_libraries(fuzzer PRIVATE nnc64_fuzzing -fsanitize=fuzzer)
+endif()

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <random>
+
+#include "compiler/support/bytes.h"
+
+namespace nnc64::tflite {
+struct ModelT;
+}
+
+namespace nnc64::testing {
+
+// A sound file as objects that can be changed, and back.
+std::unique_ptr<tflite::ModelT> unpack(ByteView file);
+Bytes pack(const tflite::ModelT& model);
+
+// Changes one field, or one size throughout, so that more files get past import than with changed bytes.
+// Gives nothing for a file that can't be read.
+Bytes mutate_model(ByteView file, std::mt19937& random);
+
+// Imports a file, and returns false if import refuses it. Otherwise lowers it, and if it is small, runs the
+// result beside the reference. Any exception that comes out is a fault of ours.
+bool exercise(ByteView file);
+
+}  // namespace nnc64::testing

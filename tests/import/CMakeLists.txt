@@ -1,0 +1,1 @@
+nnc64_test(import nnc64_fuzzing)
