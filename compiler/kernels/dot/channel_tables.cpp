@@ -1,0 +1,27 @@
+#include "compiler/kernels/dot/channel_tables.h"
+
+#include <algorithm>
+
+namespace nnc64::kernels::dot {
+
+std::string ChannelTables::table(std::string_view name, const std::vector<int64_t>& values, int byte) {
+  Bytes bytes;
+  for (const int64_t value : values) bytes.push_back(byte_of(value, byte));
+  return labels_.try_emplace(bytes, fmt::format("{}_{}{}", label_, name, byte)).first->second;
+}
+
+std::string ChannelTables::operand(std::string_view name, const std::vector<int64_t>& values, int byte) {
+  const int first = byte_of(values.front(), byte);
+  const bool agree =
+      std::ranges::all_of(values, [&](int64_t value) { return byte_of(value, byte) == first; });
+  return agree ? fmt::format("#{}", first) : table(name, values, byte) + ",x";
+}
+
+void ChannelTables::emit(Text& code) const {
+  for (const auto& [bytes, label] : labels_) {
+    code(".segment \"{}\"", bytes.size() <= 64 ? "RODATA_INPAGE" : "RODATA");
+    code.append(byte_table(label, bytes));
+  }
+}
+
+}  // namespace nnc64::kernels::dot

@@ -1,0 +1,48 @@
+#pragma once
+
+// The kernels for a Dot or a Depthwise. X tells channels apart, so each takes a group of at most 256.
+
+#include <optional>
+#include <string>
+
+#include "compiler/kernels/dot/channel_tables.h"
+#include "compiler/kernels/dot/channels.h"
+#include "compiler/kernels/kernel.h"
+
+namespace nnc64::kernels::dot {
+
+struct Group {
+  static constexpr int most_channels = 256;
+
+  int first_channel = 0;
+  Channels channels;
+  std::string label;
+  Options options;
+};
+
+struct DotGroup : Group {
+  const fixed::Dot& dot;
+
+  // Where the group's first output lies, as an assembly expression.
+  [[nodiscard]] std::string output_address() const;
+  // The address of the pointer that `emit_store` stores through.
+  [[nodiscard]] std::string output_pointer() const {
+    return label + (channels.clamp ? "_store+1" : "_output");
+  }
+  // Stores what a Requantizer left for channel X, and keeps X.
+  void emit_store(Text& code) const;
+};
+
+// One byte a weight; sorts each window's inputs and writes the code that adds them. Takes any group.
+Kernel input_buckets_kernel(const DotGroup& group);
+
+// About 11 bytes a weight: straight code for each channel, in which zero weights cost nothing.
+std::optional<Kernel> unrolled_kernel(const DotGroup& group);
+
+// 256 bytes a channel, for a window of one input.
+std::optional<Kernel> lookup_kernel(const DotGroup& group);
+
+// One byte a weight; writes the code for each channel when its turn comes.
+Kernel depthwise_kernel(const Group& group, const fixed::Depthwise& layer);
+
+}  // namespace nnc64::kernels::dot

@@ -1,0 +1,264 @@
+// The layer's own part of the input-buckets kernel; runtime6502/dot/buckets_sort.s explains the method.
+//
+// A short window is sorted where it lies. Of a long one, the inputs that are not at the zero point are first
+// collected, and whenever they fill the lists their sums go into accumulators.
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "compiler/kernels/dot/group.h"
+#include "compiler/kernels/dot/requantizer.h"
+#include "compiler/kernels/dot/walk.h"
+
+namespace nnc64::kernels::dot {
+namespace {
+
+// These follow runtime6502/dot/buckets_sort.s.
+constexpr int high_lists = 33;
+constexpr int head_count = 66;
+int capacity(const Options& options) { return options.compact_runtime ? 64 : 256; }
+
+// Two adds of 6 bytes for each entry, 22 steps of 6, and two endings of 8.
+int code_bytes(int entries) { return 12 * entries + 22 * 6 + 2 * 8; }
+
+enum Pointer { input, output, column };
+
+class InputBuckets {
+ public:
+  explicit InputBuckets(const DotGroup& group)
+      : group_(group),
+        channels_(group.channels),
+        label_(group.label),
+        requantizer_(channels_, label_, group.options.compact_runtime),
+        tables_(label_),
+        window_(window_loops(group.dot)),
+        run_(take_run(window_)),
+        is_short_(channels_.taps <= capacity(group.options) && !requantizer_.is_wide() &&
+                  (window_.empty() || !group.dot.variable_weights)),
+        entries_(std::min({channels_.taps, capacity(group.options), is_short_ ? 256 : 255})),
+        column_stride_(group.dot.variable_weights ? group.dot.channels : channels_.count()),
+        walk_(
+            code_, label_,
+            {is_short_ ? "buckets_source" : label_ + "_scan+1", group.output_pointer(), label_ + "_column"}) {
+  }
+
+  Kernel generate() {
+    const std::vector<Loop> positions = position_loops(group_.dot);
+    int workspace_bytes = 4 * capacity(group_.options) + head_count + code_bytes(entries_);
+    if (!is_short_) {
+      code_("{0}_values = workspace+{1}\n{0}_sums = {0}_values+{2}", label_, workspace_bytes, entries_);
+      workspace_bytes += entries_ + sum_bytes() * channels_.count();
+    }
+    code_(".segment \"CODE\"\n{}:", label_);
+    emit_setup();
+    walk_.repeat(positions, [&] { is_short_ ? emit_short_position() : emit_long_position(); });
+    code_("rts");
+    walk_.emit_counters();
+    emit_channel_loop();
+    if (!is_short_) emit_collection();
+    tables_.emit(code_);
+    emit_weights();
+    return {.name = "input buckets",
+            .assembly = code_.str(),
+            .cycles = 800 + (is_short_ ? 24 * entries_ : 0) + iterations(positions) * position_cycles(),
+            .workspace_bytes = workspace_bytes};
+  }
+
+ private:
+  // Takes the innermost loop out of `window` if its inputs lie side by side, and returns how many do.
+  static int take_run(std::vector<Loop>& window) {
+    if (window.empty() || window.back().strides.front() != 1) return 1;
+    const int run = window.back().count;
+    window.pop_back();
+    return run;
+  }
+
+  [[nodiscard]] int sum_bytes() const { return requantizer_.is_wide() ? 4 : 3; }
+
+  // Byte 0 is the low part of each bias in radix 255; the others are the high part.
+  [[nodiscard]] std::vector<int64_t> biases() const {
+    std::vector<int64_t> biases;
+    for (int index = 0; index < channels_.count(); ++index) {
+      const Radix255 bias = to_radix_255(requantizer_.bias(index));
+      biases.push_back(bias.low + 256 * bias.high);
+    }
+    return biases;
+  }
+
+  [[nodiscard]] std::string accumulator(int byte) const {
+    return fmt::format("{}_sums+{}", label_, byte * channels_.count());
+  }
+
+  // The table of one byte of what each channel's sum starts from.
+  std::string start_of_sum(int byte) {
+    return is_short_ ? tables_.table("biases", biases(), byte) : accumulator(byte);
+  }
+
+  [[nodiscard]] std::string first_column() const {
+    const auto& variable = group_.dot.variable_weights;
+    return variable ? fmt::format("{}+{}", address_of(*variable), group_.first_channel) : label_ + "_weights";
+  }
+
+  void emit_setup() {
+    const int unsigned_zero = channels_.input_zero_point + 128;
+    const int rounding = (7 - unsigned_zero) & 15;
+    const int zero_list = (unsigned_zero + rounding) >> 4;
+    code_("jsr buckets_clear");
+    code_("lda #{}\nsta buckets_zero_point\nlda #{}\nsta buckets_rounding",
+          byte_of(channels_.input_zero_point, 0), rounding);
+    code_("lda #{}\nsta buckets_high_centre", high_lists + zero_list);
+    code_("lda #{}\nsta buckets_high_depth", std::max(zero_list, 16 - zero_list));
+    set_word(code_, "buckets_bias_low", start_of_sum(0));
+    set_word(code_, "buckets_bias_middle", start_of_sum(1));
+    walk_.start(output, group_.output_address());
+    if (!is_short_) {
+      set_word(code_, "buckets_source", label_ + "_values");
+      return walk_.start(input, address_of(group_.dot.input));
+    }
+    set_word(code_, "buckets_finish", label_ + "_finish");
+    walk_.start(input, fmt::format("{}-{}", address_of(group_.dot.input), channels_.taps - run_));
+    code_("lda #<({0})\nldx #>({0})\nldy #0", first_column());
+    code_(": sta buckets_column_low,y\nclc\nadc #{}\nsta partial\ntxa\nsta buckets_column_high,y",
+          byte_of(column_stride_, 0));
+    code_("adc #{}\ntax\nlda partial\niny\ncpy #{}\nbne :-", byte_of(column_stride_, 1),
+          byte_of(entries_, 0));
+  }
+
+  // Entries are numbered downwards, so the window's first run has the highest numbers.
+  [[nodiscard]] int tap_of_entry(int entry) const {
+    return is_short_ ? channels_.taps - (entry / run_ + 1) * run_ + entry % run_ : entry;
+  }
+
+  // The window's outer loops, in which `pointer` also moves by `per_run` for each run.
+  [[nodiscard]] std::vector<Loop> run_loops(Pointer pointer, int per_run) const {
+    std::vector<Loop> loops = window_;
+    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
+      loop->strides.resize(column + 1);
+      loop->strides[pointer] += per_run;
+      per_run *= loop->count;
+    }
+    return loops;
+  }
+
+  void emit_short_position() {
+    code_("ldy #{}", byte_of(channels_.taps, 0));
+    walk_.repeat(run_loops(input, run_),
+                 [&] { code_("tya\nsec\nsbc #{}\njsr buckets_sort", byte_of(run_, 0)); });
+    code_("jsr buckets_compile\njsr {}_channels", label_);
+  }
+
+  [[nodiscard]] int scan_length() const { return std::min(run_, group_.options.compact_runtime ? 32 : 64); }
+
+  void emit_long_position() {
+    code_("ldx #{}\n: dex", byte_of(channels_.count(), 0));
+    for (int byte = 0; byte < sum_bytes(); ++byte) {
+      code_("lda {}\nsta {},x", tables_.operand("biases", biases(), byte), accumulator(byte));
+    }
+    code_("txa\nbne :-");
+    set_word(code_, "buckets_finish", label_ + "_accumulate");
+    walk_.start(column, first_column());
+    walk_.repeat(run_loops(column, run_ * column_stride_), [&] {
+      walk_.repeat_in_pieces({run_, {1, 0, column_stride_}}, scan_length(),
+                             [&](int length) { code_("ldy #{}\njsr {}_collect", length - 1, label_); });
+    });
+    walk_.abandon(column);
+    set_word(code_, "buckets_finish", label_ + "_finish");
+    code_("jsr {}_add_entries", label_);
+  }
+
+  // Runs the compiled code for each channel, from the last down.
+  void emit_channel_loop() {
+    code_(".segment \"CODE\"\n{0}_channels:\nldx #{1}\njmp {0}_start_channel", label_, channels_.count() - 1);
+    code_("{}_finish:", label_);
+    emit_top_of_sum(false);
+    requantizer_.emit(code_, tables_, requantizer_.is_wide() ? SumForm::wide_radix_255 : SumForm::radix_255);
+    group_.emit_store(code_);
+    code_("{}_next_channel:\ndex", label_);
+    code_("{} {}_last_channel_done", channels_.count() <= 128 ? "bmi" : "cpx #$ff\nbeq", label_);
+    code_("{0}_start_channel:\nlda #0\ntay\nclc\njmp buckets_code\n{0}_last_channel_done:\nrts", label_);
+    requantizer_.emit_side_paths(code_, tables_, false);
+  }
+
+  // Adds Y and the carry, which the runtime left, to the upper bytes of where the sum started.
+  void emit_top_of_sum(bool accumulates) {
+    code_("tya\nadc {}", is_short_ ? tables_.operand("biases", biases(), 2) : accumulator(2) + ",x");
+    if (accumulates) code_("sta {},x", accumulator(2));
+    if (!requantizer_.is_wide()) return;
+    code_("sta sum_high\ntya\nora #$7f\nbmi :+\nlda #0\n: adc {},x", accumulator(3));
+    if (accumulates) code_("sta {},x", accumulator(3));
+  }
+
+  // X counts the entries. `collect` looks at the inputs from Y down to 0.
+  void emit_collection() {
+    const int zero = byte_of(channels_.input_zero_point, 0);
+    code_("{}_accumulate:\nlda sum_low\nsta {},x\nlda sum_middle\nsta {},x", label_, accumulator(0),
+          accumulator(1));
+    emit_top_of_sum(true);
+    code_("jmp {}_next_channel", label_);
+
+    code_("{0}_add_entries:\ntxa\nbne :+\nlda #{1} ; an entry that adds nothing\nsta {0}_values\nlda #1",
+          label_, zero);
+    code_(": tay\nlda #0\njsr buckets_sort\njsr buckets_compile\njmp {}_channels", label_);
+
+    std::vector<int64_t> multiples;
+    for (int index = 0; index < scan_length(); ++index) multiples.push_back(int64_t{index} * column_stride_);
+    code_(
+        ".segment \"CODE_INPAGE\"\n{0}_collect:\n{0}_scan:\nlda a:0,y\ncmp #{1}\nbne :+\ndey\nbpl "
+        "{0}_scan\nrts",
+        label_, zero);
+    code_(": cpx #{0}\nbcs :+\nsta {1}_values,x\nlda {2},y\nadc {1}_column\nsta buckets_column_low,x",
+          entries_, label_, tables_.table("multiples", multiples, 0));
+    code_("lda {1},y\nadc {0}_column+1\nsta buckets_column_high,x\ninx\ndey\nbpl {0}_scan\nrts", label_,
+          tables_.table("multiples", multiples, 1));
+    code_(": tya\npha\njsr {0}_add_entries\npla\ntay\nldx #0\nbeq {0}_scan\n{0}_column:\n.word 0", label_);
+  }
+
+  void emit_weights() {
+    if (group_.dot.variable_weights) return;
+    Bytes weights;
+    for (int entry = 0; entry < channels_.taps; ++entry) {
+      for (const Channel& channel : channels_.all)
+        weights.push_back(channel.weights[tap_of_entry(entry)] + 128);
+    }
+    code_(".segment \"RODATA\"");
+    // Then no column crosses a page.
+    if (std::has_single_bit(channels_.all.size()) && channels_.count() >= 32 &&
+        !group_.options.compact_runtime) {
+      code_(".align 256");
+    }
+    code_.append(byte_table(label_ + "_weights", weights));
+  }
+
+  [[nodiscard]] int64_t position_cycles() const {
+    const bool is_sparse = channels_.follows_relu();
+    const double entries = channels_.taps * (is_sparse ? 0.55 : 0.99);
+    const double digits = entries * (is_sparse ? 1.8 : 1.87);
+    const double rounds = std::ceil(entries / entries_);
+    const double steps = std::min(is_sparse ? 14.0 : 16.0, 6 + 2 * entries);
+    const double sorting = 74 * entries + (is_short_ ? 17 : 13) * (channels_.taps - entries) +
+                           60 * iterations(window_) + (is_short_ ? 0 : 55 * entries + 50 * channels_.count());
+    const double compiling = 68 * digits + rounds * (230 * steps + 900);
+    const double adding = 7.5 * digits + rounds * (19 * steps + 130);
+    return static_cast<int64_t>(sorting + compiling + channels_.count() * (adding + requantizer_.cycles()));
+  }
+
+  const DotGroup& group_;
+  const Channels& channels_;
+  const std::string& label_;
+  Requantizer requantizer_;
+  ChannelTables tables_;
+  std::vector<Loop> window_;  // without the run
+  int run_;
+  bool is_short_;
+  int entries_;
+  int column_stride_;
+  Text code_;
+  Walk walk_;
+};
+
+}  // namespace
+
+Kernel input_buckets_kernel(const DotGroup& group) { return InputBuckets(group).generate(); }
+
+}  // namespace nnc64::kernels::dot

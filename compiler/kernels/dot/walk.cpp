@@ -1,0 +1,145 @@
+#include "compiler/kernels/dot/walk.h"
+
+#include <utility>
+
+#include "compiler/kernels/dot/channel_tables.h"
+
+namespace nnc64::kernels::dot {
+namespace {
+
+int stride_at(const std::vector<int>& strides, size_t index) {
+  return index < strides.size() ? strides[index] : 0;
+}
+
+bool continues(const Loop& outer, const Loop& inner) {
+  for (size_t pointer = 0; pointer < outer.strides.size(); ++pointer) {
+    if (outer.strides[pointer] != inner.count * inner.strides[pointer]) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::vector<Loop> merged(const std::vector<Loop>& loops) {
+  std::vector<Loop> result;
+  for (const Loop& loop : loops) {
+    if (loop.count == 1) continue;
+    if (!result.empty() && continues(result.back(), loop)) {
+      result.back() = {result.back().count * loop.count, loop.strides};
+    } else {
+      result.push_back(loop);
+    }
+  }
+  return result;
+}
+
+std::vector<Loop> position_loops(const fixed::Dot& dot) {
+  std::vector<Loop> loops;
+  for (size_t index = 0; index < dot.positions.size(); ++index) {
+    loops.push_back(
+        {dot.positions[index], {stride_at(dot.input.strides, index), stride_at(dot.output.strides, index)}});
+  }
+  return merged(loops);
+}
+
+std::vector<Loop> window_loops(const fixed::Dot& dot) {
+  std::vector<Loop> loops;
+  for (size_t index = 0; index < dot.window.size(); ++index) {
+    loops.push_back({dot.window[index], {stride_at(dot.input.strides, dot.positions.size() + index)}});
+  }
+  return merged(loops);
+}
+
+int iterations(const std::vector<Loop>& loops) {
+  int total = 1;
+  for (const Loop& loop : loops) total *= loop.count;
+  return total;
+}
+
+std::vector<int> offsets(const std::vector<Loop>& loops) {
+  std::vector<int> result{0};
+  for (const Loop& loop : loops) {
+    for (const int outer : std::exchange(result, {})) {
+      for (int index = 0; index < loop.count; ++index) result.push_back(outer + index * loop.strides.front());
+    }
+  }
+  return result;
+}
+
+std::string address_of(const fixed::Access& access) {
+  return fmt::format("buffer{}{:+}", access.buffer, access.offset);
+}
+
+void set_word(Text& code, std::string_view place, std::string_view value) {
+  code("lda #<({1})\nsta {0}\nlda #>({1})\nsta {0}+1", place, value);
+}
+
+Walk::Walk(Text& code, std::string label, std::vector<std::string> pointers)
+    : code_(code),
+      label_(std::move(label)),
+      pointers_(std::move(pointers)),
+      displacements_(pointers_.size()) {}
+
+void Walk::start(int pointer, std::string_view address) {
+  set_word(code_, pointers_[pointer], address);
+  displacements_[pointer] = 0;
+}
+
+void Walk::move(int pointer, int distance) {
+  const std::string& place = pointers_[pointer];
+  displacements_[pointer] += distance;
+  if (distance == 0) return;
+  if (distance == 1) {
+    code_("inc {0}\nbne :+\ninc {0}+1\n:", place);
+    return;
+  }
+  code_("clc\nlda {0}\nadc #{1}\nsta {0}", place, byte_of(distance, 0));
+  switch (byte_of(distance, 1)) {
+    case 0: code_("bcc :+\ninc {}+1\n:", place); break;
+    case 0xff: code_("bcs :+\ndec {}+1\n:", place); break;
+    default: code_("lda {0}+1\nadc #{1}\nsta {0}+1", place, byte_of(distance, 1));
+  }
+}
+
+void Walk::repeat(const std::vector<Loop>& loops, const std::function<void()>& body) { nest(loops, 0, body); }
+
+void Walk::repeat_in_pieces(const Loop& loop, int longest, const std::function<void(int)>& body) {
+  if (loop.count <= longest) return body(loop.count);
+  Loop pieces{loop.count / longest, loop.strides};
+  for (int& stride : pieces.strides) stride *= longest;
+  repeat({pieces}, [&] { body(longest); });
+  if (loop.count % longest == 0) return;
+  if (pieces.count == 1) {
+    for (int pointer = 0; pointer < std::ssize(pieces.strides); ++pointer)
+      move(pointer, pieces.strides[pointer]);
+  }
+  body(loop.count % longest);
+}
+
+void Walk::nest(const std::vector<Loop>& loops, size_t depth, const std::function<void()>& body) {
+  if (depth == loops.size()) return body();
+  const Loop& loop = loops[depth];
+  if (loop.count == 1) return nest(loops, depth + 1, body);
+
+  const std::string top = fmt::format("{}_loop{}", label_, loop_count_++);
+  const bool has_two_bytes = loop.count > 256;
+  code_("lda #{}\nsta {}_count", byte_of(loop.count, 0), top);
+  if (has_two_bytes) code_("lda #{}\nsta {}_count+1", byte_of(loop.count + 255, 1), top);
+  code_("{}:", top);
+
+  const std::vector<int> before = std::exchange(displacements_, std::vector<int>(pointers_.size()));
+  nest(loops, depth + 1, body);
+  for (int pointer = 0; pointer < std::ssize(pointers_); ++pointer) {
+    const int stride = stride_at(loop.strides, pointer);
+    move(pointer, stride - displacements_[pointer]);
+    displacements_[pointer] = before[pointer] + loop.count * stride;
+  }
+  code_("dec {0}_count\nbne {0}", top);
+  if (has_two_bytes) code_("dec {0}_count+1\nbne {0}", top);
+}
+
+void Walk::emit_counters() {
+  for (int loop = 0; loop < loop_count_; ++loop) code_("{}_loop{}_count:\n.word 0", label_, loop);
+}
+
+}  // namespace nnc64::kernels::dot

@@ -1,0 +1,65 @@
+#pragma once
+
+// Loops that move 16-bit pointers through tensors.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "compiler/fixed/program.h"
+#include "compiler/support/text.h"
+
+namespace nnc64::kernels::dot {
+
+struct Loop {
+  int count = 1;
+  std::vector<int> strides;  // one for each pointer; missing ones are zero
+};
+
+// Drops loops that run once, and joins those that continue one another.
+std::vector<Loop> merged(const std::vector<Loop>& loops);
+
+// The loops over a Dot's positions, for an input and an output pointer, and over its window.
+std::vector<Loop> position_loops(const fixed::Dot& dot);
+std::vector<Loop> window_loops(const fixed::Dot& dot);
+
+int iterations(const std::vector<Loop>& loops);
+// The first pointer's displacement at each iteration.
+std::vector<int> offsets(const std::vector<Loop>& loops);
+
+// The place of an access at its first index, as an assembly expression.
+std::string address_of(const fixed::Access& access);
+
+void set_word(Text& code, std::string_view place, std::string_view value);
+
+// Its code changes only A and the flags, so X and Y can carry values from one iteration to the next.
+class Walk {
+ public:
+  // `pointers` are the addresses of the pointers; many are operands of the kernel's own instructions.
+  Walk(Text& code, std::string label, std::vector<std::string> pointers);
+
+  void start(int pointer, std::string_view address);
+  // Spares the enclosing loop from moving a pointer that each iteration starts anew.
+  void abandon(int pointer) { displacements_[pointer] = 0; }
+  // Moves a pointer inside a loop. The loop's stride still counts from where the iteration began.
+  void move(int pointer, int distance);
+  void repeat(const std::vector<Loop>& loops, const std::function<void()>& body);
+  // Covers `loop` by calls of body(length), each for the next `length` iterations, at most `longest`.
+  void repeat_in_pieces(const Loop& loop, int longest, const std::function<void(int)>& body);
+  // How far a pointer has moved since the present iteration, or the walk, began.
+  [[nodiscard]] int displacement(int pointer) const { return displacements_[pointer]; }
+
+  // Nothing falls into them.
+  void emit_counters();
+
+ private:
+  void nest(const std::vector<Loop>& loops, size_t depth, const std::function<void()>& body);
+
+  Text& code_;
+  std::string label_;
+  std::vector<std::string> pointers_;
+  std::vector<int> displacements_;
+  int loop_count_ = 0;
+};
+
+}  // namespace nnc64::kernels::dot
