@@ -1,30 +1,168 @@
 #include "compiler/apps/apps.h"
 
+#include <algorithm>
+
+#include "compiler/apps/settings.h"
 #include "compiler/support/error.h"
 #include "compiler/support/runtime_files.h"
 
 namespace nnc64::apps {
 namespace {
 
-assembler::Source runtime_file(std::string_view folder, std::string_view name) {
-  return {std::string(name), std::string(runtime_files().at(fmt::format("{}/{}", folder, name)))};
+constexpr int most_prompted_values = 8;
+constexpr int most_stored_bytes = 40'000;
+constexpr size_t most_stored_samples = 999;
+
+using Names = std::initializer_list<std::string_view>;
+
+void add_files(std::vector<assembler::Source>& files, std::string_view folder, Names names) {
+  for (const std::string_view name : names) {
+    files.push_back({std::string(name), std::string(runtime_files().at(fmt::format("{}/{}", folder, name)))});
+  }
+}
+
+void add_assembly(Application& application, std::string_view file, Names exports) {
+  add_files(application.assembly, "apps", {file});
+  for (const std::string_view label : exports) {
+    application.exports.push_back({std::string(label), std::string(label)});
+  }
 }
 
 Application harness() {
-  return {.c_files = {runtime_file("apps", "harness.c"), runtime_file("apps", "start.h")},
-          .assembly = {runtime_file("apps", "harness.s")},
-          .exports = {{"harness_run", "harness_run"},
-                      {"harness_callee", "harness_callee"},
-                      {std::string(ready_label), std::string(ready_label)},
-                      {std::string(done_label), std::string(done_label)}},
-          .c_stack_bytes = 8};
+  Application application{.c_stack_bytes = 8};
+  add_files(application.c_files, "apps", {"harness.c", "start.h"});
+  add_assembly(application, "harness.s", {"harness_run", "harness_callee", ready_label, done_label});
+  return application;
+}
+
+// cc65 links whole files, so each screen names just those that it needs.
+Application sources_for(const Subject& subject, Screen screen) {
+  Application application{.c_stack_bytes = 64};
+  const auto add = [&](Names names) { add_files(application.c_files, "apps", names); };
+  add({"app.h", "start.h", "main.c", "model.c"});
+  add_files(application.c_files, "print", {"print.h", "print_wide.h", "print_text.c"});
+  add_assembly(application, "basic.s", {"basic_save", "basic_restore"});
+  add_assembly(application, "timer.s",
+               {"timer_run", "timer_callee", "timer_cycles", "timer_bar_speed", "timer_is_pal", ready_label,
+                done_label});
+  if (screen != Screen::plain_without_numbers) {
+    add({"values.c"});
+    add_files(application.c_files, "print", {"print_wide.c", "print_dequantized.c"});
+  }
+  if (!is_plain(screen)) {
+    add({"page.h", "page.c"});
+    add_assembly(application, "screen.s", {"screen_go", "screen_put", "screen_repeat", "screen_count"});
+  }
+  if (shows_scores(subject, screen)) add({"scores.c"});
+  switch (screen) {
+    case Screen::prompt_with_plot: add({"prompt.c", "quantize.c", "plot.c"}); break;
+    case Screen::prompt: add({"prompt.c", "quantize.c"}); break;
+    case Screen::browser_with_pictures: add({"browser.c", "panel.c", "picture.c"}); break;
+    case Screen::browser: add({"browser.c", "panel.c"}); break;
+    case Screen::draw: add({"draw.c", "panel.c"}); break;
+    case Screen::plain:
+    case Screen::plain_without_numbers: add({"plain.c"}); break;
+  }
+  return application;
+}
+
+void check_drawable(const Subject& subject) {
+  constexpr int smallest = 8;
+  constexpr int largest = 48;
+  const graph::Edge& edge = subject.inputs[0];
+  const std::optional<PictureShape> shape = picture_shape(edge);
+  if (subject.inputs.size() == 1 && shape && shape->channels == 1 && size_of(edge.type) == 1 &&
+      std::min(shape->width, shape->height) >= smallest && std::max(shape->width, shape->height) <= largest) {
+    return;
+  }
+  throw Error(
+      "--app draw needs one 8-bit grey picture of {0}x{0} to {1}x{1} pixels, but the model takes {2} {3}{4}\n"
+      "  help: leave out --app for the application that suits this model",
+      smallest, largest, name_of(edge.type), graph::to_string(edge.shape),
+      subject.inputs.size() > 1 ? " and further inputs" : "");
+}
+
+bool can_plot(const Subject& subject, const graph::Graph& graph) {
+  const auto is_axis = [](const std::vector<graph::Edge>& edges) {
+    return value_count(edges) == 1 && edges[0].bytes <= 2 && edges[0].scale != 0;
+  };
+  return is_axis(subject.inputs) && is_axis(subject.outputs) &&
+         std::ranges::none_of(graph.tensors, &graph::Tensor::is_state);
+}
+
+struct Variant {
+  Screen screen;
+  std::string_view lack;
+};
+
+std::vector<Variant> variants_for(const Subject& subject, const graph::Graph& graph) {
+  if (subject.request.kind == Kind::draw) {
+    check_drawable(subject);
+    return {{Screen::draw}};
+  }
+  std::vector<Variant> variants;
+  if (value_count(subject.inputs) > most_prompted_values) {
+    variants = {{Screen::browser_with_pictures}, {Screen::browser, "shows no picture"}};
+  } else if (can_plot(subject, graph)) {
+    variants = {{Screen::prompt_with_plot}, {Screen::prompt, "has no plot"}};
+  } else {
+    variants = {{Screen::prompt}};
+  }
+  variants.push_back({Screen::plain, "has a plain text screen"});
+  variants.push_back({Screen::plain_without_numbers, "has a plain text screen with only the self-test"});
+  return variants;
+}
+
+int input_bytes(const Subject& subject) {
+  int bytes = 0;
+  for (const graph::Edge& edge : subject.inputs) bytes += edge.bytes;
+  return bytes;
+}
+
+Application assemble(const Subject& subject, const Variant& variant, std::span<const Trial> trials) {
+  Application application = sources_for(subject, variant.screen);
+  for (assembler::Source& file : settings_files(subject, variant.screen, trials)) {
+    application.c_files.push_back(std::move(file));
+  }
+  const size_t given = subject.request.samples.size();
+  application.sample_bytes = given == 0 ? 0 : static_cast<int>(trials.size()) * input_bytes(subject);
+  application.self_test_outputs = (tests_at_start(variant.screen) ? trials.back() : trials.front()).outputs;
+  std::string lacks(variant.lack);
+  if (trials.size() < given) {
+    lacks += fmt::format("{}holds only the first {} of the {} samples", lacks.empty() ? "" : " and ",
+                         trials.size(), given);
+  }
+  if (!lacks.empty()) application.note = "memory is short, so the program " + lacks;
+  return application;
 }
 
 }  // namespace
 
-std::vector<Application> applications(const graph::Graph&, const Request& request) {
-  if (request.kind != Kind::harness) throw Error("only --app harness is written so far");
-  return {harness()};
+std::vector<Application> applications(const graph::Graph& graph, const Request& request) {
+  if (request.kind == Kind::harness) return {harness()};
+  if (graph.inputs.empty()) throw Error("the model has no input, so only --app harness can run it");
+  const Subject subject(graph, request);
+  const std::vector<Variant> variants = variants_for(subject, graph);
+  const size_t room = std::clamp<size_t>(most_stored_bytes / input_bytes(subject), 1, most_stored_samples);
+  const std::vector<Trial> trials =
+      run_trials(graph, std::span(request.samples).first(std::min(request.samples.size(), room)));
+
+  // Samples give way before the screen does.
+  std::vector<Application> result;
+  for (size_t count = trials.size(); count > 1; count /= 2) {
+    result.push_back(assemble(subject, variants[0], std::span(trials).first(count)));
+  }
+  for (const Variant& variant : variants)
+    result.push_back(assemble(subject, variant, std::span(trials).first(1)));
+  return result;
+}
+
+std::vector<assembler::Source> print_library() {
+  std::vector<assembler::Source> files;
+  add_files(files, "print",
+            {"print.h", "print_wide.h", "print_wide.c", "print_text.c", "print_integer.c", "print_hex.c",
+             "print_dequantized.c", "print_float.c"});
+  return files;
 }
 
 }  // namespace nnc64::apps

@@ -21,15 +21,33 @@ std::optional<PictureShape> picture_shape(const graph::Edge& edge) {
   return std::nullopt;
 }
 
-bool holds_probabilities(const graph::Edge& edge) {
-  const float low = edge.dequantize(lowest(edge.type));
-  const float high = edge.dequantize(highest(edge.type));
-  const bool is_unsigned = low == 0 && high > 0.99F && high < 1;
-  return is_unsigned || (edge.type == graph::Type::int16 && edge.scale == 1.0F / 32768);
+PictureShape folded_shape(const graph::Edge& edge) {
+  if (const auto picture = picture_shape(edge)) return *picture;
+  const int elements = edge.elements();
+  graph::Shape axes = edge.shape;
+  std::erase(axes, 1);
+  if (axes.size() > 1) return {axes[0], elements / axes[0]};
+  // A flattened spectrogram is most likely to have had the squarest shape that its size allows.
+  const auto root = static_cast<int>(std::sqrt(elements));
+  for (int width = root; 2 * width > root; --width) {
+    if (elements % width == 0) return {elements / width, width};
+  }
+  return {elements / root, root};
+}
+
+bool holds_probabilities(const graph::Graph& graph, const graph::Edge& edge) {
+  using enum graph::Opcode;
+  const graph::Operator* op = graph.producer(edge.tensor);
+  while (op != nullptr && (op->opcode == quantize || op->opcode == reshape || op->opcode == squeeze)) {
+    op = graph.producer(op->inputs[0]);
+  }
+  return op != nullptr && (op->opcode == softmax || op->opcode == logistic);
 }
 
 int64_t second_class_threshold(const graph::Edge& edge) {
-  return edge.quantize(edge.dequantize(lowest(edge.type)) >= 0 || holds_probabilities(edge) ? 0.5F : 0);
+  // An int16 sigmoid is symmetric about 0 like a logit, but has a scale of its own.
+  const bool is_probability = edge.dequantize(lowest(edge.type)) >= 0 || edge.scale == 1.0F / 32768;
+  return edge.quantize(is_probability ? 0.5F : 0);
 }
 
 }  // namespace nnc64::apps

@@ -23,8 +23,14 @@ struct PictureShape {
 // Axes of size 1 aside, a picture is [H, W], [H, W, 3], [3, H, W], or a square one that was flattened.
 std::optional<PictureShape> picture_shape(const graph::Edge& edge);
 
-// Whether the edge has the scale of a softmax or a sigmoid.
-bool holds_probabilities(const graph::Edge& edge);
+// A way to show any tensor: as its picture, or else folded into rows.
+PictureShape folded_shape(const graph::Edge& edge);
+
+// What turns an element's top byte into a level from 0 to 255.
+inline uint8_t sign_bit(const graph::Edge& edge) { return edge.type == graph::Type::uint8 ? 0 : 0x80; }
+
+// Whether a softmax or a sigmoid gives the edge its values.
+bool holds_probabilities(const graph::Graph& graph, const graph::Edge& edge);
 
 // A lone score stands for two classes. This is the least integer that means the second: a probability of
 // one half, or a logit of 0.

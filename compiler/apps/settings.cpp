@@ -1,0 +1,219 @@
+#include "compiler/apps/settings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace nnc64::apps {
+namespace {
+
+constexpr int short_width = 6;
+constexpr int panel_width = 18;
+constexpr int most_unnamed_scores = 100;
+
+Classes classes_of(const graph::Edge& edge, bool has_probabilities, bool has_names) {
+  if (edge.elements() == 1)
+    return !has_names ? Classes::none : edge.scale == 0 ? Classes::index : Classes::one_score;
+  if (has_names) return Classes::scores;
+  const bool is_vector = std::ranges::max(edge.shape) == edge.elements();
+  return is_vector && has_probabilities && edge.elements() <= most_unnamed_scores ? Classes::scores
+                                                                                  : Classes::none;
+}
+
+// At least four, and enough to tell neighbouring values apart.
+int places(const graph::Edge& edge) {
+  if (edge.scale == 0) return 0;
+  return std::clamp(static_cast<int>(std::ceil(-std::log10(edge.scale))), 4, 9);
+}
+
+size_t widest(const graph::Edge& edge, int decimals) {
+  const auto width = [&](int64_t value) {
+    return fmt::formatted_size("{:.{}f}", edge.dequantize(value), decimals);
+  };
+  return std::max(width(lowest(edge.type)), width(highest(edge.type)));
+}
+
+int short_places(const graph::Edge& edge) {
+  int decimals = std::min(places(edge), 2);
+  while (decimals > 0 && widest(edge, decimals) > short_width) --decimals;
+  return decimals;
+}
+
+// Text that is safe in a C string, and on both toolchains' way to PETSCII.
+std::string screen_text(std::string_view text, size_t width) {
+  std::string letters;
+  // One stand-in for each UTF-8 character, not for each of its bytes.
+  std::ranges::copy_if(text, std::back_inserter(letters), [](char c) { return (c & 0xc0) != 0x80; });
+  return harmless(letters).substr(0, width);
+}
+
+void write_edges(Text& source, std::string_view side, const std::vector<graph::Edge>& edges) {
+  source("const Edge {}s[] = {{", side);
+  for (size_t i = 0; i < edges.size(); ++i) {
+    const graph::Edge& edge = edges[i];
+    int exponent = 0;
+    const float fraction = std::frexp(edge.scale == 0 ? 1 : edge.scale, &exponent);
+    source("  {{(uint8_t*)nnc64_{}{}, {}U, {}U, {}, {}, {}, {}, {{{}L, {}UL, {}}}}},", side, i, edge.bytes,
+           edge.elements(), size_of(edge.type), sign_bit(edge), places(edge), short_places(edge),
+           edge.zero_point, static_cast<int>(std::ldexp(fraction, 24)), exponent - 24);
+  }
+  source("}};");
+}
+
+class Writer {
+ public:
+  Writer(const Subject& subject, Screen screen) : subject_(subject), screen_(screen) {
+    source_("#include \"{}\"\n", is_plain(screen) ? "app.h" : "page.h");
+  }
+
+  void write_model() {
+    define("TITLE", fmt::format("\"{}\"", screen_text(subject_.request.title, 30)));
+    define("INPUT_COUNT", subject_.inputs.size());
+    define("OUTPUT_COUNT", subject_.outputs.size());
+    define("INPUT_VALUES", value_count(subject_.inputs));
+    define("OUTPUT_VALUES", value_count(subject_.outputs));
+    write_edges(source_, "input", subject_.inputs);
+    write_edges(source_, "output", subject_.outputs);
+  }
+
+  void write_samples(std::span<const Trial> trials) {
+    const bool stores = !subject_.request.samples.empty();
+    define("SAMPLE_COUNT", trials.size());
+    flag("STORES_SAMPLES", stores);
+    std::vector<std::string> checksums;
+    Bytes bytes;
+    for (const Trial& trial : trials) {
+      checksums.push_back(fmt::format("{}U", trial.checksum()));
+      for (const Bytes& input : trial.inputs) bytes.insert(bytes.end(), input.begin(), input.end());
+    }
+    source_("const uint16_t host_checksums[] = {{\n{}}};", fmt::join(checksums, ",\n"));
+    if (!stores) {
+      define("SAMPLE_SEED", sample_seed);
+      define("SAMPLE_ROW_BYTES", fmt::format("{}U", sample_row_bytes(subject_.inputs[0])));
+      return;
+    }
+    define("SAMPLE_BYTES", fmt::format("{}U", bytes.size() / trials.size()));
+    source_("const uint8_t stored_samples[] = {{");
+    for (ByteView rest = bytes; !rest.empty();) {
+      const ByteView line = rest.first(std::min<size_t>(rest.size(), 24));
+      source_("{},", fmt::join(line, ","));
+      rest = rest.subspan(line.size());
+    }
+    source_("}};");
+  }
+
+  void write_classes() {
+    const graph::Edge& edge = subject_.outputs[0];
+    const bool has_classes = subject_.classes != Classes::none && screen_ != Screen::plain_without_numbers;
+    const std::vector<std::string>& names = subject_.request.class_names;
+    flag("HAS_CLASSES", has_classes);
+    flag("SHOWS_SCORES", shows_scores(subject_, screen_));
+    flag("SCORES_ARE_SHORT", widest(edge, 0) <= short_width);
+    flag("CLASS_IS_INDEX", subject_.classes == Classes::index);
+    define("NAMED_CLASSES", names.size());
+    if (subject_.classes == Classes::one_score) {
+      define("SECOND_CLASS_THRESHOLD", fmt::format("({}L)", second_class_threshold(edge)));
+    }
+    if (subject_.has_probabilities) {
+      define("CERTAINTY", fmt::format("{}UL", std::clamp(std::round(1.0 / edge.scale), 1.0, 1e9)));
+    }
+    if (!has_classes || names.empty()) return;
+    // Single characters, since C89 promises strings of only 509.
+    const size_t width = panel_width - 1 - (subject_.has_probabilities ? 4 : short_width);
+    source_("const char class_names[] = {{");
+    for (const std::string& name : names) {
+      for (const char c : screen_text(name, width)) source_.append(fmt::format("'{}',", c));
+      source_("0,");
+    }
+    source_("}};");
+  }
+
+  void write_screen() {
+    const bool has_pictures = screen_ == Screen::browser_with_pictures;
+    const bool draws = screen_ == Screen::draw;
+    flag("PLOTS", screen_ == Screen::prompt_with_plot);
+    flag("PRINTS_NUMBERS", screen_ != Screen::plain_without_numbers);
+    flag("TESTS_AT_START", tests_at_start(screen_));
+    flag("USES_QUARTER_BLOCKS", has_pictures || screen_ == Screen::prompt_with_plot);
+    define("FRAME_PAPER", draws ? "'.'" : "' '");
+    write_pictures(has_pictures);
+    if (!draws) return;
+    const PictureShape shape = folded_shape(subject_.inputs[0]);
+    define("DRAW_WIDTH", shape.width);
+    define("DRAW_HEIGHT", shape.height);
+    define("DRAW_SIGN_BIT", sign_bit(subject_.inputs[0]));
+  }
+
+  [[nodiscard]] std::vector<assembler::Source> files() const {
+    return {{"settings.h", header_.str()}, {"settings.c", source_.str()}};
+  }
+
+ private:
+  void write_pictures(bool wanted) {
+    const graph::Edge& input = subject_.inputs[0];
+    const graph::Edge& output = subject_.outputs[0];
+    constexpr int most_listed_values = 16;
+    const bool shows_output = wanted && subject_.classes == Classes::none && subject_.outputs.size() == 1 &&
+                              output.elements() > 4 * most_listed_values;
+    const bool has_colour =
+        wanted && (folded_shape(input).channels > 1 || (shows_output && folded_shape(output).channels > 1));
+    flag("SHOWS_INPUT_PICTURE", wanted);
+    flag("SHOWS_OUTPUT_PICTURE", shows_output);
+    flag("HAS_COLOUR_PICTURE", has_colour);
+    if (wanted) write_picture(source_, "input", input);
+    if (shows_output) write_picture(source_, "output", output);
+    if (has_colour) write_nearest_colours(source_);
+  }
+
+  template <typename Value>
+  void define(std::string_view name, const Value& value) {
+    header_("#define {} {}", name, value);
+  }
+  void flag(std::string_view name, bool value) { define(name, value ? 1 : 0); }
+
+  const Subject& subject_;
+  Screen screen_;
+  Text header_;
+  Text source_;
+};
+
+}  // namespace
+
+Subject::Subject(const graph::Graph& graph, const Request& wanted)
+    : request(wanted),
+      inputs(input_edges(graph)),
+      outputs(output_edges(graph)),
+      has_probabilities(holds_probabilities(graph, outputs[0])) {
+  classes = classes_of(outputs[0], has_probabilities, !request.class_names.empty());
+  // Whatever answers a drawing is taken for a classifier.
+  if (request.kind == Kind::draw && outputs[0].elements() > 1) classes = Classes::scores;
+}
+
+int value_count(const std::vector<graph::Edge>& edges) {
+  int count = 0;
+  for (const graph::Edge& edge : edges) count += edge.elements();
+  return count;
+}
+
+bool is_plain(Screen screen) { return screen == Screen::plain || screen == Screen::plain_without_numbers; }
+
+bool tests_at_start(Screen screen) {
+  return screen == Screen::prompt_with_plot || screen == Screen::prompt || screen == Screen::draw;
+}
+
+bool shows_scores(const Subject& subject, Screen screen) {
+  return subject.classes == Classes::scores && !is_plain(screen);
+}
+
+std::vector<assembler::Source> settings_files(const Subject& subject, Screen screen,
+                                              std::span<const Trial> trials) {
+  Writer writer(subject, screen);
+  writer.write_model();
+  writer.write_samples(trials);
+  writer.write_classes();
+  writer.write_screen();
+  return writer.files();
+}
+
+}  // namespace nnc64::apps

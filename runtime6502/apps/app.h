@@ -1,0 +1,97 @@
+/* What the applications share. nnc64 writes settings.h and settings.c for the model at hand. */
+#ifndef APP_H
+#define APP_H
+
+#include "nnc64.h"
+#include "print.h"
+#include "print_wide.h"
+#include "settings.h"
+
+/* ---- The model's inputs and outputs ---- */
+
+typedef struct {
+  uint8_t* data;
+  uint16_t bytes;
+  uint16_t elements;
+  uint8_t element_bytes;
+  uint8_t sign_bit;     /* 0x80, or 0 if it is unsigned */
+  uint8_t places;       /* that tell neighbouring values apart; 0 for plain integers */
+  uint8_t short_places; /* that keep any value within SHORT_WIDTH columns */
+  nnc64_quantization quantization;
+} Edge;
+
+#define SHORT_WIDTH 6
+
+extern const Edge inputs[INPUT_COUNT];
+extern const Edge outputs[OUTPUT_COUNT];
+
+/* The edge that these functions work on. cc65 reaches a global in far fewer bytes than through a pointer. */
+extern Edge edge;
+void select_edge(const Edge* chosen);
+
+/* values.c */
+int32_t value_at(uint16_t index);
+void print_value(int32_t value);
+void print_short_value(int32_t value);
+void print_count(uint16_t count);
+void print_time(void); /* of the last inference */
+
+extern const char class_names[]; /* each ends with a zero byte */
+uint16_t top_class(void);        /* selects the first output */
+void print_class(uint16_t index);
+
+/* quantize.c */
+int32_t lowest_value(void);
+int32_t highest_value(void);
+/* Stores a typed decimal in an element, as the host would quantize it. */
+enum { NOT_A_NUMBER, IN_RANGE, CLAMPED };
+uint8_t store_decimal(const uint8_t* text, uint16_t index);
+
+/* ---- model.c: running samples ---- */
+
+enum { NOT_TESTED, PASSED, FAILED };
+extern uint8_t nnc64_self_test;
+
+extern const uint8_t stored_samples[];
+extern const uint16_t host_checksums[SAMPLE_COUNT];
+extern uint16_t sample;
+
+void load_sample(void);
+void run_model(void);
+void check_sample(void); /* against the host's answer */
+
+/* ---- The machine ---- */
+
+unsigned char cbm_k_getin(void);
+uint8_t wait_for_key(void);
+
+/* PETSCII. Shifted letters arrive unshifted. */
+enum {
+  KEY_STOP = 3,
+  KEY_RETURN = 13,
+  KEY_DOWN = 17,
+  KEY_DELETE = 20,
+  KEY_RIGHT = 29,
+  KEY_SPACE = 32,
+  KEY_C = 67,
+  KEY_P = 80,
+  KEY_Q = 81,
+  KEY_UP = 145,
+  KEY_LEFT = 157
+};
+#define unshifted(key) ((uint8_t)((key) > 192 ? (key)-128 : (key)))
+#define means_quit(key) ((key) == KEY_Q || (key) == KEY_STOP)
+
+extern void (*timer_callee)(void);
+extern uint32_t timer_cycles;
+extern uint16_t timer_bar_speed;
+void timer_run(void);
+uint8_t timer_is_pal(void);
+
+void basic_save(void);
+void basic_restore(void);
+
+/* What `main` calls once the model has started. It returns when the user quits. */
+void application(void);
+
+#endif
