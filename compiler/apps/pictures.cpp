@@ -29,7 +29,7 @@ std::vector<int> dot_offsets(int size, int longest, int stride) {
 
 using Rgb = std::array<int, 3>;
 
-// The C64's colours, as Philip Timmermann measured them (Colodore).
+// The C64's colours, in the Colodore palette.
 constexpr std::array<Rgb, 16> palette = {{{0, 0, 0},
                                           {255, 255, 255},
                                           {129, 51, 56},

@@ -98,19 +98,18 @@ bool is_heading(const Cells& cells, size_t values_per_sample) {
          (!is_meant_as_number(cells[0]) && cells.size() != values_per_sample && numbers < values_per_sample);
 }
 
-// The separator that makes the most sense of the first rows that don't start with a word.
+// The separator that finds the most numbers, and the fewest broken ones, in the first rows.
 char find_separator(std::string_view text) {
-  constexpr int rows_to_try = 20;
+  constexpr int rows_to_try = 50;
   char best = ',';
   int best_score = INT32_MIN;
   for (const char separator : {'\t', ';', '|', ',', ' '}) {
     Rows rows(text, separator);
     int score = 0;
-    for (int tried = 0; tried < rows_to_try && rows.next();) {
-      if (is_letter(rows.cells()[0][0])) continue;
-      ++tried;
-      for (const std::string_view cell : rows.cells())
-        score += parse_number(cell) ? 1 : cell.empty() ? 0 : -1;
+    for (int tried = 0; tried < rows_to_try && rows.next(); ++tried) {
+      for (const std::string_view cell : rows.cells()) {
+        if (is_meant_as_number(cell)) score += parse_number(cell) ? 1 : -1;
+      }
     }
     if (score > best_score) std::tie(best, best_score) = std::pair(separator, score);
   }

@@ -1,0 +1,1 @@
+nnc64_test(apps nnc64_apps nnc64_toolchain nnc64_simulator)

@@ -1,0 +1,1 @@
+nnc64_test(samples nnc64_samples)
