@@ -231,12 +231,13 @@ std::vector<SliceRange> slice_ranges(const Graph& graph, const Operator& op);
 // Where RESIZE_BILINEAR samples its input for the output row or column `index`, in 1024ths.
 int bilinear_position(const Options& options, int input_size, int output_size, int index);
 
-std::string name_of(Type type);              // int8
-std::string name_of(Opcode opcode);          // CONV_2D
-std::string name_of(const Operator& op);     // the same, or a custom operator's own name
-std::string name_of(Padding padding);        // SAME
-std::string name_of(Activation activation);  // RELU6
-std::string to_string(const Shape& shape);   // [1, 49, 10, 1]
+std::string name_of(Type type);                                  // int8
+std::string name_of(Opcode opcode);                              // CONV_2D
+std::string name_of(const Operator& op);                         // the same, or a custom operator's own name
+std::string name_of(Padding padding);                            // SAME
+std::string name_of(Activation activation);                      // RELU6
+std::string to_string(const Shape& shape);                       // [1, 49, 10, 1]
+std::string layer_name(const Graph& graph, const Operator& op);  // dense_1; harmless, and may be empty
 // How messages refer to an operator: op 2 (FULLY_CONNECTED "dense_1")
 std::string label(const Graph& graph, const Operator& op);
 

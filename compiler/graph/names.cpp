@@ -39,15 +39,6 @@ std::string word(std::string_view words, Enum value, std::string_view kind) {
   return std::string(words.substr(0, words.find(' ')));
 }
 
-// Converters join the names of fused layers with semicolons. Keras's read model/layer/operation, and the
-// part that its user chose is the layer.
-std::string_view layer_name(std::string_view name) {
-  name = name.substr(0, name.find(';'));
-  const size_t first = name.find('/');
-  const size_t last = name.rfind('/');
-  return first == last ? name : name.substr(first + 1, last - first - 1);
-}
-
 }  // namespace
 
 std::string name_of(Type type) { return word(type_names, type, "type"); }
@@ -66,8 +57,19 @@ std::string name_of(Activation activation) {
 
 std::string to_string(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
 
+// Converters join the names of fused layers with semicolons. Keras's read model/layer/operation, and the
+// part that its user chose is the layer.
+std::string layer_name(const Graph& graph, const Operator& op) {
+  if (op.outputs.empty()) return "";
+  std::string_view name = graph.output(op).name;
+  name = name.substr(0, name.find(';'));
+  const size_t first = name.find('/');
+  const size_t last = name.rfind('/');
+  return harmless(first == last ? name : name.substr(first + 1, last - first - 1));
+}
+
 std::string label(const Graph& graph, const Operator& op) {
-  const std::string layer = op.outputs.empty() ? "" : harmless(layer_name(graph.output(op).name));
+  const std::string layer = layer_name(graph, op);
   if (layer.empty()) return fmt::format("op {} ({})", op.index, name_of(op));
   return fmt::format("op {} ({} \"{}\")", op.index, name_of(op), layer);
 }
