@@ -68,7 +68,11 @@ Bench::Bench(const kernels::Task& task, const kernels::Kernel& kernel)
       if (interpreter.is_written(buffer, offset)) bytes[offset] = interpreter.contents(buffer)[offset];
     }
   }
-  cycles_ = static_cast<int64_t>(machine_.call(entry_));
+  try {
+    cycles_ = static_cast<int64_t>(machine_.call(entry_));
+  } catch (const simulator::Fault& fault) {
+    return ::testing::AssertionFailure() << fault.what();
+  }
 
   for (size_t buffer = 0; buffer < expected.size(); ++buffer) {
     const Bytes actual = machine_.read(buffer_addresses_[buffer], expected[buffer].size());

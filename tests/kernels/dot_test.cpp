@@ -321,9 +321,9 @@ fixed::Requantization typical_requantization(Maker& make, int channels, int taps
 TEST(DotKernels, CostWhatThePlannerIsTold) {
   Maker make(2);
   for (const int zero_point : {-128, 0}) {
-    for (const Shape shape :
-         {Shape{.depth = 256, .channels = 64}, Shape{.depth = 784, .channels = 32}, Shape{4, 4, 3, 3, 16, 16},
-          Shape{5, 5, 1, 1, 16, 32}, Shape{8, 8, 5, 5, 1, 6}, Shape{.columns = 9, .channels = 16}}) {
+    for (const Shape shape : {Shape{.depth = 256, .channels = 64}, Shape{.depth = 784, .channels = 32},
+                              Shape{4, 4, 3, 3, 16, 16}, Shape{5, 5, 1, 1, 16, 32}, Shape{8, 8, 5, 5, 1, 6},
+                              Shape{.columns = 9, .depth = zero_point == 0 ? 1 : 8, .channels = 16}}) {
       SCOPED_TRACE(
           fmt::format("zero point {}, depth {}, channels {}", zero_point, shape.depth, shape.channels));
       const int taps = shape.filter_rows * shape.filter_columns * shape.depth;

@@ -14,7 +14,7 @@ void DotGroup::emit_store(Text& code) const {
   code("adc {0}\nsta partial\nlda partial+1\nadc {0}+1\nsta partial+1\nldy #0", output_pointer());
   for (int byte = 0; byte < 4; ++byte)
     code("lda math_a+{}\nsta (partial),y{}", byte, byte < 3 ? "\niny" : "");
-  code("bne :+\n{}_output:\n.word 0\n:", label);
+  code("jmp :+\n{}_output:\n.word 0\n:", label);
 }
 
 }  // namespace nnc64::kernels::dot

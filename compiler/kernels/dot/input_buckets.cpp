@@ -235,7 +235,7 @@ class InputBuckets {
     const double entries = channels_.taps * (is_sparse ? 0.55 : 0.99);
     const double digits = entries * (is_sparse ? 1.8 : 1.87);
     const double rounds = std::ceil(entries / entries_);
-    const double steps = std::min(is_sparse ? 14.0 : 16.0, 6 + 2 * entries);
+    const double steps = std::min(is_sparse ? 14.0 : 16.0, 5 + 1.2 * entries);
     const double sorting = 74 * entries + (is_short_ ? 17 : 13) * (channels_.taps - entries) +
                            60 * iterations(window_) + (is_short_ ? 0 : 55 * entries + 50 * channels_.count());
     const double compiling = 68 * digits + rounds * (230 * steps + 900);

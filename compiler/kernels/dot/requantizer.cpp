@@ -93,11 +93,12 @@ int Requantizer::cycles() const {
 }
 
 void Requantizer::emit(Text& code, ChannelTables& tables, SumForm form, bool also_binary) const {
-  code("{}_{}:", label_, method_ == Method::none ? "widen" : "requantize");
+  code("{}_{}:", label_, action());
   if (tests_sign())
     code("bpl {0}_above_low\n{0}_low:\nlda #{1}\njmp {0}_requantized", label_,
          byte_of(channels_.clamp->low, 0));
   if (also_binary) {
+    if (!tests_sign()) code("jmp {}_above_low", label_);
     code("{}:", binary_entry());
     if (tests_sign()) code("bmi {}_low", label_);
     code("jmp {}_from_binary", label_);
@@ -147,7 +148,7 @@ void Requantizer::emit_from_binary(Text& code, ChannelTables& tables, bool selec
     code("sta math_a+3");
     emit_full_multiply(code, tables, selected);
   }
-  code("{}_{}:", label_, method_ == Method::none ? "widened" : "requantized");
+  code("{}_{}d:", label_, action());
 }
 
 void Requantizer::emit_selection(Text& code, ChannelTables& tables) const {

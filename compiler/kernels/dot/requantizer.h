@@ -46,7 +46,7 @@ class Requantizer {
   // X is the channel. Leaves the output in A, or an int32 in math_a, and falls through. With `also_binary`,
   // a jump to the label `binary_entry()` may hand over a binary sum instead.
   void emit(Text& code, ChannelTables& tables, SumForm form, bool also_binary = false) const;
-  [[nodiscard]] std::string binary_entry() const { return label_ + "_binary_requantize"; }
+  [[nodiscard]] std::string binary_entry() const { return label_ + "_binary_" + action(); }
 
   // For kernels that stay on one channel: `emit_selection` sets the code of `emit_selected` up for channel
   // X, and that code then takes a binary sum with any X.
@@ -57,6 +57,8 @@ class Requantizer {
   void emit_side_paths(Text& code, ChannelTables& tables, bool selected) const;
 
  private:
+  // Profiles time the code from a label that ends in "_requantize" to one that ends in "_requantized".
+  [[nodiscard]] const char* action() const { return method_ == Method::none ? "complete" : "requantize"; }
   void choose_origins(bool compact);
   void emit_radix_255_to_binary(Text& code, SumForm form) const;
   void emit_from_binary(Text& code, ChannelTables& tables, bool selected) const;
