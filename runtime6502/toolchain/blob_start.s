@@ -2,20 +2,20 @@
 ; nnc64 defines c_stack_bytes, saved_bytes (of zero page, from cc65's own on), and the model's three C
 ; functions as c_init, c_invoke and c_reset.
 
-        .export blob_init, blob_invoke, blob_reset
+        .export entry__init, entry__invoke, entry__reset
         .importzp sp
 
         .segment "LOADADDR"
-        .word blob_init
+        .word entry__init
 
 ; Out:      A = the result of init
 ; Clobbers: A X Y, N Z C V; clears D
         .segment "STARTUP"
-blob_init:
+entry__init:
         jmp init
-blob_invoke:
+entry__invoke:
         jmp invoke
-blob_reset:
+entry__reset:
         jmp reset
 
 init:   jsr enter

@@ -1,0 +1,151 @@
+#include "compiler/link/blob_files.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "compiler/support/text.h"
+
+namespace nnc64::link {
+namespace {
+
+struct Tensor {
+  std::string suffix;  // input0
+  const graph::Edge& edge;
+  bool is_input;
+};
+
+std::vector<Tensor> tensors_of(const Blob& blob) {
+  std::vector<Tensor> tensors;
+  for (size_t i = 0; i < blob.inputs.size(); ++i)
+    tensors.push_back({fmt::format("input{}", i), blob.inputs[i], true});
+  for (size_t i = 0; i < blob.outputs.size(); ++i)
+    tensors.push_back({fmt::format("output{}", i), blob.outputs[i], false});
+  return tensors;
+}
+
+std::string with_case(std::string text, int (*change)(int)) {
+  for (char& c : text) c = static_cast<char>(change(c));
+  return text;
+}
+
+std::string description(const Blob& blob, std::string_view comment) {
+  const std::string& name = blob.request.name;
+  Text text;
+  const auto line = [&](std::string_view words) { text("{} {}", comment, words); };
+  line(fmt::format("The model in {}.prg, written by nnc64.", name));
+  line(fmt::format(
+      "Call {0}_init once (A = 0 if all is well). Then fill the inputs, call {0}_invoke and read", name));
+  line(fmt::format("the outputs. {}_reset clears the model's state. All three change A, X, Y and the flags.",
+                   name));
+  line(fmt::format("{}_progress rises from 0 to 255 during an inference.", name));
+  line(blob.plan.inputs_survive ? "The inputs survive an inference." : "An inference overwrites the inputs.");
+  line(fmt::format("Memory: from {0}_start up to {0}_end, and {1} bytes of hardware stack.", name,
+                   emit::hardware_stack_bytes + 2));
+  for (const plan::Region& region : blob.plan.map) {
+    if (region.space != plan::Region::Space::fixed) continue;
+    line(fmt::format("Also ${:04x}-${:04x}, for {}.", region.address, region.address + region.bytes - 1,
+                     region.name));
+  }
+  line(fmt::format("Zero page: ${:02x}-${:02x}, {}.", blob.zero_page.first, blob.zero_page.last,
+                   blob.request.save_zero_page ? "saved and restored by each call" : "changed by each call"));
+  for (const auto& [suffix, edge, is_input] : tensors_of(blob)) {
+    const std::string meaning =
+        edge.scale == 0 ? "" : fmt::format("; real = {} * (value - {})", edge.scale, edge.zero_point);
+    line(fmt::format("{}_{}: \"{}\", {} {}{}", name, suffix, harmless(edge.name), name_of(edge.type),
+                     graph::to_string(edge.shape), meaning));
+  }
+  return text.str();
+}
+
+// Under the names of the source's header.
+std::vector<std::pair<std::string, int>> constants_of(const Blob& blob) {
+  std::vector<std::pair<std::string, int>> constants;
+  const auto add = [&](const std::string& suffix, int value) {
+    constants.emplace_back(with_case(blob.request.name + "_" + suffix, std::toupper), value);
+  };
+  add("zero_page_first", blob.zero_page.first);
+  add("zero_page_bytes", blob.zero_page.bytes());
+  for (const Tensor& tensor : tensors_of(blob)) {
+    add(tensor.suffix + "_elements", tensor.edge.elements());
+    add(tensor.suffix + "_bytes", tensor.edge.bytes);
+    add(tensor.suffix + "_zero_point", tensor.edge.zero_point);
+  }
+  return constants;
+}
+
+}  // namespace
+
+std::string assembler_include(const Blob& blob, std::string_view comment, std::string_view keyword) {
+  Text text;
+  text("{}", description(blob, comment));
+  for (const auto& [name, address] : blob.labels) text("{}{} = ${:04x}", keyword, name, address);
+  text("");
+  for (const auto& [name, value] : constants_of(blob)) text("{}{} = {}", keyword, name, value);
+  return text.str();
+}
+
+std::string c_include(const Blob& blob) {
+  const std::string& name = blob.request.name;
+  Text text;
+  text("{}", description(blob, "//"));
+  text("// The calls may change the zero page named above, so it must be none of the C compiler's.");
+  text("#ifndef {0}_BLOB_H\n#define {0}_BLOB_H\n\n#include <stdint.h>\n", with_case(name, std::toupper));
+  for (const char* entry : {"init", "invoke", "reset"}) {
+    text("#define {}_{}() ((void (*)(void))0x{:04x})()", name, entry, blob.label(entry));
+  }
+  text("#define {}_progress (*(volatile uint8_t*)0x{:04x})", name, blob.label("progress"));
+  for (const char* bound : {"start", "end"})
+    text("#define {}_{} ((uint8_t*)0x{:04x})", name, bound, blob.label(bound));
+  for (const Tensor& tensor : tensors_of(blob)) {
+    const graph::Type type = tensor.edge.type == graph::Type::int64 ? graph::Type::int32 : tensor.edge.type;
+    text("#define {}_{} ((volatile {}_t*)0x{:04x})", name, tensor.suffix, name_of(type),
+         blob.label(tensor.suffix));
+  }
+  text("");
+  for (const auto& [constant, value] : constants_of(blob)) text("#define {} ({})", constant, value);
+  text("\n#endif");
+  return text.str();
+}
+
+bool leaves_room_for_basic(const Blob& blob) {
+  constexpr int listing_and_variables_end = 0x1000;
+  return blob.start >= listing_and_variables_end && blob.plan.memory == plan::Memory::ram;
+}
+
+std::string basic_listing(const Blob& blob) {
+  constexpr int basic_end = 0xa000;
+  Text text;
+  int number = 0;
+  const auto line = [&](const std::string& statements) { text("{} {}", number += 10, statements); };
+  line(fmt::format("if l=0 then l=1:load \"{}\",8,1",
+                   with_case(blob.request.name.substr(0, 16), std::tolower)));
+  if (blob.start < basic_end)
+    line(fmt::format("poke 55,{}:poke 56,{}:clr", blob.start % 256, blob.start / 256));
+  line(fmt::format("sys {}", blob.label("init")));
+  const int again = number + 10;
+  bool invoked = false;
+  for (const auto& [suffix, edge, is_input] : tensors_of(blob)) {
+    if (!is_input && !std::exchange(invoked, true)) line(fmt::format("sys {}", blob.label("invoke")));
+    // BASIC's numbers hold 32 bits, and so do the indices in an int64 tensor.
+    const graph::Type type = edge.type == graph::Type::int64 ? graph::Type::int32 : edge.type;
+    line(fmt::format("s={:.9g}:z={}:w={}", edge.scale == 0 ? 1 : edge.scale, edge.zero_point, size_of(type)));
+    line(fmt::format("lo={}:hi={}", lowest(type), highest(type)));
+    line(fmt::format("for i=0 to {}:a={}+i*{}", edge.elements() - 1, blob.label(suffix), size_of(edge.type)));
+    line(is_input ? fmt::format("print \"{}\";i;:input x:gosub 9000:next", suffix)
+                  : fmt::format("gosub 9100:print \"{}\";i;\"=\";x:next", suffix));
+  }
+  line(fmt::format("goto {}", again));
+  text.append(R"(9000 rem quantize x and store it at a
+9010 q=sgn(x)*int(abs(x)/s+.5)+z
+9020 if q<lo then q=lo
+9030 if q>hi then q=hi
+9040 for b=0 to w-1:h=int(q/256):poke a+b,q-256*h:q=h:next b:return
+9100 rem fetch the value at a into x
+9110 q=0:for b=w-1 to 0 step -1:q=256*q+peek(a+b):next b
+9120 if q>hi then q=q-(hi-lo+1)
+9130 x=s*(q-z):return
+)");
+  return text.str();
+}
+
+}  // namespace nnc64::link

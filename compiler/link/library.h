@@ -1,0 +1,41 @@
+#pragma once
+
+// A model for someone else's program: as source, or as a blob that is already linked.
+
+#include <string>
+#include <vector>
+
+#include "compiler/graph/graph.h"
+#include "compiler/link/fit.h"
+
+namespace nnc64::link {
+
+struct LibraryRequest {
+  std::string name = "net";  // the prefix of every symbol and file
+  bool save_zero_page = false;
+};
+
+struct Library {
+  std::vector<OutputFile> files;  // under relative paths
+  std::string summary;            // lines for the user
+};
+
+// For the toolchain of `options`, which need not be installed unless --max-ram is to be checked.
+Library source_library(const graph::Graph& graph, const Options& options, const LibraryRequest& request);
+
+struct Blob : Fitted {
+  LibraryRequest request;
+  std::vector<graph::Edge> inputs;
+  std::vector<graph::Edge> outputs;
+  plan::ZeroPage zero_page;  // all that it uses, cc65's included
+  // What callers need, from NAME_start to NAME_end, in the order of the include files.
+  std::vector<std::pair<std::string, int>> labels;
+
+  // Of NAME_`suffix`.
+  [[nodiscard]] int label(std::string_view suffix) const;
+};
+
+Blob link_blob(const graph::Graph& graph, const Options& options, const LibraryRequest& request, int origin);
+Library blob_library(const Blob& blob);
+
+}  // namespace nnc64::link

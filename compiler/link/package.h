@@ -1,0 +1,19 @@
+#pragma once
+
+// The files that carry a linked program to a C64.
+
+#include <string>
+
+#include "compiler/link/program.h"
+
+namespace nnc64::link {
+
+enum class Medium : uint8_t { prg, d64, d81, crt };
+
+// `title` names the disk or the cartridge.
+Bytes package(const Program& program, Medium medium, const std::string& title = "nnc64");
+
+// The REU's contents, padded to a real REU's size. Empty unless the plan uses one.
+Bytes reu_file(const plan::Plan& plan, const emit::Model& model);
+
+}  // namespace nnc64::link

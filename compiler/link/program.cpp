@@ -1,0 +1,84 @@
+#include "compiler/link/program.h"
+
+#include "compiler/lower/lower.h"
+#include "compiler/support/text.h"
+
+namespace nnc64::link {
+namespace {
+
+// The start-up code and the smallest application take at least this.
+constexpr int least_program_bytes = 128;
+
+plan::Options code_options(const Options& options, toolchain::Kind kind, apps::Kind application) {
+  plan::Options code = options.code;
+  code.zero_page =
+      zero_page_from(toolchain::first_zero_page + own_zero_page_bytes(kind), code.zero_page, kind);
+  // Only the harness stops the KERNAL's interrupt.
+  if (application == apps::Kind::harness) return code;
+  code.zero_page.last = std::min(code.zero_page.last, toolchain::kernal_zero_page - 1);
+  if (code.zero_page.bytes() < kernels::least_zero_page_bytes) {
+    throw Error("this application needs {} bytes of --zero-page below ${:02x}, where the KERNAL's begin",
+                kernels::least_zero_page_bytes, toolchain::kernal_zero_page);
+  }
+  return code;
+}
+
+Setting with_application(Setting setting, const apps::Application& application, apps::Kind kind) {
+  setting.emit.sources = application.assembly;
+  setting.emit.exports = application.exports;
+  setting.budget.may_take_full = true;
+  setting.budget.screen_is_free = kind == apps::Kind::harness;
+  setting.budget.ram_bytes -= least_program_bytes + application.c_stack_bytes + application.sample_bytes;
+  setting.complete = [&application, kind](const plan::Plan&, toolchain::Job& job) {
+    job.c_files.insert(job.c_files.end(), application.c_files.begin(), application.c_files.end());
+    job.c_stack_bytes += application.c_stack_bytes;
+    job.returns_to_basic = kind != apps::Kind::harness;
+  };
+  return setting;
+}
+
+}  // namespace
+
+Program link_program(const graph::Graph& graph, const Options& options, const apps::Request& request,
+                     Loading loading) {
+  const Setting common{.toolchain = toolchain::find(options.toolchain),
+                       .emit = {.inputs = graph::input_edges(graph), .outputs = graph::output_edges(graph)},
+                       .max_ram = options.code.max_ram};
+  const std::vector<apps::Application> applications = apps::applications(graph, request);
+  plan::Planner planner(lower::lower(graph), code_options(options, common.toolchain.kind, request.kind));
+  std::optional<plan::DoesNotFit> refusal;
+  const auto attempt = [&](const apps::Application& application, bool in_parts) -> std::optional<Program> {
+    Setting setting = with_application(common, application, request.kind);
+    setting.budget.loads_in_parts = in_parts;
+    try {
+      return Program{fit(planner, setting), common.toolchain.kind, application};
+    } catch (const plan::DoesNotFit& error) {
+      if (!in_parts || loading == Loading::in_parts) refusal = error;
+      return {};
+    }
+  };
+
+  for (const apps::Application& application : applications) {
+    auto program = attempt(application, false);
+    if (!program && loading == Loading::in_parts) program = attempt(application, true);
+    if (program) return std::move(*program);
+  }
+  std::string message = refusal->what();
+  if (loading == Loading::one_file && attempt(applications.back(), true)) {
+    message +=
+        "\n  help: it fits a stock machine if it is loaded in parts: write a .d64 in place of the .prg";
+  }
+  throw plan::DoesNotFit(message, refusal->shortfall_bytes, refusal->would_fit);
+}
+
+std::string vice_labels(const std::map<std::string, int>& symbols) {
+  Text text;
+  for (const auto& [name, address] : symbols) {
+    // The monitor reads one or two letters as a register, and C's own names may hold anything.
+    const bool usable = name.size() > 3 && name[0] != '_' && name.find_first_of(".@$") == std::string::npos;
+    if (usable && address >= 0 && address <= 0xffff) text("al C:{:04x} .{}", address, name);
+  }
+  return text.str();
+}
+
+}  // namespace nnc64::link

@@ -1,0 +1,96 @@
+#include <algorithm>
+
+#include "compiler/link/package.h"
+#include "tools/nnc64/commands.h"
+#include "tools/nnc64/common.h"
+#include "tools/runner/check.h"
+#include "tools/runner/profile.h"
+
+namespace nnc64::command {
+namespace {
+
+using link::Medium;
+
+Medium medium_of(const BuildArguments& arguments) {
+  const std::map<std::string, Medium> media{
+      {".prg", Medium::prg}, {".d64", Medium::d64}, {".d81", Medium::d81}, {".crt", Medium::crt}};
+  const auto found = media.find(lower_case_extension(arguments.output));
+  if (found == media.end())
+    throw UsageError("{} must end in .prg, .d64, .d81 or .crt", arguments.output.string());
+  if ((found->second == Medium::crt) != (arguments.options.code.memory == plan::Memory::easyflash)) {
+    throw UsageError("a .crt file and --memory easyflash go together");
+  }
+  return found->second;
+}
+
+apps::Request request_of(const BuildArguments& arguments, const graph::Graph& graph) {
+  apps::Request request{.kind = arguments.application, .title = arguments.model.stem().string()};
+  for (const Path& path : arguments.samples) {
+    std::ranges::move(samples::read(path, graph::input_edges(graph), arguments.pixel_range),
+                      std::back_inserter(request.samples));
+  }
+  if (!arguments.classes.empty()) {
+    request.class_names = samples::read_class_names(arguments.classes, graph::output_edges(graph));
+  }
+  return request;
+}
+
+// A disk fills the REU by itself, so it is checked with an empty one.
+simulator::Media media_of(Medium medium, const Bytes& file, const Bytes& reu) {
+  if (medium == Medium::crt) return {.cartridge = file};
+  if (medium == Medium::prg) return {.program = file, .reu = reu};
+  return {.disk = file, .reu = Bytes(reu.size())};
+}
+
+void report(const BuildArguments& arguments, const link::Program& program, int64_t macs, double cycles) {
+  using runner::grouped;
+  const plan::Plan& plan = program.plan;
+  if (!program.application.note.empty()) fmt::print(stderr, "note: {}\n", program.application.note);
+  fmt::print("wrote      {}\n", arguments.output.string());
+  fmt::print("toolchain  {}\n", name_of(program.toolchain));
+  fmt::print("memory     {}: {} bytes used, {} free\n", name_of(plan.memory), grouped(program.bytes_used()),
+             grouped(program.bytes_free()));
+  if (plan.memory == plan::Memory::reu) {
+    fmt::print("REU        {} bytes of {} KB, in {}\n", grouped(plan.layout.image_bytes),
+               plan.reu_bytes / 1024, Path(arguments.output).replace_extension(".reu").string());
+  }
+  fmt::print("inference  {} cycles{}, {} on a PAL C64 with the screen {}\n", grouped(cycles),
+             macs == 0 ? "" : fmt::format(" ({:.2f} per MAC)", cycles / static_cast<double>(macs)),
+             pal_time(cycles), arguments.application == apps::Kind::harness ? "off" : "on");
+  fmt::print("check      the simulator's answer equals the host's\n");
+}
+
+}  // namespace
+
+int build(const BuildArguments& arguments) {
+  const Medium medium = medium_of(arguments);
+  const bool has_reu = arguments.options.code.memory == plan::Memory::reu;
+  const Path reu_path = has_reu ? Path(arguments.output).replace_extension(".reu") : Path();
+  std::vector<Path> sources = arguments.samples;
+  sources.insert(sources.end(), {arguments.model, arguments.classes});
+  check_distinct({arguments.output, reu_path, arguments.symbols}, sources);
+
+  const graph::Graph graph = load_model(arguments.model);
+  const apps::Request request = request_of(arguments, graph);
+  const bool is_disk = medium == Medium::d64 || medium == Medium::d81;
+  const link::Program program = link::link_program(
+      graph, arguments.options, request, is_disk ? link::Loading::in_parts : link::Loading::one_file);
+  const Bytes file = link::package(program, medium, arguments.output.stem().string());
+  const Bytes reu = link::reu_file(program.plan, program.model);
+  const double cycles =
+      runner::self_check({graph, program, media_of(medium, file, reu)},
+                         request.samples.empty() ? runner::seeded_samples(graph, 1) : request.samples);
+
+  std::vector<OutputFile> files{{arguments.output, file}};
+  if (has_reu) files.push_back({reu_path, reu});
+  if (!arguments.symbols.empty()) {
+    const std::string labels = link::vice_labels(program.linked.symbols);
+    files.push_back({arguments.symbols, {labels.begin(), labels.end()}});
+  }
+  if (!arguments.keep.empty()) add_to_folder(files, arguments.keep, program.linked.work_files);
+  write_files(files);
+  report(arguments, program, total_macs(graph), cycles);
+  return 0;
+}
+
+}  // namespace nnc64::command

@@ -1,0 +1,81 @@
+#pragma once
+
+// The commands of nnc64 and their arguments. Each returns its exit status, or throws.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/apps/apps.h"
+#include "compiler/link/fit.h"
+#include "compiler/support/files.h"
+#include "tools/runner/runner.h"
+#include "tools/samples/samples.h"
+
+namespace nnc64::command {
+
+using runner::Engine;
+
+struct BuildArguments {
+  Path model;
+  Path output;
+  apps::Kind application = apps::Kind::demo;
+  std::vector<Path> samples;
+  Path classes;
+  Path symbols;
+  Path keep;
+  std::optional<samples::PixelRange> pixel_range;
+  link::Options options;
+};
+int build(const BuildArguments& arguments);
+
+struct RunArguments {
+  Path file;
+  Engine engine = Engine::sim;
+  // For a model:
+  Path input;
+  Path output;
+  Path classes;
+  bool profile = false;
+  bool json = false;
+  std::optional<samples::PixelRange> pixel_range;
+  link::Options options;
+  // For a program:
+  std::string keys;
+  Path screenshot;
+};
+int run_model(const RunArguments& arguments);
+int run_program(const RunArguments& arguments);
+
+struct VerifyArguments {
+  std::vector<Path> cases;
+  Path input;
+  Path expect;
+  Engine engine = Engine::sim;
+  bool json = false;
+  std::optional<samples::PixelRange> pixel_range;
+  link::Options options;
+};
+int verify(const VerifyArguments& arguments);
+
+enum class Format : uint8_t { text, json, config };
+
+struct InspectArguments {
+  Path model;
+  Format format = Format::text;
+  link::Options options;
+};
+int inspect(const InspectArguments& arguments);
+
+struct EmitArguments {
+  Path model;
+  Path folder;
+  std::string name = "net";
+  bool blob = false;
+  std::optional<int> origin;
+  bool save_zero_page = false;
+  link::Options options;
+};
+int emit(const EmitArguments& arguments);
+
+}  // namespace nnc64::command

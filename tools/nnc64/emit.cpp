@@ -1,0 +1,49 @@
+#include <algorithm>
+#include <cctype>
+
+#include "compiler/link/library.h"
+#include "tools/nnc64/commands.h"
+#include "tools/nnc64/common.h"
+
+namespace nnc64::command {
+namespace {
+
+void check_usage(const EmitArguments& arguments) {
+  // cc65 cuts identifiers at 64 characters.
+  constexpr size_t longest_name = 24;
+  const std::string& name = arguments.name;
+  const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  if (name.empty() || name.size() > longest_name || std::isalpha(static_cast<unsigned char>(name[0])) == 0 ||
+      !std::ranges::all_of(name, is_word)) {
+    throw UsageError("--name must be a letter and then letters, digits or underscores, {} in all at most",
+                     longest_name);
+  }
+  if (arguments.blob != arguments.origin.has_value())
+    throw UsageError("--format blob and --origin go together");
+  if (arguments.blob && arguments.options.toolchain == toolchain::Kind::llvm_mos) {
+    throw UsageError("a blob is always linked by cc65; any toolchain's program can call it");
+  }
+}
+
+}  // namespace
+
+int emit(const EmitArguments& arguments) {
+  check_usage(arguments);
+  const graph::Graph graph = load_model(arguments.model);
+  const link::LibraryRequest request{arguments.name, arguments.save_zero_page};
+  const link::Library library =
+      arguments.origin
+          ? link::blob_library(link::link_blob(graph, arguments.options, request, *arguments.origin))
+          : link::source_library(graph, arguments.options, request);
+  // The model itself may be a C array called NAME.c or NAME.h.
+  for (const OutputFile& file : library.files)
+    check_distinct({arguments.folder / file.path}, {arguments.model});
+  std::vector<OutputFile> files;
+  add_to_folder(files, arguments.folder, library.files);
+  write_files(files);
+  for (const OutputFile& file : files) fmt::print("wrote      {}\n", file.path.string());
+  fmt::print("{}", library.summary);
+  return 0;
+}
+
+}  // namespace nnc64::command

@@ -1,0 +1,39 @@
+#include "tools/nnc64/values.h"
+
+#include <bit>
+#include <charconv>
+
+#include "compiler/support/error.h"
+
+namespace nnc64::command {
+
+int parse_number(std::string_view option, std::string_view text, int least, int most) {
+  const size_t prefix = text.starts_with('$') ? 1 : text.starts_with("0x") || text.starts_with("0X") ? 2 : 0;
+  const char* end = text.data() + text.size();
+  int number = 0;
+  const auto result = std::from_chars(text.data() + prefix, end, number, prefix == 0 ? 10 : 16);
+  if (result.ec != std::errc{} || result.ptr != end || number < least || number > most) {
+    throw UsageError("{0}: \"{1}\" is not a number from {2} to {3} (${2:x} to ${3:x})", option, text, least,
+                     most);
+  }
+  return number;
+}
+
+plan::ZeroPage parse_zero_page(std::string_view text) {
+  // Addresses 0 and 1 are the processor's port.
+  constexpr int first_free = 2;
+  const size_t dash = text.find('-');
+  if (dash == std::string_view::npos) throw UsageError("--zero-page takes a range, such as 0x40-0x7f");
+  const int first = parse_number("--zero-page", text.substr(0, dash), first_free, 255);
+  return {first, parse_number("--zero-page", text.substr(dash + 1), first, 255)};
+}
+
+int parse_reu_size(std::string_view text) {
+  const int kilobytes = parse_number("--reu-size", text, 128, 16384);
+  if (!std::has_single_bit(static_cast<unsigned>(kilobytes))) {
+    throw UsageError("--reu-size: there is no REU of {} KB; its size is a power of two", kilobytes);
+  }
+  return kilobytes;
+}
+
+}  // namespace nnc64::command

@@ -1,0 +1,1 @@
+nnc64_library(runner nnc64_link nnc64_reference nnc64_simulator nnc64_vice)

@@ -1,0 +1,34 @@
+#include "tools/runner/stepper.h"
+
+namespace nnc64::runner {
+
+Stepper::Stepper(const Target& target) : target_(target), harness_(target.harness()) {
+  machine_.fill_ram(harness_.ram_seed);
+  machine_.start(harness_.media);
+  for (int step = 0; step < std::ssize(target.program.plan.steps); ++step) {
+    const auto address = static_cast<uint16_t>(target.program.address_of(emit::step_symbol("nnc64", step)));
+    step_at_[address] = step;
+    machine_.add_breakpoint(address);
+  }
+  machine_.add_breakpoint(harness_.done);
+}
+
+void Stepper::begin_inference(ByteView sample) {
+  machine_.run_to(harness_.ready, harness_.cycle_limit);
+  const Bytes bytes = target_.quantized(sample);
+  ByteView rest = bytes;
+  for (const simulator::Range& input : harness_.inputs) {
+    machine_.write(input.start, rest.first(input.size));
+    rest = rest.subspan(input.size);
+  }
+}
+
+std::optional<int> Stepper::next_step() {
+  if (machine_.run(harness_.cycle_limit) != simulator::Stop::breakpoint) {
+    throw simulator::Fault("the program ended during an inference");
+  }
+  if (machine_.registers().pc == harness_.done) return {};
+  return step_at_.at(machine_.registers().pc);
+}
+
+}  // namespace nnc64::runner
