@@ -123,7 +123,7 @@ Model emit(const plan::Plan& plan, const Settings& settings) {
   append(input.exports, settings.exports);
   input.name = settings.name;
   return {header(plan, settings), c_source(plan, settings), assembler::Object(std::move(input)),
-          std::move(image), std::move(parts)};
+          std::move(image),       std::move(parts),         std::move(fixed.symbols)};
 }
 
 std::string step_symbol(const std::string& name, int step) { return fmt::format("{}_step{}", name, step); }

@@ -38,6 +38,7 @@ struct Model {
   // cartridge's from plan::first_model_bank on. Neither depends on the link.
   Bytes image;
   std::vector<Part> parts;  // only if Budget::loads_in_parts allowed them; they may reach up to $FFF9
+  std::map<std::string, int> fixed_symbols;  // of overlays and code at fixed addresses, for profiles
 };
 
 Model emit(const plan::Plan& plan, const Settings& settings);
