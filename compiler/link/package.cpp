@@ -1,17 +1,22 @@
 #include "compiler/link/package.h"
 
+#include "compiler/media/media.h"
+
 namespace nnc64::link {
 
-Bytes package(const Program& program, Medium medium, const std::string&) {
-  if (medium != Medium::prg) throw Error("disks and cartridges are not written yet");
-  return program.linked.prg;
+Bytes package(const Program& program, Medium medium, const std::string& title) {
+  if (medium == Medium::prg) return program.linked.prg;
+  if (medium == Medium::crt) return media::make_cartridge(title, program.linked.prg, program.model.image);
+  media::DiskContents contents{.title = title,
+                               .program = program.linked.prg,
+                               .reu = program.model.image,
+                               .reu_bytes = static_cast<size_t>(program.plan.reu_bytes)};
+  for (const emit::Part& part : program.model.parts) contents.parts.push_back({part.address, part.bytes});
+  return make_disk(medium == Medium::d64 ? media::DiskType::d64 : media::DiskType::d81, contents);
 }
 
 Bytes reu_file(const plan::Plan& plan, const emit::Model& model) {
-  if (plan.memory != plan::Memory::reu) return {};
-  Bytes contents = model.image;
-  contents.resize(plan.reu_bytes);
-  return contents;
+  return plan.memory == plan::Memory::reu ? media::make_reu_image(model.image, plan.reu_bytes) : Bytes();
 }
 
 }  // namespace nnc64::link

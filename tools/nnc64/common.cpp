@@ -33,8 +33,9 @@ graph::Graph load_model(const Path& path) {
   const Bytes file = read_file(path);
   try {
     import::Model model = import::load(file);
-    for (const import::Finding& warning : model.warnings) {
-      fmt::print(stderr, "{}: warning: {}\n", path.string(), to_string(warning));
+    if (!model.warnings.empty()) {
+      const std::string start = path.string() + ": warning: ";
+      fmt::print(stderr, "{}{}\n", start, to_string(model.warnings, "\n" + start));
     }
     return std::move(model.graph);
   } catch (const Error& error) {

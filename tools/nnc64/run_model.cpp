@@ -25,6 +25,10 @@ Run run_samples(const RunArguments& arguments, const graph::Graph& graph, const 
   return run;
 }
 
+Json requantization_json(const runner::Requantizations& all) {
+  return {{"count", all.count}, {"mean_cycles", all.count == 0 ? Json() : Json(all.cycles / all.count)}};
+}
+
 Json profile_json(const Run& run) {
   Json layers = Json::array();
   for (const runner::LayerProfile& layer : run.layers) {
@@ -40,6 +44,7 @@ Json profile_json(const Run& run) {
                       {"macs", layer.layer.macs},
                       {"cycles_per_mac", per_mac(layer.cycles, layer.layer.macs)},
                       {"bytes", layer.bytes},
+                      {"requantization", requantization_json(layer.requantizations)},
                       {"steps", steps}});
   }
   return layers;
@@ -53,7 +58,10 @@ void report_json(const RunArguments& arguments, const graph::Graph& graph, const
             {"samples", run.results.outputs.size()},
             {"macs", total_macs(graph)}};
   if (run.program) json.update(measurements(*run.program, run.results, total_macs(graph)));
-  if (arguments.profile) json["profile"] = profile_json(run);
+  if (arguments.profile) {
+    json["profile"] = profile_json(run);
+    json["requantization"] = requantization_json(runner::total_of(run.layers).requantizations);
+  }
   for (const Bytes& output : run.results.outputs) {
     json["outputs"].push_back(samples::real_values(edges, output));
     if (class_names.empty()) continue;

@@ -23,12 +23,14 @@ void Stepper::begin_inference(ByteView sample) {
   }
 }
 
-std::optional<int> Stepper::next_step() {
-  if (machine_.run(harness_.cycle_limit) != simulator::Stop::breakpoint) {
-    throw simulator::Fault("the program ended during an inference");
+std::optional<int> Stepper::next_step(const std::function<void()>& on_breakpoint) {
+  while (machine_.run(harness_.cycle_limit) == simulator::Stop::breakpoint) {
+    const uint16_t address = machine_.registers().pc;
+    if (address == harness_.done) return {};
+    if (const auto step = step_at_.find(address); step != step_at_.end()) return step->second;
+    on_breakpoint();
   }
-  if (machine_.registers().pc == harness_.done) return {};
-  return step_at_.at(machine_.registers().pc);
+  throw simulator::Fault("the program ended during an inference");
 }
 
 }  // namespace nnc64::runner

@@ -15,7 +15,8 @@ class Stepper {
 
   void begin_inference(ByteView sample);
   // Runs to the start of a step and returns its index, or to the end of the inference.
-  std::optional<int> next_step();
+  // `on_breakpoint` is called at each breakpoint that the caller has added to the machine.
+  std::optional<int> next_step(const std::function<void()>& on_breakpoint = {});
 
   simulator::Machine& machine() { return machine_; }
 
