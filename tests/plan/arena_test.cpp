@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <map>
 #include <random>
 
@@ -35,7 +36,9 @@ Program starting_with(int bytes) {
   return program;
 }
 
-void end_with(Program& program, int buffer) { program.outputs = {{0, buffer, 0, program.buffers[buffer].bytes}}; }
+void end_with(Program& program, int buffer) {
+  program.outputs = {{0, buffer, 0, program.buffers[buffer].bytes}};
+}
 
 int add_pointwise(Program& program, int input, int pixels, int channels) {
   const int depth = program.buffers[input].bytes / pixels;
@@ -57,7 +60,8 @@ class RandomProgram {
       kind == 0 ? add_dot() : kind == 1 ? add_depthwise() : add_map();
     }
     const int last = static_cast<int>(program_.steps.size()) - 1;
-    if (const int first = pick(0, 3 * last); first <= last) program_.repeats = {{first, pick(first, last), 3}};
+    if (const int first = pick(0, 3 * last); first <= last)
+      program_.repeats = {{first, pick(first, last), 3}};
     end_with(program_, static_cast<int>(program_.buffers.size()) - 1);
   }
 
@@ -108,7 +112,8 @@ class RandomProgram {
     fixed::Depthwise depthwise{.rows = {pick(1, 5), pick(1, 5)}, .columns = {pick(1, 5), pick(1, 5)}};
     depthwise.depth_multiplier = pick(0, 3) ? 1 : 2;
     depthwise.channels = depth * depthwise.depth_multiplier;
-    depthwise.input = access(recent_buffer(), {}, depthwise.rows.input_size * depthwise.columns.input_size * depth);
+    depthwise.input =
+        access(recent_buffer(), {}, depthwise.rows.input_size * depthwise.columns.input_size * depth);
     const int pixels = depthwise.rows.output_size * depthwise.columns.output_size;
     depthwise.output = access(add_buffer(program_, 1), {}, pixels * depthwise.channels);
     program_.steps.push_back({depthwise});
@@ -159,8 +164,11 @@ TEST(Arena, RandomProgramsNeverReadAnOverwrittenByte) {
 }
 
 TEST(Arena, EveryCaseIsSafeAndLargeOnesAreNearTheirLargestTensors) {
-  const std::map<std::string, int> limits = {
-      {"mlperf_kws", 8300}, {"mlperf_vww", 37000}, {"mlperf_resnet", 36000}, {"person_detect", 37000}, {"simple_add", 32768}};
+  const std::map<std::string, int> limits = {{"mlperf_kws", 8300},
+                                             {"mlperf_vww", 37000},
+                                             {"mlperf_resnet", 36000},
+                                             {"person_detect", 37000},
+                                             {"simple_add", 32768}};
   for (const Path& folder : testing::case_folders()) {
     const import::Model model = import::examine(read_file(folder / "model.tflite"));
     if (!model.blockers.empty() || folder.string().ends_with("_logits")) continue;

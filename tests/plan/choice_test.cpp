@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include <optional>
+#include <algorithm>
 #include <random>
 #include <set>
 
@@ -61,7 +61,8 @@ TEST(Choice, ComesCloseToTryingEverything) {
     const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
     Knapsack knapsack{std::vector<std::vector<Cost>>(steps), {below(2000), below(2000), below(500)}};
     for (std::vector<Cost>& step : knapsack.steps) {
-      for (int way = 0; way < ways; ++way) step.push_back({1000 + below(9000), below(3000), below(4) * 700, {below(3)}});
+      for (int way = 0; way < ways; ++way)
+        step.push_back({1000 + below(9000), below(3000), below(4) * 700, {below(3)}});
     }
     std::vector<std::pair<int64_t, int>> all;
     for (int code = 0; code < ways * ways * ways * ways * ways; ++code) {
@@ -69,7 +70,8 @@ TEST(Choice, ComesCloseToTryingEverything) {
       for (int rest = code; picks.size() < steps; rest /= ways) picks.push_back(rest % ways);
       all.push_back(totals(knapsack, picks));
     }
-    const int capacity = std::ranges::min(all, {}, &std::pair<int64_t, int>::second).second + below(2) * below(6000);
+    const int capacity =
+        std::ranges::min(all, {}, &std::pair<int64_t, int>::second).second + below(2) * below(6000);
     std::erase_if(all, [&](const auto& total) { return total.second > capacity; });
     knapsack.excess = holding(capacity);
     const auto [cycles, bytes] = totals(knapsack, choose(knapsack).picks);

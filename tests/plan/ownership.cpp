@@ -38,13 +38,15 @@ class Ownership {
       : program_(program), arena_(arena), owners_(arena.bytes, -1) {
     for (const fixed::Buffer& buffer : program.buffers) written_.emplace_back(buffer.bytes);
     for (int buffer = 0; buffer < std::ssize(program.buffers); ++buffer) {
-      if (program.buffers[buffer].role == fixed::Buffer::Role::state) write(buffer, 0, program.buffers[buffer].bytes);
+      if (program.buffers[buffer].role == fixed::Buffer::Role::state)
+        write(buffer, 0, program.buffers[buffer].bytes);
     }
   }
 
   void infer(bool inputs_survive) {
     for (size_t buffer = 0; buffer < written_.size(); ++buffer) {
-      if (program_.buffers[buffer].role == fixed::Buffer::Role::temporary) std::ranges::fill(written_[buffer], 0);
+      if (program_.buffers[buffer].role == fixed::Buffer::Role::temporary)
+        std::ranges::fill(written_[buffer], 0);
     }
     for (const fixed::TensorPlace& input : program_.inputs) write(input.buffer, input.offset, input.bytes);
     for (step_ = 0; step_ < std::ssize(program_.steps); ++step_) {
@@ -58,7 +60,8 @@ class Ownership {
       }
       --step_;
     }
-    for (const fixed::TensorPlace& output : program_.outputs) read(output.buffer, output.offset, output.bytes);
+    for (const fixed::TensorPlace& output : program_.outputs)
+      read(output.buffer, output.offset, output.bytes);
     if (!inputs_survive) return;
     for (const fixed::TensorPlace& input : program_.inputs) read(input.buffer, input.offset, input.bytes);
   }
@@ -67,7 +70,8 @@ class Ownership {
 
  private:
   void run_step() {
-    std::visit([&](const auto& primitive) { run(primitive, arena_.mirrored[step_]); }, program_.steps[step_].primitive);
+    std::visit([&](const auto& primitive) { run(primitive, arena_.mirrored[step_]); },
+               program_.steps[step_].primitive);
   }
 
   void write(int buffer, int offset, int bytes) {
@@ -84,7 +88,8 @@ class Ownership {
     const uint8_t* written = written_[buffer].data();
     for (int at = offset; at < offset + bytes; ++at) {
       if (!written[at] || owners[at] == buffer || !fault_.empty()) continue;
-      fault_ = fmt::format("step {} reads byte {} of buffer {}, which buffer {} overwrote", step_, at, buffer, owners[at]);
+      fault_ = fmt::format("step {} reads byte {} of buffer {}, which buffer {} overwrote", step_, at, buffer,
+                           owners[at]);
     }
   }
 
@@ -110,12 +115,14 @@ class Ownership {
   void run(const fixed::Dot& dot, bool backwards) {
     for_each_index(dot.positions, backwards, [&](const Index& index) {
       const auto store = [&] {
-        write(dot.output.buffer, dot.output.offset + shift(dot.output, index), dot.channels * size_of(dot.output.element));
+        write(dot.output.buffer, dot.output.offset + shift(dot.output, index),
+              dot.channels * size_of(dot.output.element));
       };
       if (dot.channels > 256) store();
       read(dot.input, index, dot.window);
       store();
-      if (dot.variable_weights) read(dot.variable_weights->buffer, 0, program_.buffers[dot.variable_weights->buffer].bytes);
+      if (dot.variable_weights)
+        read(dot.variable_weights->buffer, 0, program_.buffers[dot.variable_weights->buffer].bytes);
     });
   }
 
@@ -124,7 +131,8 @@ class Ownership {
     const int input_channels = depthwise.channels / depthwise.depth_multiplier;
     for (int channel = 0; channel < depthwise.channels; ++channel) {
       for (int pixel = 0; pixel < depthwise.rows.input_size * depthwise.columns.input_size; ++pixel) {
-        read(depthwise.input.buffer, depthwise.input.offset + pixel * input_channels + channel / depthwise.depth_multiplier, 1);
+        read(depthwise.input.buffer,
+             depthwise.input.offset + pixel * input_channels + channel / depthwise.depth_multiplier, 1);
       }
       for (int pixel = 0; pixel < depthwise.rows.output_size * depthwise.columns.output_size; ++pixel) {
         write(depthwise.output.buffer, depthwise.output.offset + pixel * depthwise.channels + channel, 1);
@@ -142,9 +150,11 @@ class Ownership {
 
 }  // namespace
 
-std::string first_clobbered_read(const fixed::Program& program, const plan::Arena& arena, bool inputs_survive) {
+std::string first_clobbered_read(const fixed::Program& program, const plan::Arena& arena,
+                                 bool inputs_survive) {
   Ownership ownership(program, arena);
-  const bool has_state = std::ranges::count(program.buffers, fixed::Buffer::Role::state, &fixed::Buffer::role) > 0;
+  const bool has_state =
+      std::ranges::count(program.buffers, fixed::Buffer::Role::state, &fixed::Buffer::role) > 0;
   for (int inference = 0; inference < (has_state ? 2 : 1); ++inference) ownership.infer(inputs_survive);
   return ownership.fault();
 }

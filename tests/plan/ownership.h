@@ -10,6 +10,7 @@ namespace nnc64::testing {
 // Runs the program in one flat arena, in the orders that kernels promise, and notes which buffer wrote
 // each byte last. Returns the first read that meets another buffer's byte, or nothing. It shares no code with
 // the planner.
-std::string first_clobbered_read(const fixed::Program& program, const plan::Arena& arena, bool inputs_survive);
+std::string first_clobbered_read(const fixed::Program& program, const plan::Arena& arena,
+                                 bool inputs_survive);
 
 }  // namespace nnc64::testing
