@@ -20,10 +20,13 @@ Bytes boot_page(ByteView program, size_t program_pages) {
   const Bytes starter = assemble_boot_code(
       "cartridge_start.s", 0x0100,
       fmt::format("cartridge_entry = {}\ncartridge_pages = {}\n", entry_point(program), program_pages));
-  return assemble_boot_code("cartridge_reset.s", 0xff00, "",
-                            byte_table("cartridge_starter", starter) +
-                                ".res 250 - (* - cartridge_reset), $ff\n"
-                                ".word cartridge_ignore, cartridge_reset, cartridge_ignore\n");
+  Bytes page = assemble_boot_code("cartridge_reset.s", 0xff00,
+                                  fmt::format("cartridge_starter_bytes = {}\n", starter.size()),
+                                  byte_table("cartridge_starter", starter));
+  const Bytes vectors{0x00, 0xff, 0x01, 0xff, 0x00, 0xff};  // NMI, reset, IRQ
+  page.resize(page_bytes - vectors.size(), erased);
+  page.insert(page.end(), vectors.begin(), vectors.end());
+  return page;
 }
 
 // The program's pages from $0800 on, with the boot page among them.

@@ -1,6 +1,8 @@
 ; The first code of an EasyFlash cartridge, at $FF00 in Ultimax mode. Leaving that mode takes this ROM
 ; away, so it only copies the starter to the stack page.
-; Needs: cartridge_starter (runtime6502/boot/cartridge_start.s, assembled), and the three vectors after it
+; Needs: cartridge_starter (runtime6502/boot/cartridge_start.s, assembled), cartridge_starter_bytes
+
+        rti                             ; $FF00: the vectors of both interrupts point here
 
 cartridge_reset:
         sei
@@ -15,11 +17,6 @@ cartridge_reset:
 @copy:  lda cartridge_starter,x
         sta $0100,x
         inx
-        cpx #cartridge_starter_room
+        cpx #cartridge_starter_bytes
         bne @copy
         jmp $0102
-
-cartridge_ignore:
-        rti
-
-cartridge_starter_room = 250 - (cartridge_starter - cartridge_reset)

@@ -66,9 +66,10 @@ void Bus::switch_banks() {
   if (game ? (lines & hiram) || is_io(io_start) : either) windows_[io_start / window_bytes] = nothing_.data();
 }
 
+// `now` is the end of the cycle of the access. The VIC is concerned with its start.
 uint8_t Bus::read_io(uint16_t address, uint64_t now) {
   const int page = address >> 8;
-  if (page < 0xd4) return vic.read(address & 0x3f, now);
+  if (page < 0xd4) return vic.read(address & 0x3f, now - 1);
   if (page < 0xd8) return 0;
   if (page < 0xdc) return colour_ram[address % colour_ram.size()];
   if (page < 0xde) {
@@ -83,7 +84,7 @@ uint8_t Bus::read_io(uint16_t address, uint64_t now) {
 void Bus::write_io(uint16_t address, uint8_t value, uint64_t now) {
   const int page = address >> 8;
   if (page < 0xd4) {
-    vic.write(address & 0x3f, value, now);
+    vic.write(address & 0x3f, value, now - 1);
     deadline = 0;
   } else if (page >= 0xd8 && page < 0xdc) {
     colour_ram[address % colour_ram.size()] = value & 15;

@@ -13,7 +13,7 @@ namespace {
 constexpr uint16_t call_return = 0;
 
 // An interrupt is taken only if it was raised this long before the end of an instruction.
-constexpr uint64_t interrupt_latency = 1;
+constexpr uint64_t interrupt_latency = 2;
 
 void check_range(uint16_t address, size_t size) {
   if (address + size > Bus::size)

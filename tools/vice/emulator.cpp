@@ -123,16 +123,23 @@ std::string Emulator::command(std::string_view line) {
 
 Status Emulator::status() {
   std::istringstream fields = after(command("r"), ".;");
-  unsigned pc = 0, a = 0, x = 0, y = 0, stack = 0, direction = 0, port = 0, line = 0, column = 0;
-  std::string flags;
-  uint64_t cycles = 0;
-  fields >> std::hex >> pc >> a >> x >> y >> stack >> direction >> port >> flags >> std::dec >> line >>
-      column >> cycles;
-  if (!fields) throw Error("VICE's monitor shows its registers in an unexpected way");
-  constexpr unsigned break_flag = 0x10;  // exists only on the stack
-  const auto flag_bits = static_cast<uint8_t>(std::stoul(flags, nullptr, 2) & ~break_flag);
-  return {
-      {uint16_t(pc), uint8_t(a), uint8_t(x), uint8_t(y), uint8_t(stack), flag_bits}, uint8_t(port), cycles};
+  const auto number = [&](int base) {
+    std::string digits;
+    if (!(fields >> digits)) throw Error("VICE's monitor shows its registers in an unexpected way");
+    return std::strtoull(digits.c_str(), nullptr, base);
+  };
+  constexpr uint8_t break_flag = 0x10;  // exists only on the stack
+  Status now;
+  simulator::Registers& registers = now.registers;
+  registers.pc = number(16);
+  for (uint8_t* byte : {&registers.a, &registers.x, &registers.y, &registers.stack}) *byte = number(16);
+  number(16);  // $00
+  now.port = number(16);
+  registers.status = number(2) & ~break_flag;
+  now.raster_line = static_cast<int>(number(10));
+  now.raster_cycle = static_cast<int>(number(10));
+  now.cycles = number(10);
+  return now;
 }
 
 int Emulator::add_breakpoint(uint16_t address) {

@@ -22,6 +22,8 @@ Command start_command(const simulator::Media& media, const Setup& setup, const P
 struct Status {
   simulator::Registers registers;
   uint8_t port = 0;  // $01
+  int raster_line = 0;
+  int raster_cycle = 0;
   uint64_t cycles = 0;
 };
 

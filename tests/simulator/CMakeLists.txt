@@ -1,0 +1,1 @@
+nnc64_test(simulator nnc64_simulator nnc64_vice nnc64_assembler nnc64_media)
