@@ -3,7 +3,7 @@
 ; requantize: math_a = math_a * math_b * 2^(A - 31), rounded twice. This is TFLM's
 ; MultiplyByQuantizedMultiplier, whose left shift wraps.
 ; requantize_by_math_shift: the same with the shift in math_shift, for C.
-; In:       math_a (int32), math_b (0 to 2^31 - 1), A (-31 to 31)
+; In:       math_a, math_b (int32), A (-31 to 31)
 ; Out:      math_a
 ; Clobbers: A X Y, flags, math_b, math_work
 ; Cycles:   at most 1900; compact 3300
@@ -24,6 +24,13 @@ requantize:
         txa
         eor #$ff                ; -X, as X was lowered by 1
         sta math_shift
-        jsr take_sign           ; both roundings are simplest on the magnitude
+.if compact_runtime = 0
+        bit math_b+3
+        bmi @in_turn
+        jsr take_sign           ; both roundings work on the magnitude, so the sign comes off only once
         jsr high_multiply_magnitudes
         jmp round_magnitude
+.endif
+@in_turn:
+        jsr high_multiply
+        jmp rounding_shift

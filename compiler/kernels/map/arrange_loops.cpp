@@ -1,0 +1,87 @@
+#include <algorithm>
+#include <cstdlib>
+
+#include "compiler/fixed/builder.h"
+#include "compiler/kernels/map/formula.h"
+
+namespace nnc64::kernels::map {
+namespace {
+
+using fixed::Access;
+using fixed::Map;
+
+std::vector<Access*> accesses_of(Map& map) {
+  std::vector<Access*> accesses = {&map.output};
+  for (fixed::Node& node : map.nodes) {
+    if (node.op == fixed::Node::Op::load) accesses.push_back(&node.access);
+  }
+  return accesses;
+}
+
+void merge(Map& map) {
+  const size_t outer = map.loops.size();
+  std::vector<std::vector<int>*> strides;
+  for (Access* access : accesses_of(map)) {
+    access->strides.resize(outer + map.reduction.size());
+    strides.push_back(&access->strides);
+  }
+  fixed::merge_loops(map.reduction, strides, outer);
+  fixed::merge_loops(map.loops, strides, 0);
+}
+
+// A copy of adjoining wide elements is a copy of their bytes, in the same direction.
+void copy_by_bytes(Map& map) {
+  if (map.nodes.size() != 1 || map.nodes[0].op != fixed::Node::Op::load || map.loops.empty()) return;
+  const Access& input = map.nodes[0].access;
+  const int size = size_of(input.element);
+  const size_t last = map.loops.size() - 1;
+  const int stride = input.strides[last];
+  const auto is_whole = [&](int bytes) { return bytes % size == 0; };
+  for (const Access* access : accesses_of(map)) {
+    if (size_of(access->element) != size || access->strides[last] != stride || std::abs(stride) != size ||
+        !is_whole(access->offset - input.offset) ||
+        !std::all_of(access->strides.begin(), access->strides.end(), is_whole)) {
+      return;
+    }
+  }
+  map.loops[last] *= size;
+  for (Access* access : accesses_of(map)) {
+    access->element = fixed::Element::uint8;
+    access->strides[last] /= size;
+    if (stride < 0) access->offset += size - 1;
+  }
+}
+
+// Splits the last of `loops`, whose strides are at `dimension`, if that lets an index follow its short strides.
+void split_last(Map& map, std::vector<int>& loops, size_t dimension) {
+  constexpr int least_rounds = 4;
+  const int count = loops.back();
+  int most_rounds = 256;
+  for (const Access* access : accesses_of(map)) {
+    const int stride = std::abs(access->strides[dimension]);
+    const int rounds = stride == 0 ? 256 : (256 - size_of(access->element)) / stride + 1;
+    if (rounds >= least_rounds) most_rounds = std::min(most_rounds, rounds);
+  }
+  if (count <= most_rounds) return;
+  int rounds = most_rounds;
+  while (count % rounds != 0) --rounds;
+  if (rounds < least_rounds) return;
+  loops.back() = count / rounds;
+  loops.push_back(rounds);
+  for (Access* access : accesses_of(map)) {
+    access->strides.insert(access->strides.begin() + static_cast<ptrdiff_t>(dimension),
+                           access->strides[dimension] * rounds);
+  }
+}
+
+}  // namespace
+
+Map arrange_loops(Map map) {
+  merge(map);
+  copy_by_bytes(map);
+  if (!map.reduction.empty()) split_last(map, map.reduction, map.loops.size() + map.reduction.size() - 1);
+  if (!map.loops.empty()) split_last(map, map.loops, map.loops.size() - 1);
+  return map;
+}
+
+}  // namespace nnc64::kernels::map

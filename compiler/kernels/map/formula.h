@@ -1,0 +1,41 @@
+#pragma once
+
+// A map, rewritten into the operations and loops that suit the 6502.
+
+#include <cstdint>
+#include <vector>
+
+#include "compiler/fixed/program.h"
+#include "compiler/fixed/ranges.h"
+
+namespace nnc64::kernels::map {
+
+// How many bytes a kernel may spend on speed.
+enum class Effort {
+  small,   // calls the shared routines
+  quick,   // multiplies in line, unrolls short reductions, and lays tables out afresh
+  tables,  // also requantizes by table
+};
+
+// As Access::buffer of a load: entry (operand mod 256) of Formula::tables[Node::value].
+inline constexpr int own_table = -1;
+
+// As Node::value of a requantize: too seldom reached to deserve any bytes.
+inline constexpr int64_t seldom = 1;
+
+// Every access has a stride for each loop and then for each reduction loop, and no loop runs just once.
+// An if_negative's `value` is the chance in 256 of its second side, or 0 if that is unknown. A requantize
+// by a constant is never asked to wrap.
+struct Formula {
+  fixed::Map map;
+  int result = 0;  // the node to store
+  std::vector<fixed::Range> ranges;
+  std::vector<std::vector<int64_t>> tables;
+};
+
+Formula simplify(const fixed::Program& program, const fixed::Map& map, Effort effort);
+
+// The same map with full strides, as few loops as possible, and inner loops that an index register spans.
+fixed::Map arrange_loops(fixed::Map map);
+
+}  // namespace nnc64::kernels::map

@@ -1,0 +1,173 @@
+#include "compiler/kernels/map/loops.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+namespace nnc64::kernels::map {
+
+using Kind = Operand::Kind;
+
+int Loops::Walker::stride_in(int loop) const {
+  for (const Stride& stride : strides) {
+    if (stride.loop == loop) return stride.bytes;
+  }
+  return 0;
+}
+
+void Loops::open(int dimension, int count) {
+  settle();
+  open_.push_back({dimension, count, loops_made_++, code_.instructions.size(), code_.new_label(), code_.runs});
+  code_.runs *= count;
+  code_.place(open_.back().label);
+}
+
+int Loops::index_for(const std::vector<Stride>& strides, int start) {
+  for (const Walker& walker : walkers_) {
+    if (!walker.is_pointer() && walker.strides == strides && walker.start == start) return walker.variable;
+  }
+  walkers_.push_back({strides, "", start, code_.new_variable().variable});
+  return walkers_.back().variable;
+}
+
+// A pointer that is at most `slack` bytes short of the offset will do.
+const Loops::Walker& Loops::pointer_for(const std::vector<Stride>& strides, const std::string& symbol, int offset,
+                                        int slack) {
+  for (const Walker& walker : walkers_) {
+    if (walker.symbol == symbol && walker.strides == strides && walker.start <= offset &&
+        offset <= walker.start + slack) {
+      return walker;
+    }
+  }
+  walkers_.push_back({strides, symbol, offset, code_.new_pointer()});
+  return walkers_.back();
+}
+
+Operand Loops::address(const std::string& symbol, int offset, const std::vector<int>& strides, int size) {
+  std::vector<Stride> inner;
+  std::vector<Stride> outer;
+  int64_t span = size;
+  int start = 0;
+  int last_count = 0;
+  for (auto loop = open_.rbegin(); loop != open_.rend(); ++loop) {
+    const int stride = strides[loop->dimension];
+    if (stride == 0) continue;
+    span += int64_t{loop->count - 1} * std::abs(stride);
+    std::vector<Stride>& list = span <= 256 ? inner : outer;
+    list.insert(list.begin(), {loop->id, stride});
+    if (span > 256) continue;
+    if (stride < 0) start -= (loop->count - 1) * stride;
+    last_count = loop->count;
+  }
+  if (ends_at_zero_ && inner.size() == 1 && inner[0].bytes >= size && last_count * inner[0].bytes <= 256) {
+    start = 256 - last_count * inner[0].bytes;
+  }
+  const int index = inner.empty() ? nowhere : index_for(inner, start);
+  if (outer.empty()) {
+    return {index == nowhere ? Kind::memory : Kind::memory_y, offset - start, nowhere, index, symbol};
+  }
+  const Walker& pointer = pointer_for(outer, symbol, offset - start, index == nowhere ? 256 - size : 0);
+  return {Kind::pointer, offset - start - pointer.start, pointer.variable, index};
+}
+
+// With `in_y`, an index ends up in Y too, and the flags describe it.
+void Loops::advance(Walker& walker, int bytes, bool in_y) {
+  bytes += std::exchange(walker.owed, 0);
+  const Operand index = variable(walker.variable);
+  if (walker.is_pointer()) {
+    if (bytes == 256 || bytes == -256) return code_(bytes > 0 ? "inc" : "dec", variable(walker.variable + 1));
+    return add_to(code_, cells(walker.variable, 2), constant(bytes));
+  }
+  const int step = ((bytes + 128) & 0xff) - 128;
+  if (std::abs(step) <= (in_y ? 4 : 1)) {
+    if (in_y) code_.load_y(walker.variable, step);
+    if (step != 0) code_(in_y ? "sty" : step > 0 ? "inc" : "dec", index);
+    return;
+  }
+  code_("lda", index);
+  code_("clc");
+  code_("adc", immediate(step));
+  if (in_y) code_("tay");
+  code_(in_y ? "sty" : "sta", index);
+}
+
+void Loops::settle() {
+  for (Walker& walker : walkers_) {
+    if (walker.owed != 0) advance(walker, 0, false);
+  }
+}
+
+bool Loops::leaves_x_alone(const Loop& loop) const {
+  return std::none_of(code_.instructions.begin() + static_cast<ptrdiff_t>(loop.start), code_.instructions.end(),
+                      [](const Instruction& it) { return it.mnemonic == "ldx" || it.mnemonic == "jsr"; });
+}
+
+void Loops::count_down(const Loop& loop, const Number& counter) {
+  if (counter.size() == 1 && leaves_x_alone(loop)) {
+    code_("ldx", counter.bytes[0]);
+    code_("dex");
+    code_("stx", counter.bytes[0]);
+    return code_.branch("bne", loop.label, 1 - 1.0 / loop.count);
+  }
+  for (const Operand& byte : counter.bytes) {
+    code_("dec", byte);
+    code_.branch("bne", loop.label, 1);
+    code_.runs /= 256;
+  }
+}
+
+void Loops::close() {
+  const Loop loop = open_.back();
+  open_.pop_back();
+  const auto starts_here = [&](const Walker& walker) { return walker.strides[0].loop == loop.id; };
+
+  // The index that the body uses first is stepped last, so that it stays in Y from one round to the next.
+  // If it starts with this loop, it can count the rounds too.
+  const auto lead = std::find_if(walkers_.begin(), walkers_.end(), [&](const Walker& walker) {
+    return !walker.is_pointer() && walker.stride_in(loop.id) != 0;
+  });
+  const bool has_lead = lead != walkers_.end();
+  const bool lead_counts = has_lead && starts_here(*lead);
+  for (auto walker = walkers_.begin(); walker != walkers_.end(); ++walker) {
+    if (walker != lead) advance(*walker, walker->stride_in(loop.id), false);
+  }
+  Number counter;
+  if (lead_counts) {
+    const int stride = lead->stride_in(loop.id);
+    const int end = (lead->start + loop.count * stride) & 0xff;
+    advance(*lead, stride, true);
+    if (end == 0xff && stride == -1 && lead->strides.size() == 1 && loop.count <= 128) {
+      code_.branch("bpl", loop.label, 1 - 1.0 / loop.count);
+    } else {
+      if (end != 0) code_("cpy", immediate(end));
+      code_.branch("bne", loop.label, 1 - 1.0 / loop.count);
+    }
+  } else {
+    if (has_lead) advance(*lead, lead->stride_in(loop.id), true);
+    counter = new_number(code_, fixed::Range{0, loop.count - 1}.bytes());
+    count_down(loop, counter);
+  }
+
+  code_.runs = loop.outer_runs;
+  code_.insert(loop.start, [&] {
+    // A byte that starts at 0 counts 256 rounds, so each holds one more than its digit of count - 1.
+    for (int i = 0; i < counter.size(); ++i) {
+      code_("ldx", immediate(((loop.count - 1) >> (8 * i)) + 1));
+      code_("stx", counter.bytes[i]);
+    }
+    for (auto walker = walkers_.rbegin(); walker != walkers_.rend(); ++walker) {
+      if (!starts_here(*walker)) continue;
+      if (walker->is_pointer()) {
+        assign(code_, cells(walker->variable, 2), address_of(walker->symbol, walker->start));
+      } else {
+        code_("ldy", immediate(walker->start));
+        code_("sty", variable(walker->variable));
+      }
+    }
+    if (has_lead) code_.load_y(lead->variable, 0);
+  });
+  std::erase_if(walkers_, starts_here);
+  for (Walker& walker : walkers_) walker.owed = -loop.count * walker.stride_in(loop.id);
+}
+
+}  // namespace nnc64::kernels::map

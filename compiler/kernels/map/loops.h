@@ -1,0 +1,73 @@
+#pragma once
+
+// Nested loops, and the indices and pointers that follow strided accesses through them.
+
+#include <string>
+#include <vector>
+
+#include "compiler/kernels/map/number.h"
+
+namespace nnc64::kernels::map {
+
+// As many inner loops as stay within 256 bytes move an index, which accesses with the same strides share.
+// The loops outside those move a pointer.
+class Loops {
+ public:
+  // With `ends_at_zero`, rising indices start high so as to need no comparison. That pays where a loop
+  // reads little, since more of its reads then cross a page.
+  Loops(Code& code, bool ends_at_zero) : code_(code), ends_at_zero_(ends_at_zero) {}
+
+  // `dimension` says which of an access's strides belongs to the loop.
+  void open(int dimension, int count);
+  void close();
+
+  // The first of `size` bytes at symbol + offset + the open loops' strides.
+  Operand address(const std::string& symbol, int offset, const std::vector<int>& strides, int size);
+
+  // Going back after an inner loop is put off, to be joined with the outer loop's step. This does it now,
+  // and must be called before any point where paths part or meet.
+  void settle();
+
+ private:
+  struct Loop {
+    int dimension;
+    int count;
+    int id;
+    size_t start;  // the position of its label
+    Operand label;
+    double outer_runs;
+  };
+
+  struct Stride {
+    int loop;
+    int bytes;
+
+    bool operator==(const Stride&) const = default;
+  };
+
+  // An index, or with a symbol, a pointer.
+  struct Walker {
+    std::vector<Stride> strides;  // outermost first; none is zero
+    std::string symbol;
+    int start = 0;
+    int variable = nowhere;
+    int owed = 0;
+
+    [[nodiscard]] bool is_pointer() const { return !symbol.empty(); }
+    [[nodiscard]] int stride_in(int loop) const;
+  };
+
+  int index_for(const std::vector<Stride>& strides, int start);
+  const Walker& pointer_for(const std::vector<Stride>& strides, const std::string& symbol, int offset, int slack);
+  void advance(Walker& walker, int bytes, bool in_y);
+  [[nodiscard]] bool leaves_x_alone(const Loop& loop) const;
+  void count_down(const Loop& loop, const Number& counter);
+
+  Code& code_;
+  bool ends_at_zero_;
+  std::vector<Loop> open_;
+  std::vector<Walker> walkers_;
+  int loops_made_ = 0;
+};
+
+}  // namespace nnc64::kernels::map

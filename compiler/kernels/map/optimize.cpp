@@ -1,0 +1,231 @@
+// Two analyses that clean up after a naive generator: forwards, what each register holds; backwards,
+// which values are still needed. Between them they keep loop indices in registers and results in A.
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <optional>
+
+#include "compiler/kernels/map/code.h"
+
+namespace nnc64::kernels::map {
+namespace {
+
+using Places = std::vector<int>;
+
+bool has(const Places& places, int place) { return std::binary_search(places.begin(), places.end(), place); }
+
+bool include(Places& places, const Places& more) {
+  const size_t before = places.size();
+  for (const int place : more) {
+    const auto at = std::lower_bound(places.begin(), places.end(), place);
+    if (at == places.end() || *at != place) places.insert(at, place);
+  }
+  return places.size() != before;
+}
+
+bool is_needed(const Effects& effects, const Places& live) {
+  return effects.is_visible ||
+         std::any_of(effects.writes.begin(), effects.writes.end(), [&](int place) { return has(live, place); });
+}
+
+// A register equals variable + plus, or just `plus` where there is no variable.
+struct Fact {
+  int variable;
+  int plus;
+
+  bool operator==(const Fact&) const = default;
+};
+
+using Facts = std::vector<Fact>;
+using Registers = std::array<Facts, 3>;
+
+std::optional<Fact> fact_of(const Operand& operand) {
+  if (operand.is_immediate()) return Fact{nowhere, operand.number};
+  if (operand.is_variable()) return Fact{operand.variable, operand.number};
+  return std::nullopt;
+}
+
+bool knows(const Facts& facts, const std::optional<Fact>& fact) {
+  return fact && std::find(facts.begin(), facts.end(), *fact) != facts.end();
+}
+
+int register_named(char letter) { return letter == 'a' ? register_a : letter == 'x' ? register_x : register_y; }
+bool loads(const Instruction& instruction) { return instruction.mnemonic.starts_with("ld"); }
+bool stores(const Instruction& instruction) { return instruction.mnemonic.starts_with("st"); }
+
+void step(Registers& registers, const Instruction& instruction) {
+  const std::string_view mnemonic = instruction.mnemonic;
+  const std::optional<Fact> fact = fact_of(instruction.operand);
+  if (loads(instruction)) {
+    Facts& facts = registers[register_named(mnemonic[2])];
+    if (!knows(facts, fact)) facts = fact ? Facts{*fact} : Facts{};
+  } else if (mnemonic.starts_with('t')) {
+    registers[register_named(mnemonic[2])] = registers[register_named(mnemonic[1])];
+  } else if (mnemonic == "iny" || mnemonic == "dey") {
+    for (Fact& known : registers[register_y]) known.plus += mnemonic == "iny" ? 1 : -1;
+  } else {
+    for (const int place : effects_of(instruction).writes) {
+      if (place <= register_y) registers[place].clear();
+      for (Facts& facts : registers) std::erase_if(facts, [&](Fact known) { return known.variable == place; });
+    }
+    if (stores(instruction) && fact) registers[register_named(mnemonic[2])].push_back(*fact);
+  }
+}
+
+// Keeps what holds on a further path to a label. True if that changed anything.
+bool meet(std::optional<Registers>& known, const Registers& arriving) {
+  if (!known) {
+    known = arriving;
+    return true;
+  }
+  size_t dropped = 0;
+  for (size_t i = 0; i < arriving.size(); ++i) {
+    dropped += std::erase_if((*known)[i], [&](Fact fact) { return !knows(arriving[i], fact); });
+  }
+  return dropped > 0;
+}
+
+std::vector<Registers> registers_before(const Code& code) {
+  std::vector<Registers> before(code.instructions.size());
+  std::vector<std::optional<Registers>> at_label(code.labels);
+  for (bool changed = true; changed;) {
+    changed = false;
+    Registers now;
+    bool falls_through = true;
+    for (size_t i = 0; i < before.size(); ++i) {
+      const Instruction& instruction = code.instructions[i];
+      if (instruction.is_label()) {
+        auto& known = at_label[instruction.operand.number];
+        if (falls_through) meet(known, now);
+        now = known.value_or(Registers{});
+      }
+      before[i] = now;
+      step(now, instruction);
+      if (instruction.jumps()) changed |= meet(at_label[instruction.operand.number], now);
+      falls_through = instruction.mnemonic != "jmp";
+    }
+  }
+  return before;
+}
+
+// The quickest instructions with the effect of `load`, which are none if its register is already right.
+void add_load(std::vector<Instruction>& out, Instruction load, const Registers& registers, bool needs_flags) {
+  const int target = register_named(load.mnemonic[2]);
+  const std::optional<Fact> fact = fact_of(load.operand);
+  const auto add = [&](std::string_view mnemonic) { out.push_back({mnemonic, {}, load.runs}); };
+  const auto step_y = [&](int distance) {
+    for (int i = 0; i < std::abs(distance); ++i) add(distance > 0 ? "iny" : "dey");
+  };
+  if (!fact) return out.push_back(std::move(load));
+  if (!needs_flags && knows(registers[target], fact)) return;
+
+  const int plus = load.operand.is_variable() ? load.operand.number : 0;
+  if (target == register_y) {
+    for (const Fact known : registers[register_y]) {
+      const int distance = fact->plus - known.plus;
+      if (known.variable == fact->variable && distance != 0 && std::abs(distance) <= std::abs(plus) + 1) {
+        return step_y(distance);
+      }
+    }
+  }
+  load.operand.number -= plus;
+  const std::optional<Fact> base = fact_of(load.operand);
+  if (target != register_a && knows(registers[register_a], base)) {
+    add(target == register_x ? "tax" : "tay");
+  } else if (target == register_a && knows(registers[register_x], base)) {
+    add("txa");
+  } else if (target == register_a && knows(registers[register_y], base)) {
+    add("tya");
+  } else {
+    out.push_back(load);
+  }
+  step_y(plus);
+}
+
+void reuse_registers(Code& code) {
+  const std::vector<Registers> before = registers_before(code);
+  const std::vector<Places> live = live_after(code);
+  std::vector<Instruction> out;
+  for (size_t i = 0; i < before.size(); ++i) {
+    Instruction& instruction = code.instructions[i];
+    if (loads(instruction)) {
+      add_load(out, std::move(instruction), before[i], has(live[i], result_flags));
+    } else if (!stores(instruction) ||
+               !knows(before[i][register_named(instruction.mnemonic[2])], fact_of(instruction.operand))) {
+      out.push_back(std::move(instruction));
+    }
+  }
+  code.instructions = std::move(out);
+}
+
+// Makes `last` do the work of `next` too, if one instruction can.
+bool absorb(Instruction& last, const Instruction& next, const Places& live) {
+  if (last.mnemonic == "eor" && next.mnemonic == "eor" && last.operand.is_immediate() &&
+      next.operand.is_immediate()) {
+    last.operand.number ^= next.operand.number;
+    return true;
+  }
+  if (last.mnemonic == "lda" && next.mnemonic == "tax" && last.operand.kind == Operand::Kind::memory_y &&
+      !has(live, register_a)) {
+    last.mnemonic = "ldx";
+    return true;
+  }
+  return false;
+}
+
+void drop_unneeded(Code& code) {
+  const std::vector<Places> live = live_after(code);
+  std::vector<Instruction> out;
+  for (size_t i = 0; i < live.size(); ++i) {
+    Instruction& instruction = code.instructions[i];
+    if (!is_needed(effects_of(instruction), live[i])) continue;
+    if (instruction.mnemonic == "eor" && instruction.operand.is(0) && !has(live[i], result_flags)) continue;
+    if (!out.empty() && absorb(out.back(), instruction, live[i])) continue;
+    while (instruction.is_label() && !out.empty() && out.back().jumps() &&
+           out.back().operand == instruction.operand) {
+      out.pop_back();
+    }
+    out.push_back(std::move(instruction));
+  }
+  code.instructions = std::move(out);
+}
+
+}  // namespace
+
+std::vector<std::vector<int>> live_after(const Code& code) {
+  std::vector<Effects> effects;
+  effects.reserve(code.instructions.size());
+  for (const Instruction& instruction : code.instructions) effects.push_back(effects_of(instruction));
+
+  std::vector<Places> after(effects.size());
+  std::vector<Places> at_label(code.labels);
+  for (bool changed = true; changed;) {
+    changed = false;
+    Places live;
+    for (size_t i = effects.size(); i-- > 0;) {
+      const Instruction& instruction = code.instructions[i];
+      if (instruction.mnemonic == "jmp") live.clear();
+      if (instruction.jumps()) include(live, at_label[instruction.operand.number]);
+      after[i] = live;
+      if (is_needed(effects[i], live)) {
+        for (const int place : effects[i].writes) std::erase(live, place);
+        include(live, effects[i].reads);
+      }
+      if (instruction.is_label()) changed |= include(at_label[instruction.operand.number], live);
+    }
+  }
+  return after;
+}
+
+void optimize(Code& code) {
+  // The first round may lengthen the code, by spelling out the steps of Y.
+  reuse_registers(code);
+  for (size_t before = 0; before != code.instructions.size();) {
+    before = code.instructions.size();
+    drop_unneeded(code);
+    reuse_registers(code);
+  }
+}
+
+}  // namespace nnc64::kernels::map

@@ -1,0 +1,114 @@
+#include "compiler/kernels/map/rewriter.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace nnc64::kernels::map {
+
+using fixed::Node;
+using fixed::Range;
+using Op = Node::Op;
+
+std::vector<bool> varies_in_reduction(const fixed::Map& map) {
+  std::vector<bool> varies;
+  for (const Node& node : map.nodes) {
+    bool found = false;
+    for (size_t i = map.loops.size(); i < node.access.strides.size(); ++i) found |= node.access.strides[i] != 0;
+    for (const int operand : node.operands) found |= varies[operand];
+    varies.push_back(found && node.op != Op::sum_over && node.op != Op::maximum_over);
+  }
+  return varies;
+}
+
+Rewriter::Rewriter(const fixed::Program& program, const Formula& source)
+    : program_(program),
+      source_(source),
+      formula_{{source.map.loops, source.map.reduction, {}, source.map.output}},
+      rewritten_(source.map.nodes.size(), -1) {}
+
+Formula Rewriter::run() {
+  formula_.result = rewritten(source_.result);
+  return std::move(formula_);
+}
+
+int Rewriter::rewrite(const Node& node) {
+  Node copy = node;
+  for (int& operand : copy.operands) operand = rewritten(operand);
+  return rebuild(std::move(copy));
+}
+
+int Rewriter::rewritten(int source_node) {
+  if (rewritten_[source_node] < 0) rewritten_[source_node] = rewrite(source_.map.nodes[source_node]);
+  return rewritten_[source_node];
+}
+
+void Rewriter::forget(const std::vector<bool>& source_nodes) {
+  for (size_t i = 0; i < source_nodes.size(); ++i) {
+    if (source_nodes[i]) rewritten_[i] = -1;
+  }
+}
+
+int Rewriter::intern(const Node& node, Range range) {
+  const fixed::Access& access = node.access;
+  const auto [entry, is_new] = known_.try_emplace(
+      {node.op, node.operands, node.value, access.buffer, access.element, access.offset, access.strides},
+      static_cast<int>(formula_.map.nodes.size()));
+  if (is_new) {
+    formula_.map.nodes.push_back(node);
+    formula_.ranges.push_back(range);
+  }
+  return entry->second;
+}
+
+std::pair<int, int64_t> Rewriter::split_constant(int index) const {
+  const Node& sum = formula_.map.nodes[index];
+  if (sum.op == Op::add && is_constant(sum.operands[1])) return {sum.operands[0], value(sum.operands[1])};
+  return {index, 0};
+}
+
+int Rewriter::passed_on(const Node& node, Range result) const {
+  if (node.operands.empty()) return -1;
+  const int first = node.operands[0];
+  const Range a = range(first);
+  const Range b = node.operands.size() > 1 ? range(node.operands[1]) : Range{};
+  switch (node.op) {
+    case Op::add:
+    case Op::subtract:
+    case Op::shift_left:
+    case Op::shift_right:
+    case Op::rounding_shift: return b == Range{0, 0} ? first : -1;
+    case Op::multiply:
+    case Op::divide: return b == Range{1, 1} ? first : -1;
+    case Op::minimum: return a.high <= b.low ? first : b.high <= a.low ? node.operands[1] : -1;
+    case Op::maximum: return a.low >= b.high ? first : b.low >= a.high ? node.operands[1] : -1;
+    case Op::bit_and:
+      return b.is_constant() && std::has_single_bit(static_cast<uint64_t>(b.low) + 1) && a.inside({0, b.low})
+                 ? first
+                 : -1;
+    case Op::if_negative: return a.high < 0 ? node.operands[1] : a.low >= 0 ? node.operands[2] : -1;
+    case Op::wrap:
+    case Op::within: return result == a ? first : -1;
+    default: return -1;
+  }
+}
+
+int Rewriter::make(Node node) {
+  const bool commutes = node.op == Op::add || node.op == Op::multiply || node.op == Op::minimum ||
+                        node.op == Op::maximum || node.op == Op::bit_and || node.op == Op::high_multiply;
+  if (commutes && is_constant(node.operands[0])) std::swap(node.operands[0], node.operands[1]);
+
+  const Range result = fixed::node_range(program_, formula_.map, node, formula_.ranges);
+  if (result.is_constant()) return number(result.low);
+  if (const int operand = passed_on(node, result); operand >= 0) return operand;
+
+  const auto is_modest = [](int64_t constant) { return Range{constant, constant}.bytes() < 8; };
+  if ((node.op == Op::add || node.op == Op::subtract) && is_constant(node.operands[1]) &&
+      is_modest(value(node.operands[1]))) {
+    const auto [rest, inner] = split_constant(node.operands[0]);
+    const int64_t outer = node.op == Op::add ? value(node.operands[1]) : -value(node.operands[1]);
+    if (is_modest(inner) && (inner != 0 || node.op == Op::subtract)) return plus(rest, inner + outer);
+  }
+  return intern(node, result);
+}
+
+}  // namespace nnc64::kernels::map
