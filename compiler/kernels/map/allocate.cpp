@@ -82,7 +82,8 @@ class Allocator {
         found.push_back({first.operand.variable, second.operand.variable, second.runs});
       }
     }
-    std::stable_sort(found.begin(), found.end(), [](const Copy& a, const Copy& b) { return a.runs > b.runs; });
+    std::stable_sort(found.begin(), found.end(),
+                     [](const Copy& a, const Copy& b) { return a.runs > b.runs; });
     return found;
   }
 

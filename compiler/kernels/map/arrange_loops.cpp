@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstddef>
 #include <cstdlib>
 
 #include "compiler/fixed/builder.h"
@@ -52,7 +53,8 @@ void copy_by_bytes(Map& map) {
   }
 }
 
-// Splits the last of `loops`, whose strides are at `dimension`, if that lets an index follow its short strides.
+// Splits the last of `loops`, whose strides are at `dimension`, if that lets an index follow its short
+// strides.
 void split_last(Map& map, std::vector<int>& loops, size_t dimension) {
   constexpr int least_rounds = 4;
   const int count = loops.back();

@@ -1,6 +1,7 @@
 #include "compiler/kernels/map/code.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <map>
 
 namespace nnc64::kernels::map {

@@ -22,7 +22,9 @@ struct Estimate {
         half(Wide{1} << (8 * fraction_bytes - 1)),
         second_rounding(multiplier.shift < 0 ? half >> -multiplier.shift : 0) {}
 
-  [[nodiscard]] Wide nudge(bool negative) const { return negative ? half - second_rounding : half + second_rounding; }
+  [[nodiscard]] Wide nudge(bool negative) const {
+    return negative ? half - second_rounding : half + second_rounding;
+  }
   // In whole units of the guard byte, rounded down.
   [[nodiscard]] int64_t in_guard_units(Wide value) const {
     return static_cast<int64_t>(value >> (8 * (fraction_bytes - 1)));

@@ -70,7 +70,9 @@ class Generator {
 
  private:
   [[nodiscard]] Range range(int node) const { return formula_.ranges[node]; }
-  [[nodiscard]] std::string plane_label(size_t plane) const { return fmt::format("{}_table{}", task_.label, plane); }
+  [[nodiscard]] std::string plane_label(size_t plane) const {
+    return fmt::format("{}_table{}", task_.label, plane);
+  }
 
   // Evaluates what `root` is sure to need, as far as `depth` open loops allow.
   void evaluate_needs(int root, int depth) {
@@ -136,7 +138,8 @@ class Generator {
         if (b_range.is_constant()) return shifted_right(code_, a, static_cast<int>(b_range.low), width);
         return shifted_right_by(code_, a, b.bytes[0], middle(b_range));
       case Op::rounding_shift:
-        return call(code_, "rounding_shift", {{a, math_a, 4}, {b, math_shift, 1}}, cells(math_a, 4, true), 190);
+        return call(code_, "rounding_shift", {{a, math_a, 4}, {b, math_shift, 1}}, cells(math_a, 4, true),
+                    190);
       case Op::high_multiply: return multiplication_.high_multiply(a, b);
       case Op::requantize: {
         const Range shift = range(node.operands[2]);
@@ -153,7 +156,8 @@ class Generator {
 
   Number divide(const Number& a, const Number& b, Range both) {
     if (both.inside(fixed::range_of(fixed::Element::int32))) {
-      return call(code_, "divide", {{a, math_a, 4}, {b, math_b, 4}}, cells(math_a, 4, true), 150 + 640.0 * a.size());
+      return call(code_, "divide", {{a, math_a, 4}, {b, math_b, 4}}, cells(math_a, 4, true),
+                  150 + 640.0 * a.size());
     }
     return call(code_, "divide_64", {{a, math_a, 8}, {b, math_work, 8}}, cells(math_a, 8, true), 14000);
   }
@@ -161,10 +165,11 @@ class Generator {
   Number load(const Node& node, const Schedule::Entry& entry, bool is_signed) {
     Number value = node.access.buffer == own_table ? look_up(node, entry.width)
                                                    : in_memory(address(node), entry.width, is_signed);
-    const bool is_slow_to_reach = std::any_of(value.bytes.begin(), value.bytes.end(), [&](const Operand& byte) {
-      return byte.kind == Kind::pointer ? entry.is_used_deeper || entry.uses > 1
-                                        : entry.is_used_deeper && byte.index != nowhere;
-    });
+    const bool is_slow_to_reach =
+        std::any_of(value.bytes.begin(), value.bytes.end(), [&](const Operand& byte) {
+          return byte.kind == Kind::pointer ? entry.is_used_deeper || entry.uses > 1
+                                            : entry.is_used_deeper && byte.index != nowhere;
+        });
     return is_slow_to_reach ? copy(code_, value, value.size()) : value;
   }
 
@@ -173,7 +178,8 @@ class Generator {
     Number value;
     for (int byte = 0; byte < width; ++byte) {
       Bytes plane;
-      for (const int64_t entry : formula_.tables[node.value]) plane.push_back(static_cast<uint8_t>(entry >> (8 * byte)));
+      for (const int64_t entry : formula_.tables[node.value])
+        plane.push_back(static_cast<uint8_t>(entry >> (8 * byte)));
       if (std::count(plane.begin(), plane.end(), plane[0]) == std::ssize(plane)) {
         value.bytes.push_back(immediate(plane[0]));
         continue;
@@ -249,7 +255,10 @@ class Generator {
     Number total = new_number(code_, width);
     reduce(total, [&]() -> int64_t {
       const Node& node = map_.nodes[term];
-      if (node.op == Op::multiply && !values_[term]) {
+      const auto is_wide_enough = [&](int factor) {
+        return schedule_.entries[factor].width >= std::min(width, range(factor).bytes());
+      };
+      if (node.op == Op::multiply && !values_[term] && std::ranges::all_of(node.operands, is_wide_enough)) {
         const Number a = evaluated(node.operands[0]);
         multiplication_.multiply_and_add(total, a, evaluated(node.operands[1]));
         return 0;
@@ -289,7 +298,9 @@ class Generator {
     for (int i = 1; i < size; ++i) {
       if (!value.bytes[i].is_immediate()) value.bytes[i] = code_.in_variable(value.bytes[i]);
     }
-    assign(code_, in_memory(loops_.address(symbol_of(output), output.offset, output.strides, size), size, false), value);
+    assign(code_,
+           in_memory(loops_.address(symbol_of(output), output.offset, output.strides, size), size, false),
+           value);
   }
 
   const Task& task_;

@@ -89,7 +89,8 @@ class Printer {
     const std::string address = displaced(operand.symbol, operand.number);
     switch (operand.kind) {
       case Kind::none: return print(instruction, Mode::implied, "");
-      case Kind::immediate: return print(instruction, Mode::immediate, fmt::format("#${:02x}", operand.number));
+      case Kind::immediate:
+        return print(instruction, Mode::immediate, fmt::format("#${:02x}", operand.number));
       case Kind::address_low: return print(instruction, Mode::immediate, "#<(" + address + ")");
       case Kind::address_high: return print(instruction, Mode::immediate, "#>(" + address + ")");
       case Kind::variable: return print_with_variable(instruction);

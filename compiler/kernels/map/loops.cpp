@@ -1,6 +1,7 @@
 #include "compiler/kernels/map/loops.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdlib>
 #include <utility>
 
@@ -17,7 +18,8 @@ int Loops::Walker::stride_in(int loop) const {
 
 void Loops::open(int dimension, int count) {
   settle();
-  open_.push_back({dimension, count, loops_made_++, code_.instructions.size(), code_.new_label(), code_.runs});
+  open_.push_back(
+      {dimension, count, loops_made_++, code_.instructions.size(), code_.new_label(), code_.runs});
   code_.runs *= count;
   code_.place(open_.back().label);
 }
@@ -31,8 +33,8 @@ int Loops::index_for(const std::vector<Stride>& strides, int start) {
 }
 
 // A pointer that is at most `slack` bytes short of the offset will do.
-const Loops::Walker& Loops::pointer_for(const std::vector<Stride>& strides, const std::string& symbol, int offset,
-                                        int slack) {
+const Loops::Walker& Loops::pointer_for(const std::vector<Stride>& strides, const std::string& symbol,
+                                        int offset, int slack) {
   for (const Walker& walker : walkers_) {
     if (walker.symbol == symbol && walker.strides == strides && walker.start <= offset &&
         offset <= walker.start + slack) {
@@ -98,7 +100,8 @@ void Loops::settle() {
 }
 
 bool Loops::leaves_x_alone(const Loop& loop) const {
-  return std::none_of(code_.instructions.begin() + static_cast<ptrdiff_t>(loop.start), code_.instructions.end(),
+  return std::none_of(code_.instructions.begin() + static_cast<ptrdiff_t>(loop.start),
+                      code_.instructions.end(),
                       [](const Instruction& it) { return it.mnemonic == "ldx" || it.mnemonic == "jsr"; });
 }
 

@@ -58,7 +58,8 @@ class Loops {
   };
 
   int index_for(const std::vector<Stride>& strides, int start);
-  const Walker& pointer_for(const std::vector<Stride>& strides, const std::string& symbol, int offset, int slack);
+  const Walker& pointer_for(const std::vector<Stride>& strides, const std::string& symbol, int offset,
+                            int slack);
   void advance(Walker& walker, int bytes, bool in_y);
   [[nodiscard]] bool leaves_x_alone(const Loop& loop) const;
   void count_down(const Loop& loop, const Number& counter);

@@ -14,7 +14,8 @@ std::vector<Kernel> map_kernels(const Task& task) {
 
   std::vector<Kernel> kernels;
   for (const auto& [effort, name] : methods) {
-    const map::Formula formula = map::simplify(task.program, std::get<fixed::Map>(task.step.primitive), effort);
+    const map::Formula formula =
+        map::simplify(task.program, std::get<fixed::Map>(task.step.primitive), effort);
     Kernel kernel = map::generate(task, formula, effort);
     kernel.name = name;
     if (kernels.empty() ||

@@ -28,7 +28,8 @@ std::vector<Operand> tables_for(int digit, const Operand& index) {
 }
 
 int nonzero_bytes(const Number& a) {
-  return static_cast<int>(std::count_if(a.bytes.begin(), a.bytes.end(), [](const Operand& byte) { return !byte.is(0); }));
+  return static_cast<int>(
+      std::count_if(a.bytes.begin(), a.bytes.end(), [](const Operand& byte) { return !byte.is(0); }));
 }
 
 // `negative` if the top bit of `sign` is set, else `positive`.
@@ -82,7 +83,8 @@ std::vector<Multiplication::Partial> Multiplication::looked_up(const Number& a, 
       if (digit.is_immediate()) {
         tables = tables_for(digit.number, b.bytes[j]);
       } else {
-        for (const int pointer : pointers_) tables.push_back({Operand::Kind::pointer, 0, pointer, b.bytes[j].variable});
+        for (const int pointer : pointers_)
+          tables.push_back({Operand::Kind::pointer, 0, pointer, b.bytes[j].variable});
       }
       found.push_back({i + j, digit.is(1) ? b.part(j, 1) : difference(tables, true, i + j + 1 < width)});
     }
@@ -125,7 +127,8 @@ std::vector<Multiplication::Partial> Multiplication::partials(Number a, Number b
   if (nonzero_bytes(a) > nonzero_bytes(b)) std::swap(a, b);
   std::vector<Partial> found;
   for (int i = 0; i < a.size(); i += 4) {
-    for (int j = 0; j < b.size() && i + j < width; j += 4) found.push_back({i + j, called(a.part(i, 4), b.part(j, 4))});
+    for (int j = 0; j < b.size() && i + j < width; j += 4)
+      found.push_back({i + j, called(a.part(i, 4), b.part(j, 4))});
   }
   return found;
 }
@@ -134,8 +137,8 @@ std::vector<Multiplication::Partial> Multiplication::partials(Number a, Number b
 std::vector<Number> Multiplication::rows(const std::vector<Partial>& partials) {
   std::vector<Number> rows;
   for (const Partial& partial : partials) {
-    const auto fitting =
-        std::find_if(rows.begin(), rows.end(), [&](const Number& row) { return row.size() == partial.position; });
+    const auto fitting = std::find_if(rows.begin(), rows.end(),
+                                      [&](const Number& row) { return row.size() == partial.position; });
     if (fitting == rows.end()) {
       rows.push_back(partial.value.raised(partial.position));
     } else {
@@ -191,8 +194,11 @@ Number Multiplication::requantize(const Number& a, const Number& mantissa, const
               long_multiply_cycles(a) + 310, shift.bytes[0]);
 }
 
-Number Multiplication::requantize(const Number& a, fixed::Range range, fixed::Multiplier multiplier, int width) {
-  const auto exactly = [&] { return requantize(a, constant(multiplier.mantissa), constant(multiplier.shift)); };
+Number Multiplication::requantize(const Number& a, fixed::Range range, fixed::Multiplier multiplier,
+                                  int width) {
+  const auto exactly = [&] {
+    return requantize(a, constant(multiplier.mantissa), constant(multiplier.shift));
+  };
   if (!in_line_) return exactly();
 
   const Estimate estimate(multiplier);
@@ -218,7 +224,8 @@ Number Multiplication::requantize(const Number& a, fixed::Range range, fixed::Mu
       } else if (digit == 1) {
         found.push_back({position, {{index}}});
       } else {
-        found.push_back({position, difference(tables_for(digit, index), true, position + 1 < columns && largest > 255)});
+        found.push_back(
+            {position, difference(tables_for(digit, index), true, position + 1 < columns && largest > 255)});
       }
     }
   }

@@ -152,7 +152,9 @@ bool compare(Code& code, Number a, Number b, fixed::Range both) {
 
 }  // namespace
 
-bool Number::is_constant() const { return std::all_of(bytes.begin(), bytes.end(), std::mem_fn(&Operand::is_immediate)); }
+bool Number::is_constant() const {
+  return std::all_of(bytes.begin(), bytes.end(), std::mem_fn(&Operand::is_immediate));
+}
 
 int64_t Number::constant() const {
   uint64_t bits = 0;
@@ -175,7 +177,8 @@ Number Number::raised(int count) const {
 
 Number constant(int64_t value) {
   Number result{.is_signed = value < 0};
-  for (int i = 0; i < fixed::Range{value, value}.bytes(); ++i) result.bytes.push_back(immediate(value >> (8 * i)));
+  for (int i = 0; i < fixed::Range{value, value}.bytes(); ++i)
+    result.bytes.push_back(immediate(value >> (8 * i)));
   return result;
 }
 
@@ -235,7 +238,8 @@ Number biased(Code& code, const Number& a) {
 Number add(Code& code, Number a, Number b, int width) {
   if (a.is_constant()) std::swap(a, b);
   if (b.is_constant() && b.size() <= 8 && width <= 8 && a.is_signed && a.size() < width) {
-    b = constant(static_cast<int64_t>(static_cast<uint64_t>(b.constant()) - static_cast<uint64_t>(bias_of(a))));
+    b = constant(
+        static_cast<int64_t>(static_cast<uint64_t>(b.constant()) - static_cast<uint64_t>(bias_of(a))));
     a = biased(code, a);
   }
   if (significant_bytes(a, width) < significant_bytes(b, width)) std::swap(a, b);
@@ -283,7 +287,8 @@ Number shifted_right(Code& code, const Number& a, int bits, int width) {
   const int rest = bits & 7;
   if (whole_bytes >= a.size()) return {{sign_byte(code, a)}, a.is_signed};
   // The result lies in these bytes, from bit `rest` on.
-  const Number source = (whole_bytes < 0 ? a.raised(-whole_bytes) : a.part(whole_bytes, a.size())).part(0, width + 1);
+  const Number source =
+      (whole_bytes < 0 ? a.raised(-whole_bytes) : a.part(whole_bytes, a.size())).part(0, width + 1);
   if (rest == 0) return source;
   int zeros = 0;
   while (zeros < source.size() && source.bytes[zeros].is(0)) ++zeros;
@@ -300,9 +305,11 @@ Number shifted_right(Code& code, const Number& a, int bits, int width) {
       for (int i = 0; i < rest; ++i) pass_right(code, lower, keeps_sign);
     });
   }
-  return shift_in_place(code, extended(code, source, left_size), zeros, [&](const Number& lower) {
-           for (int i = rest; i < 8; ++i) pass_left(code, lower);
-         }).part(1, width);
+  return shift_in_place(code, extended(code, source, left_size), zeros,
+                        [&](const Number& lower) {
+                          for (int i = rest; i < 8; ++i) pass_left(code, lower);
+                        })
+      .part(1, width);
 }
 
 Number shifted_left_by(Code& code, const Number& a, const Operand& bits, int width, double typical_bits) {

@@ -25,8 +25,8 @@ bool include(Places& places, const Places& more) {
 }
 
 bool is_needed(const Effects& effects, const Places& live) {
-  return effects.is_visible ||
-         std::any_of(effects.writes.begin(), effects.writes.end(), [&](int place) { return has(live, place); });
+  return effects.is_visible || std::any_of(effects.writes.begin(), effects.writes.end(),
+                                           [&](int place) { return has(live, place); });
 }
 
 // A register equals variable + plus, or just `plus` where there is no variable.
@@ -50,7 +50,9 @@ bool knows(const Facts& facts, const std::optional<Fact>& fact) {
   return fact && std::find(facts.begin(), facts.end(), *fact) != facts.end();
 }
 
-int register_named(char letter) { return letter == 'a' ? register_a : letter == 'x' ? register_x : register_y; }
+int register_named(char letter) {
+  return letter == 'a' ? register_a : letter == 'x' ? register_x : register_y;
+}
 bool loads(const Instruction& instruction) { return instruction.mnemonic.starts_with("ld"); }
 bool stores(const Instruction& instruction) { return instruction.mnemonic.starts_with("st"); }
 
@@ -67,7 +69,8 @@ void step(Registers& registers, const Instruction& instruction) {
   } else {
     for (const int place : effects_of(instruction).writes) {
       if (place <= register_y) registers[place].clear();
-      for (Facts& facts : registers) std::erase_if(facts, [&](Fact known) { return known.variable == place; });
+      for (Facts& facts : registers)
+        std::erase_if(facts, [&](Fact known) { return known.variable == place; });
     }
     if (stores(instruction) && fact) registers[register_named(mnemonic[2])].push_back(*fact);
   }

@@ -13,7 +13,8 @@ std::vector<bool> varies_in_reduction(const fixed::Map& map) {
   std::vector<bool> varies;
   for (const Node& node : map.nodes) {
     bool found = false;
-    for (size_t i = map.loops.size(); i < node.access.strides.size(); ++i) found |= node.access.strides[i] != 0;
+    for (size_t i = map.loops.size(); i < node.access.strides.size(); ++i)
+      found |= node.access.strides[i] != 0;
     for (const int operand : node.operands) found |= varies[operand];
     varies.push_back(found && node.op != Op::sum_over && node.op != Op::maximum_over);
   }

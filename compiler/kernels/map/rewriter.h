@@ -29,7 +29,9 @@ class Rewriter {
 
   // These fold constants, drop operations that the ranges show to change nothing, and share equal nodes.
   int make(fixed::Node node);
-  int make(Op op, std::vector<int> operands, int64_t value = 0) { return make({op, std::move(operands), value}); }
+  int make(Op op, std::vector<int> operands, int64_t value = 0) {
+    return make({op, std::move(operands), value});
+  }
   int number(int64_t value) { return intern({Op::constant, {}, value}, {value, value}); }
   int plus(int a, int64_t constant) { return make(Op::add, {a, number(constant)}); }
   int intern(const fixed::Node& node, fixed::Range range);

@@ -50,9 +50,12 @@ Schedule::Schedule(const Formula& formula) : entries(formula.map.nodes.size()) {
   std::vector<int> outer_depths(entries.size());
   for (size_t i = 0; i < entries.size(); ++i) {
     const Node& node = map.nodes[i];
-    const auto needs = [&](size_t operand, size_t other) -> bool { return entries[node.operands[operand]].needs[other]; };
+    const auto needs = [&](size_t operand, size_t other) -> bool {
+      return entries[node.operands[operand]].needs[other];
+    };
     if (node.op == Op::load) outer_depths[i] = depth_of_access(map, node.access);
-    for (const int operand : node.operands) outer_depths[i] = std::max(outer_depths[i], outer_depths[operand]);
+    for (const int operand : node.operands)
+      outer_depths[i] = std::max(outer_depths[i], outer_depths[operand]);
     entries[i].depth = varies[i] ? loops + 1 : outer_depths[i];
 
     entries[i].needs.resize(entries.size());

@@ -5,6 +5,7 @@
 #include <bit>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "compiler/fixed/arithmetic.h"
 #include "compiler/kernels/map/estimate.h"
@@ -44,7 +45,8 @@ class Reshaper : public Rewriter {
         term = plus(term, bias);
         biases += bias;
       }
-      total = total < 0 ? term : rebuild({original.op == Op::sum_over ? Op::add : Op::maximum, {term, total}});
+      total =
+          total < 0 ? term : rebuild({original.op == Op::sum_over ? Op::add : Op::maximum, {term, total}});
     }
     return plus(total, -biases);
   }
@@ -61,7 +63,8 @@ class Reshaper : public Rewriter {
         return requantize(built.operands[0], built.operands[1], number(0));
       case Op::shift_left:
       case Op::shift_right:
-        built.operands[1] = make(Op::within, {make(Op::minimum, {built.operands[1], number(64)}), number(0), number(64)});
+        built.operands[1] =
+            make(Op::within, {make(Op::minimum, {built.operands[1], number(64)}), number(0), number(64)});
         break;
       case Op::if_negative: built.value = 0; break;
       default: break;
@@ -125,7 +128,8 @@ class Reshaper : public Rewriter {
       Range rest{range(x).low, range(x).high + 1};
       while (!rest.is_constant()) {
         const int64_t middle = rest.low + (rest.high - rest.low) / 2;
-        const bool is_above = fixed::apply(Op::requantize, middle, value(mantissa), value(shift)) + sum.second > bound;
+        const bool is_above =
+            fixed::apply(Op::requantize, middle, value(mantissa), value(shift)) + sum.second > bound;
         rest = is_above ? Range{rest.low, middle} : Range{middle + 1, rest.high};
       }
       return rest.low;
@@ -135,7 +139,8 @@ class Reshaper : public Rewriter {
                        std::min(first_above(high - 1), range(x).high)};
     if (useful.low > useful.high || useful.bytes() >= range(x).bytes()) return raised;
     const int narrow = make(Op::minimum, {make(Op::maximum, {x, number(useful.low)}), number(useful.high)});
-    return make(Op::maximum, {plus(make(Op::requantize, {narrow, mantissa, shift}), sum.second), limit.operands[1]});
+    return make(Op::maximum,
+                {plus(make(Op::requantize, {narrow, mantissa, shift}), sum.second), limit.operands[1]});
   }
 
   std::vector<bool> varies_;
@@ -153,8 +158,8 @@ class Expander : public Rewriter {
   int rebuild(Node built) override {
     const std::vector<int>& operands = built.operands;
     if (built.op == Op::load && !operands.empty()) return indexed_load(built);
-    const bool by_constants =
-        operands.size() > 1 && std::all_of(operands.begin() + 1, operands.end(), [&](int i) { return is_constant(i); });
+    const bool by_constants = operands.size() > 1 && std::all_of(operands.begin() + 1, operands.end(),
+                                                                 [&](int i) { return is_constant(i); });
     if (!by_constants || is_constant(operands[0])) return make(std::move(built));
     const int x = operands[0];
     const int64_t constant = value(operands[1]);
@@ -165,7 +170,8 @@ class Expander : public Rewriter {
         if (constant < 1 || constant > 31) return x;
         return rounded(x, int64_t{1} << (constant - 1), -1, 0, constant);
       case Op::requantize:
-        if (constant <= 0 || !Range{constant, constant}.inside(int32) || !range(operands[2]).inside({-31, 31})) {
+        if (constant <= 0 || !Range{constant, constant}.inside(int32) ||
+            !range(operands[2]).inside({-31, 31})) {
           return make(Op::requantize, operands, seldom);
         }
         return requantized(x, {static_cast<int32_t>(constant), static_cast<int>(value(operands[2]))});
@@ -203,7 +209,8 @@ class Expander : public Rewriter {
     const int quotient = make(Op::divide, {x, number(divisor)});
     if (!range(x).inside(int32) || divisor > int32.high) return quotient;
     if (std::has_single_bit(static_cast<uint64_t>(divisor))) {
-      return right(make(Op::if_negative, {x, plus(x, divisor - 1), x}), std::countr_zero(static_cast<uint64_t>(divisor)));
+      return right(make(Op::if_negative, {x, plus(x, divisor - 1), x}),
+                   std::countr_zero(static_cast<uint64_t>(divisor)));
     }
     // With 2^bits above |x| * divisor, the reciprocal's excess adds less than 1 / divisor. So a positive x
     // gives the quotient, and a negative one the quotient less one.
@@ -225,7 +232,8 @@ class Expander : public Rewriter {
     if (effort_ != Effort::tables) return make(Op::requantize, operands);
     const int exact = make(Op::requantize, operands, seldom);
 
-    // Each byte of x looks up its share of the estimate, short by less than a unit. The top byte knows the sign.
+    // Each byte of x looks up its share of the estimate, short by less than a unit. The top byte knows the
+    // sign.
     const Estimate estimate(multiplier);
     const int bytes = range(x).bytes();
     int total = number(0);
@@ -267,9 +275,11 @@ class Expander : public Rewriter {
     const fixed::Buffer& buffer = program_.buffers[access.buffer];
     const Range reach = range(built.operands[0]);
     const int size = size_of(access.element);
-    const bool stays = std::all_of(access.strides.begin(), access.strides.end(), [](int bytes) { return bytes == 0; });
-    if (effort_ == Effort::small || buffer.role != fixed::Buffer::Role::constant || !stays || !reach.inside(int32) ||
-        reach.high - reach.low > 255 || (size == 1 && reach.inside({0, 255})) || std::ssize(buffer.contents) < size) {
+    const bool stays =
+        std::all_of(access.strides.begin(), access.strides.end(), [](int bytes) { return bytes == 0; });
+    if (effort_ == Effort::small || buffer.role != fixed::Buffer::Role::constant || !stays ||
+        !reach.inside(int32) || reach.high - reach.low > 255 || (size == 1 && reach.inside({0, 255})) ||
+        std::ssize(buffer.contents) < size) {
       return make(built);
     }
     // A loose range may reach past the buffer, where nothing is ever read.
