@@ -49,8 +49,9 @@ void convolve_groups(Lowering& lowering, const Operator& op, const Filter& filte
   const Shape& shape = lowering.graph.output(op).shape;
   const Window window(lowering.graph, op);
   const Scaling scaling = scaling_of(lowering.graph, op, 0, 2);
-  const Access source = window.walk(lowering, input.zero_point());
-  const DotInput dots(lowering, source, shape[0] * source.strides[0] / size_of(input.type),
+  const Access padded = window.pad_input(lowering, input.zero_point());
+  const Access source = window.walk(padded);
+  const DotInput dots(lowering, padded, shape[0] * source.strides[0] / size_of(input.type),
                       input.zero_point());
   const int groups = input.shape[3] / filter.depth;
   const int channels = shape[3] / groups;
@@ -74,7 +75,7 @@ void convolve_channels_by_map(Lowering& lowering, const Operator& op, const Wind
   const int taps = window.rows.filter_size * columns;
   const Shape loops{shape[0], shape[1], shape[2], input.shape[3], copies};
 
-  Access source = window.walk(lowering, input.zero_point());
+  Access source = window.walk(window.pad_input(lowering, input.zero_point()));
   const std::vector<int> by = source.strides;
   source.strides = {by[0], by[1], by[2], by[5], 0, by[3], by[4]};
   const Value weight =

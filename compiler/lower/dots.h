@@ -32,7 +32,7 @@ std::vector<int8_t> weights_of(const Tensor& tensor);
 // The input of one or more dots. They take bytes, so an int16 input is first split into two planes.
 class DotInput {
  public:
-  // `source` is all of `elements` that lie side by side.
+  // `source` is the start of `elements` that lie side by side.
   DotInput(Lowering& lowering, const Access& source, int elements, int zero_point);
 
   // `dot` has its loops, weights and output, and an input that walks the source.

@@ -45,7 +45,7 @@ void lower_pool(Lowering& lowering, const Operator& op) {
   const Tensor& output = lowering.graph.output(op);
   const bool is_max = op.opcode == Opcode::max_pool_2d;
   const Window window(lowering.graph, op);
-  Access source = window.walk(lowering, is_max ? static_cast<int>(lowest(output.type)) : 0);
+  Access source = window.walk(window.pad_input(lowering, is_max ? static_cast<int>(lowest(output.type)) : 0));
   std::rotate(source.strides.begin() + 3, source.strides.end() - 1, source.strides.end());
 
   Shape taps{window.rows.filter_size, window.columns.filter_size};

@@ -87,8 +87,11 @@ Window::Window(const graph::Graph& graph, const Operator& op) : input(op.inputs[
   first_column = fit(columns);
 }
 
-Access Window::walk(Lowering& lowering, int fill) const {
-  Access padded = with_margins(lowering, input, margin_of(rows), margin_of(columns), fill);
+Access Window::pad_input(Lowering& lowering, int fill) const {
+  return with_margins(lowering, input, margin_of(rows), margin_of(columns), fill);
+}
+
+Access Window::walk(Access padded) const {
   const int row = padded.strides[1];
   const int column = padded.strides[2];
   padded.offset += std::max(-rows.padding_before, 0) * row + std::max(-columns.padding_before, 0) * column;

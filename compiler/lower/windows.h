@@ -22,9 +22,10 @@ Access with_margins(Lowering& lowering, int picture, Margin rows, Margin columns
 struct Window {
   Window(const graph::Graph& graph, const Operator& op);
 
-  // The input, padded with `fill`. Its strides are for batch, output row, output column, tap row, tap
-  // column and channel.
-  Access walk(Lowering& lowering, int fill) const;
+  // The input with all the padding that the window meets.
+  Access pad_input(Lowering& lowering, int fill) const;
+  // That picture with strides for batch, output row, output column, tap row, tap column and channel.
+  [[nodiscard]] Access walk(Access padded) const;
 
   int input = 0;
   int first_row = 0;  // of the filter
