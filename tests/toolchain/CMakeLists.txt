@@ -1,0 +1,1 @@
+nnc64_test(toolchain nnc64_simulator nnc64_toolchain)
