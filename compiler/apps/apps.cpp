@@ -113,10 +113,15 @@ std::vector<Variant> variants_for(const Subject& subject, const graph::Graph& gr
   return variants;
 }
 
-int input_bytes(const Subject& subject) {
-  int bytes = 0;
-  for (const graph::Edge& edge : subject.inputs) bytes += edge.bytes;
-  return bytes;
+// As assembly, since cc65 takes no array of 32 KB.
+void store_samples(Application& application, std::span<const Trial> trials) {
+  Bytes bytes;
+  for (const Trial& trial : trials) {
+    for (const Bytes& input : trial.inputs) bytes.insert(bytes.end(), input.begin(), input.end());
+  }
+  application.assembly.push_back({"samples.s", ".segment \"RODATA\"\n" + byte_table("stored_samples", bytes)});
+  application.exports.push_back({"stored_samples", "stored_samples"});
+  application.sample_bytes = static_cast<int>(bytes.size());
 }
 
 Application assemble(const Subject& subject, const Variant& variant, std::span<const Trial> trials) {
@@ -125,7 +130,7 @@ Application assemble(const Subject& subject, const Variant& variant, std::span<c
     application.c_files.push_back(std::move(file));
   }
   const size_t given = subject.request.samples.size();
-  application.sample_bytes = given == 0 ? 0 : static_cast<int>(trials.size()) * input_bytes(subject);
+  if (given > 0) store_samples(application, trials);
   application.self_test_outputs = (tests_at_start(variant.screen) ? trials.back() : trials.front()).outputs;
   std::string lacks(variant.lack);
   if (trials.size() < given) {
@@ -143,7 +148,7 @@ std::vector<Application> applications(const graph::Graph& graph, const Request& 
   if (graph.inputs.empty()) throw Error("the model has no input, so only --app harness can run it");
   const Subject subject(graph, request);
   const std::vector<Variant> variants = variants_for(subject, graph);
-  const size_t room = std::clamp<size_t>(most_stored_bytes / input_bytes(subject), 1, most_stored_samples);
+  const size_t room = std::clamp<size_t>(most_stored_bytes / byte_count(subject.inputs), 1, most_stored_samples);
   const std::vector<Trial> trials =
       run_trials(graph, std::span(request.samples).first(std::min(request.samples.size(), room)));
 

@@ -78,29 +78,14 @@ class Writer {
   }
 
   void write_samples(std::span<const Trial> trials) {
-    const bool stores = !subject_.request.samples.empty();
     define("SAMPLE_COUNT", trials.size());
-    flag("STORES_SAMPLES", stores);
+    flag("STORES_SAMPLES", !subject_.request.samples.empty());
     std::vector<std::string> checksums;
-    Bytes bytes;
-    for (const Trial& trial : trials) {
-      checksums.push_back(fmt::format("{}U", trial.checksum()));
-      for (const Bytes& input : trial.inputs) bytes.insert(bytes.end(), input.begin(), input.end());
-    }
+    for (const Trial& trial : trials) checksums.push_back(fmt::format("{}U", trial.checksum()));
     source_("const uint16_t host_checksums[] = {{\n{}}};", fmt::join(checksums, ",\n"));
-    if (!stores) {
-      define("SAMPLE_SEED", sample_seed);
-      define("SAMPLE_ROW_BYTES", fmt::format("{}U", sample_row_bytes(subject_.inputs[0])));
-      return;
-    }
-    define("SAMPLE_BYTES", fmt::format("{}U", bytes.size() / trials.size()));
-    source_("const uint8_t stored_samples[] = {{");
-    for (ByteView rest = bytes; !rest.empty();) {
-      const ByteView line = rest.first(std::min<size_t>(rest.size(), 24));
-      source_("{},", fmt::join(line, ","));
-      rest = rest.subspan(line.size());
-    }
-    source_("}};");
+    define("SAMPLE_SEED", sample_seed);
+    define("SAMPLE_ROW_BYTES", fmt::format("{}U", sample_row_bytes(subject_.inputs[0])));
+    define("SAMPLE_BYTES", fmt::format("{}U", byte_count(subject_.inputs)));
   }
 
   void write_classes() {
@@ -142,6 +127,7 @@ class Writer {
     const PictureShape shape = folded_shape(subject_.inputs[0]);
     define("DRAW_WIDTH", shape.width);
     define("DRAW_HEIGHT", shape.height);
+    define("DRAW_SIDE", std::min(shape.width, shape.height));
     define("DRAW_SIGN_BIT", sign_bit(subject_.inputs[0]));
   }
 
@@ -194,6 +180,12 @@ int value_count(const std::vector<graph::Edge>& edges) {
   int count = 0;
   for (const graph::Edge& edge : edges) count += edge.elements();
   return count;
+}
+
+int byte_count(const std::vector<graph::Edge>& edges) {
+  int bytes = 0;
+  for (const graph::Edge& edge : edges) bytes += edge.bytes;
+  return bytes;
 }
 
 bool is_plain(Screen screen) { return screen == Screen::plain || screen == Screen::plain_without_numbers; }

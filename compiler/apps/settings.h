@@ -36,6 +36,7 @@ struct Subject {
 };
 
 int value_count(const std::vector<graph::Edge>& edges);
+int byte_count(const std::vector<graph::Edge>& edges);
 bool is_plain(Screen screen);
 bool tests_at_start(Screen screen);  // with every sample; the others test each as they show it
 bool shows_scores(const Subject& subject, Screen screen);

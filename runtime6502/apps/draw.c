@@ -10,11 +10,14 @@ enum { UP = 1, DOWN = 2, LEFT = 4, RIGHT = 8, FIRE = 16 };
 enum { FRAMES_PER_STEP = 5, CURSOR = 91, CANVAS = 40 * FRAME_ROW + FRAME_COLUMN };
 
 /* As in MNIST, a drawing fills five sevenths of a large picture, brush included. */
-#define SIDE (DRAW_WIDTH < DRAW_HEIGHT ? DRAW_WIDTH : DRAW_HEIGHT)
-#define HAS_BRUSH (SIDE >= 16)
-#define SPAN (HAS_BRUSH ? SIDE * 5 / 7 - 3 : SIDE - 1)
-/* Enlarging a small drawing more than this would leave gaps in its strokes. */
-#define LEAST_EXTENT (HAS_BRUSH ? SPAN / 2 + 1 : SPAN)
+#define HAS_BRUSH (DRAW_SIDE >= 16)
+#if HAS_BRUSH
+#define SPAN (DRAW_SIDE * 5 / 7 - 3)
+#define LEAST_EXTENT (SPAN / 2 + 1) /* enlarging a drawing any more would leave gaps in its strokes */
+#else
+#define SPAN (DRAW_SIDE - 1)
+#define LEAST_EXTENT SPAN
+#endif
 
 #define PIXELS ((uint8_t*)nnc64_input0)
 

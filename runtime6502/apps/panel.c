@@ -83,7 +83,11 @@ void show_results(void) {
 
 #else
 /* The outputs share the rows. Each has a heading and at least one value. */
-#define LISTED_OUTPUTS (OUTPUT_COUNT < 5 ? OUTPUT_COUNT : 5)
+#if OUTPUT_COUNT < 5
+#define LISTED_OUTPUTS OUTPUT_COUNT
+#else
+#define LISTED_OUTPUTS 5
+#endif
 #define LISTED_VALUES ((FRAME_CELLS - 2 * HAS_CLASSES) / LISTED_OUTPUTS - 2)
 
 void show_results(void) {

@@ -5,7 +5,9 @@
 #include <stdint.h>
 
 #ifdef __CC65__
-#pragma staticlocals(on)
+/* clang-format off */
+#pragma static-locals(on)
+/* clang-format on */
 #endif
 
 /* Both toolchains' libraries have this call of CHROUT. */
