@@ -19,6 +19,7 @@ namespace {
 using Space = Region::Space;
 
 constexpr int io_bytes = 0x1000;
+constexpr int reu_trigger = 0xff00;
 constexpr int smallest_reu_bytes = 128 << 10;
 // Kept for overlays before a faster kernel may have a larger workspace.
 constexpr int least_overlay_room = 2048;
@@ -120,7 +121,7 @@ class StreamedFit {
     int top = top_of_ram();
     if (job_.options.max_ram) {
       const int spare =
-          *job_.options.max_ram - job_.budget.unplanned_bytes - linked_bytes_ - cpu_vector_bytes;
+          *job_.options.max_ram - job_.budget.unplanned_bytes - linked_bytes_ - cpu_vector_bytes - 1;
       top = std::min(top, page_down(bottom + spare));
     }
     arena_address_ = bottom + resident_bytes_;
@@ -257,6 +258,7 @@ class StreamedFit {
                 {"tensors and the running step", Space::fixed, arena, layout.arena_bytes},
                 {"workspace", Space::fixed, workspace, layout.workspace_bytes}};
     if (plan.memory == Memory::reu) {
+      plan.map.push_back({"DMA trigger", Space::fixed, reu_trigger, 1});
       plan.map.push_back({"code and weights", Space::reu, 0, layout.image_bytes});
       plan.map.push_back({"large tensors", Space::reu, layout.image_bytes, layout.spilled_bytes});
       const auto used =
