@@ -24,7 +24,7 @@ Medium medium_of(const BuildArguments& arguments) {
 }
 
 apps::Request request_of(const BuildArguments& arguments, const graph::Graph& graph) {
-  apps::Request request{.kind = arguments.application, .title = arguments.model.stem().string()};
+  apps::Request request{.kind = arguments.application, .title = arguments.output.stem().string()};
   for (const Path& path : arguments.samples) {
     std::ranges::move(samples::read(path, graph::input_edges(graph), arguments.pixel_range),
                       std::back_inserter(request.samples));

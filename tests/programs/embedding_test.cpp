@@ -1,0 +1,172 @@
+// `nnc64 emit`, and the programs in examples/.
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "tests/programs/command.h"
+#include "tests/support/environment.h"
+#include "tests/support/vice.h"
+#include "tools/simulator/machine.h"
+#include "tools/vice/emulator.h"
+
+namespace nnc64 {
+namespace {
+
+using ::testing::HasSubstr;
+using testing::source_folder;
+using testing::trained;
+
+constexpr int digit_bytes = 64;
+constexpr int score_bytes = 10;
+
+Bytes sample_of(const Path& file, int index, int bytes) {
+  const Bytes all = read_file(file);
+  const ByteView sample = ByteView(all).subspan(static_cast<size_t>(index) * bytes, bytes);
+  return {sample.begin(), sample.end()};
+}
+
+class Embedding : public ::testing::Test {
+ protected:
+  ProcessResult run(const Path& program, const std::vector<std::string>& arguments, int status = 0) {
+    ProcessResult result = run_process({program, arguments, folder.path()});
+    EXPECT_EQ(result.status, status) << result.output << result.errors;
+    return result;
+  }
+
+  void make(const std::string& example, std::vector<std::string> variables = {}) {
+    variables.insert(variables.end(),
+                     {"NNC64=" NNC64_PROGRAM, "-f", source_folder() / "examples" / example / "Makefile"});
+    run("make", variables);
+  }
+
+  // Emits the digit classifier as a blob and loads it into random RAM.
+  void load_blob(std::vector<std::string> options) {
+    options.insert(options.begin(), {"emit", digits / "model.tflite", "-o", ".", "--format", "blob"});
+    run(NNC64_PROGRAM, options);
+    labels = testing::read_labels(folder / "net.lbl");
+    const Bytes prg = read_file(folder / "net.prg");
+    EXPECT_EQ(prg[0] + 256 * prg[1], labels.at("net_start"));
+    machine.fill_ram(5);
+    machine.write(labels.at("net_start"), ByteView(prg).subspan(2));
+  }
+
+  void expect_blob_to_classify(simulator::Range zero_page) {
+    const auto start = static_cast<uint16_t>(labels.at("net_start"));
+    machine.restrict_writes({{start, static_cast<uint32_t>(labels.at("net_end") - start)}, zero_page});
+    machine.call(labels.at("net_init"));
+    EXPECT_EQ(machine.registers().a, 0);
+    for (int sample = 0; sample < 2; ++sample) {
+      machine.write(labels.at("net_input0"), sample_of(digits / "inputs.bin", sample, digit_bytes));
+      machine.call(labels.at("net_invoke"));
+      EXPECT_EQ(machine.read(labels.at("net_output0"), score_bytes),
+                sample_of(digits / "expected.bin", sample, score_bytes));
+      EXPECT_EQ(machine.peek(labels.at("net_progress")), 255);
+      EXPECT_LE(machine.stack_bytes_used(), 34);
+    }
+  }
+
+  TemporaryFolder folder;
+  const Path digits = trained("digits_cnn_logits");
+  simulator::Machine machine;
+  std::map<std::string, int> labels;
+};
+
+TEST_F(Embedding, BlobKeepsToItsMemoryAtAnyOrigin) {
+  load_blob({"--origin", "$1234", "--zero-page", "$c0-$ff", "--max-ram", "12000"});
+  EXPECT_LE(labels.at("net_end") - labels.at("net_start"), 12000);
+  expect_blob_to_classify({0xc0, 64});
+}
+
+TEST_F(Embedding, BlobForBasicRestoresTheZeroPage) {
+  load_blob({"--origin", "20480", "--save-zero-page", "--max-ram", "20000"});
+  const Bytes zero_page = machine.read(0, 256);
+  expect_blob_to_classify({0x22, 0x90 - 0x22});
+  EXPECT_EQ(machine.read(0, 256), zero_page);
+  EXPECT_THAT(read_text(folder / "net.bas"), HasSubstr("sys " + std::to_string(labels.at("net_invoke"))));
+}
+
+TEST_F(Embedding, IncludeFilesForCa65AndCGiveTheLabelsAddresses) {
+  load_blob({"--origin", "0x4000"});
+  write_text(folder / "user.s",
+             ".include \"net_ca65.inc\"\n.assert net_output0 = " + std::to_string(labels.at("net_output0")) +
+                 " && NET_INPUT0_BYTES = 64, error");
+  run("ca65", {"user.s"});
+  write_text(
+      folder / "user.c",
+      "#include \"net_oscar64.h\"\nint f(void) { net_invoke(); return net_output0[NET_OUTPUT0_BYTES - 1]; }");
+  run("clang", {"-fsyntax-only", "-Wall", "-Werror", "user.c"});
+}
+
+TEST_F(Embedding, TwoModelsShareOneProgram) {
+  make("two_models");
+  machine.fill_ram(1);
+  machine.start({.program = read_file(folder / "two_models.prg")});
+  const Bytes zero_page = machine.read(2, 0x90 - 2);
+  EXPECT_EQ(machine.run(), simulator::Stop::returned_to_basic);
+  EXPECT_EQ(machine.read(2, 0x90 - 2), zero_page);
+  const std::string screen = machine.screen().text();
+  EXPECT_THAT(screen, HasSubstr("the picture shows a 7"));
+  for (const int angle : {1, 3, 5}) {
+    const std::string start = "sin(" + std::to_string(angle) + ") = ";
+    ASSERT_THAT(screen, HasSubstr(start));
+    EXPECT_NEAR(std::stoi(screen.substr(screen.find(start) + start.size())), 1000 * std::sin(angle), 60);
+  }
+}
+
+TEST_F(Embedding, AnUnalignedSegmentFailsTheLink) {
+  run(NNC64_PROGRAM, {"emit", testing::own_model("sine"), "-o", ".", "--toolchain", "cc65"});
+  write_text(folder / "main.c", "int main(void) { return 0; }\n");
+  std::string configuration = read_text(folder / "net.cfg");
+  const std::string alignment = ",  align = $100";
+  write_text(folder / "net.cfg", configuration.erase(configuration.find(alignment), alignment.size()));
+  const ProcessResult link = run_process(
+      {"cl65", {"-t", "c64", "-C", "net.cfg", "main.c", "net.c", "net_kernels.s"}, folder.path()});
+  EXPECT_NE(link.status, 0);
+  EXPECT_THAT(link.errors, HasSubstr("needs align = $100"));
+}
+
+TEST_F(Embedding, LlvmMosExamplePassesTheDouble) {
+  run("cmake", {"-S", source_folder() / "examples/llvm_mos", "-B", ".", "-DNNC64=" NNC64_PROGRAM,
+                "-DMOS_CLANG=" + (source_folder() / "tests/toolchain/double/mos-c64-clang").string()});
+  run("cmake", {"--build", "."});
+  EXPECT_TRUE(exists(folder / "sine_example.prg"));
+  // The script refuses C variables that reach into the model's zero page.
+  const testing::Variable fault("DOUBLE_FAULT", "zero-page");
+  const ProcessResult link = run(source_folder() / "tests/toolchain/double/mos-c64-clang",
+                                 {"-o", "x.prg", "sine_kernels.s", "sine.ld"}, 1);
+  EXPECT_THAT(link.errors, HasSubstr("-mreserve-zp=64"));
+}
+
+TEST_F(Embedding, BlobRunsUnderARasterInterruptInVice) {
+  NNC64_NEEDS_VICE();
+  const Path model = trained("digits_cnn");
+  make("raster", {"MODEL=" + (model / "model.tflite").string()});
+  labels = testing::read_labels(folder / "raster.lbl");
+  labels.merge(testing::read_labels(folder / "net.lbl"));
+  vice::Emulator emulator({.program = read_file(folder / "raster.prg")}, {.exact_video = true});
+  const uint64_t start = emulator.run_to(labels.at("before")).cycles;
+  const Bytes before = emulator.read({0, 65536});
+  const uint64_t end = emulator.run_to(labels.at("after")).cycles;
+  const Bytes after = emulator.read({0, 65536});
+
+  const auto output = after.begin() + labels.at("net_output0");
+  EXPECT_EQ(Bytes(output, output + score_bytes), sample_of(model / "expected.bin", 0, score_bytes));
+  constexpr double cycles_per_frame = 312 * 63;
+  const int frames = labels.at("frames");
+  EXPECT_NEAR(static_cast<uint8_t>(after[frames] - before[frames]),
+              static_cast<double>(end - start) / cycles_per_frame, 1);
+  const std::pair<int, int> may_change[] = {{0x40, 0x80},  // the blob's zero page
+                                            {0x100, 0x200},
+                                            {labels.at("net_start"), labels.at("net_end")},
+                                            {0x400, 0x800},  // the handler's bar and variables
+                                            {frames, frames + 2}};
+  for (int address = 0; address < 65536; ++address) {
+    const auto holds = [&](const auto& range) { return address >= range.first && address < range.second; };
+    if (before[address] != after[address] && std::ranges::none_of(may_change, holds))
+      ADD_FAILURE() << address << " changed";
+  }
+}
+
+}  // namespace
+}  // namespace nnc64

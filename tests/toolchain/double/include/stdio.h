@@ -1,0 +1,3 @@
+/* What the examples use of the C library. */
+int putchar(int c);
+int puts(const char* text);
