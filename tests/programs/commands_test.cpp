@@ -41,22 +41,23 @@ class Commands : public ::testing::Test {
 };
 
 TEST_F(Commands, BuildsAHarnessThatADebuggerCanDriveByItsLabels) {
-  const ProcessResult result = run(
-      {"build", model, "-o", "out.prg", "--app", "harness", "--symbols", "out.lbl", "--keep", "my files"});
+  const Path digits = trained("digits_mlp_logits");
+  const ProcessResult result = run({"build", digits / "model.tflite", "-o", "out.prg", "--app", "harness",
+                                    "--symbols", "out.lbl", "--keep", "my files"});
   EXPECT_THAT(result.output, AllOf(HasSubstr("toolchain"), HasSubstr("bytes used"), HasSubstr("cycles")));
   EXPECT_THAT(read_text(folder / "my files/nnc64.c"), HasSubstr("nnc64_invoke"));
 
   const auto labels = testing::read_labels(folder / "out.lbl");
   const auto at = [&](const char* name) { return static_cast<uint16_t>(labels.at(name)); };
-  Bytes sample = read_file(inputs);
-  Bytes expected = read_file(iris / "expected.bin");
-  sample.resize(4);
-  expected.resize(3);
+  Bytes sample = read_file(digits / "inputs.bin");
+  Bytes expected = read_file(digits / "expected.bin");
+  sample.resize(64);
+  expected.resize(10);
   const simulator::Harness harness{.media = {.program = read_file(folder / "out.prg")},
                                    .ready = at("nnc64_ready"),
                                    .done = at("nnc64_done"),
-                                   .inputs = {{at("nnc64_input0"), 4}},
-                                   .outputs = {{at("nnc64_output0"), 3}}};
+                                   .inputs = {{at("nnc64_input0"), 64}},
+                                   .outputs = {{at("nnc64_output0"), 10}}};
   EXPECT_EQ(run_harness(harness, {sample})[0].output, expected);
 }
 
@@ -101,14 +102,14 @@ TEST_F(Commands, VerifyTakesModelsAndFoldersAndGoesOnAfterAFailure) {
 
   copy(iris, folder / "altered");
   Bytes expected = read_file(iris / "expected.bin");
-  expected[2 * 3 + 1] ^= 1;
+  expected[(2 * 3 + 1) * sizeof(float)] ^= 1;
   write_file(folder / "altered/expected.bin", expected);
   const auto json = nlohmann::json::parse(run({"verify", "missing", "altered", iris, "--json"}, 1).output);
   EXPECT_EQ(json.at("failed"), 2);
   EXPECT_EQ(json.at("cases").at(1).at("difference").at("sample"), 2);
   EXPECT_EQ(json.at("cases").at(1).at("difference").at("element"), 1);
 
-  expected.resize(3);
+  expected.resize(3 * sizeof(float));
   write_file(folder / "short.bin", expected);
   EXPECT_THAT(run({"verify", model, "--input", inputs, "--expect", "short.bin"}, 1).errors,
               HasSubstr("has 1 samples"));
