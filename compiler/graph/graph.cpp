@@ -116,10 +116,21 @@ SliceRange strided_range(const Options& options, int axis, int64_t size, int64_t
   return {static_cast<int>(start), count > 1 ? static_cast<int>(step) : 1, static_cast<int>(count)};
 }
 
+std::vector<SliceRange> reversed_ranges(const Shape& shape, const std::vector<int>& axes) {
+  std::vector<SliceRange> ranges;
+  for (const int size : shape) ranges.push_back({0, 1, size});
+  for (const int axis : axes) {
+    SliceRange& range = ranges[axis < 0 ? axis + shape.size() : axis];
+    range = {range.count - 1, -1, range.count};
+  }
+  return ranges;
+}
+
 }  // namespace
 
 std::vector<SliceRange> slice_ranges(const Graph& graph, const Operator& op) {
   const Shape& shape = graph.input(op).shape;
+  if (op.opcode == Opcode::reverse_v2) return reversed_ranges(shape, graph.input(op, 1).ints());
   const std::vector<int> begin = graph.input(op, 1).ints();
   const std::vector<int> end_or_size = graph.input(op, 2).ints();
   std::vector<SliceRange> ranges;

@@ -80,6 +80,7 @@ enum class Opcode {
   squared_difference = 99,
   abs = 101,
   split_v = 102,
+  reverse_v2 = 105,
   elu = 111,
   quantize = 114,
   hard_swish = 117,
@@ -220,7 +221,7 @@ Bytes initial_state(const Tensor& tensor);
 // Multiply-accumulates in one inference, padded positions included.
 int64_t macs(const Graph& graph, const Operator& op);
 
-// The elements start, start + step, ... that SLICE or STRIDED_SLICE takes along one axis of its input.
+// The elements start, start + step, ... that SLICE, STRIDED_SLICE or REVERSE_V2 takes along one axis.
 struct SliceRange {
   int start = 0;
   int step = 1;

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "compiler/graph/graph.h"
 #include "compiler/support/text.h"
 
@@ -61,7 +63,8 @@ std::string to_string(const Shape& shape) { return fmt::format("[{}]", fmt::join
 // part that its user chose is the layer.
 std::string layer_name(const Graph& graph, const Operator& op) {
   if (op.outputs.empty()) return "";
-  std::string_view name = graph.output(op).name;
+  const auto port = std::ranges::find(graph.outputs, op.outputs[0], &Port::tensor);
+  std::string_view name = port == graph.outputs.end() ? graph.output(op).name : port->name;
   name = name.substr(0, name.find(';'));
   const size_t first = name.find('/');
   const size_t last = name.rfind('/');

@@ -95,13 +95,6 @@ void require_fit(bool holds, const Shape& weights, const Shape& input) {
   require(holds, "has weights {} that don't fit its input {}", to_string(weights), to_string(input));
 }
 
-// Views take their shape from the file, as TFLM does.
-Shapes view(const Site& site) {
-  require(site.input().elements() == site.output().elements(), "can't turn {} into {}",
-          to_string(site.input().shape), to_string(site.output().shape));
-  return {site.output().shape};
-}
-
 // Gives the one size that is -1, if there is one, the value that `solve` finds from the others.
 template <typename Solve>
 Shape fill_gap(Shape sizes, Solve solve) {
@@ -231,6 +224,13 @@ Shapes arg_extreme(const Site& site) {
   return {without(site.input().shape, set_axis(site, parameter(site, 1, 1, "axis")[0], site.input().rank()))};
 }
 
+// Views take their shape from the file, as TFLM does.
+Shapes view(const Site& site) {
+  require(site.input().elements() == site.output().elements(), "can't turn {} into {}",
+          to_string(site.input().shape), to_string(site.output().shape));
+  return {site.output().shape};
+}
+
 // The operand matters only where the file's shape was made for another batch size.
 Shapes reshape(const Site& site) {
   const bool has_operand =
@@ -246,8 +246,6 @@ Shapes reshape(const Site& site) {
   require(left_after(shape) == 1, "can't turn {} into {}", to_string(site.input().shape), to_string(shape));
   return {shape};
 }
-
-Shapes squeeze(const Site& site) { return view(site); }
 
 Shapes expand_dims(const Site& site) {
   return {
@@ -328,6 +326,12 @@ Shapes slice(const Site& site) {
     if (!shrinks) shape.push_back(ranges[axis].count);
   }
   return {shape};
+}
+
+Shapes reverse(const Site& site) {
+  limit::axes.check(site.input(1).elements());
+  for (const int axis : site.input(1).ints()) resolve_axis(axis, site.input().rank());
+  return same(site);
 }
 
 Shapes pad(const Site& site) {

@@ -30,6 +30,7 @@ void lower_operator(Lowering& lowering, const Operator& op) {
     case Opcode::reshape:
     case Opcode::squeeze:
     case Opcode::expand_dims: return lower_reshape(lowering, op);
+    case Opcode::reverse_v2:
     case Opcode::slice:
     case Opcode::strided_slice: return lower_slice(lowering, op);
     case Opcode::concatenation:

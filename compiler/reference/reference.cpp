@@ -59,6 +59,7 @@ void compute(Call& call) {
     case Opcode::split:
     case Opcode::split_v:
     case Opcode::unpack: return split(call);
+    case Opcode::reverse_v2:
     case Opcode::slice:
     case Opcode::strided_slice: return slice(call);
     case Opcode::pad:

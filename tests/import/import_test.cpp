@@ -218,6 +218,7 @@ TEST(Refusal, SaysWhatAFileIsInstead) {
 
 TEST(Refusal, KeepsNamesFromControllingTheTerminal) {
   Draft draft(dense);
+  draft.model().signatures.clear();
   draft.output().name = "a\x1b[2J\n";
   draft.output().quantization->scales = {0};
   EXPECT_THAT(refusal(draft.file()), HasSubstr("\"a_[2J_\""));
