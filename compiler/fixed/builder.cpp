@@ -145,6 +145,10 @@ Map make_map(std::vector<int> loops, const Access& output, const Value& result, 
   NodeList list;
   list.add(result);
   Map map{std::move(loops), std::move(reduction), list.take(), output};
+  const auto reduces = [](const Node& node) {
+    return node.op == Op::sum_over || node.op == Op::maximum_over;
+  };
+  if (std::ranges::none_of(map.nodes, reduces)) map.reduction.clear();
 
   std::vector<std::vector<int>*> strides{&map.output.strides};
   for (Node& node : map.nodes) {

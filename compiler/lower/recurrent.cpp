@@ -194,19 +194,19 @@ void lower_svdf(Lowering& lowering, const Operator& op) {
   const int units = output.shape[1];
   const int terms = weights.elements() / units;
   const Numbers factors = weights.integers();
-  const Scaling scaling{.bias =
-                            [&] {
-                              Numbers bias =
-                                  op.has_input(3) ? lowering.graph.input(op, 3).integers() : Numbers(units);
-                              for (size_t at = 0; at < factors.size(); ++at)
-                                bias[at / terms] -= factors[at] * state.zero_point();
-                              return bias;
-                            }(),
-                        .multipliers = {to_multiplier(state.scale() * weights.scale() / output.scale())},
-                        .zero_point = output.zero_point(),
-                        .limits = limits_of(output)};
+  Scaling scaling{.bias = op.has_input(3) ? lowering.graph.input(op, 3).integers() : Numbers(units),
+                  .multipliers = {to_multiplier(state.scale() * weights.scale() / output.scale())},
+                  .zero_point = output.zero_point(),
+                  .limits = limits_of(output)};
+  for (size_t at = 0; at < factors.size(); ++at) scaling.bias[at / terms] -= factors[at] * state.zero_point();
+
   const Value remembered = load(strided(lowering.input(op, 4), {units * terms, terms, 1}));
-  const Value sum = sum_over(remembered * lowering.each("time weights", factors, {0, terms, 1}));
+  Value sum = sum_over(remembered * lowering.each("time weights", factors, {0, terms, 1}));
+  if (state.type == Type::int16) {  // on their own, these sums have a kernel
+    const Access sums = lowering.temporary("raw sums", Element::int32, output.shape);
+    lowering.map(output.shape, sums, sum, {terms});
+    sum = load(sums);
+  }
   lowering.map(output.shape, lowering.output(op), scaling.apply(lowering, sum, {0, 1}), {terms});
 }
 
