@@ -5,7 +5,6 @@
 #include <stdexcept>
 
 #include "compiler/emit/parts.h"
-#include "compiler/plan/pages.h"
 #include "compiler/plan/sources.h"
 #include "compiler/support/text.h"
 
@@ -61,11 +60,10 @@ void expect_room(size_t bytes, int planned) {
 }
 
 assembler::Image link_in_place(const plan::Layout& layout, Input code) {
-  const int address = layout.code_address.value_or(0);
   const assembler::Object object(std::move(code));
   expect_room(object.initialised_bytes(), layout.code_bytes);
   expect_room(object.uninitialised_bytes(), layout.variables_bytes);
-  return object.link({address, address + plan::page_up(layout.code_bytes)});
+  return object.link({layout.code_address.value_or(0), layout.variables_address});
 }
 
 Bytes expansion_image(const plan::Plan& plan, const assembler::Image& linked) {

@@ -53,6 +53,9 @@ class Gateways {
     subroutine("start");
     if (plan_.memory == Memory::reu) check_reu(image);
     fetch(layout_.code_address.value_or(0), 0, layout_.code_bytes);
+    for (const plan::PlannedStep& step : plan_.steps) {
+      if (step.overlay && step.overlay->stays) fetch(*step.overlay);
+    }
     text_("        lda #0\n@done:  ldx #0\n        rts");
   }
 
@@ -62,7 +65,7 @@ class Gateways {
     transfers(fmt::format("store{}", index), "reu_store", step.stores);
     if (!step.overlay) return;
     subroutine(fmt::format("step{}", index));
-    fetch(step.overlay->address, step.overlay->image_offset, step.overlay->bytes);
+    if (!step.overlay->stays) fetch(*step.overlay);
     if (step.overlay->rodata_bytes > 0) {
       text_("        lda #{}\n        sta easyflash_bank", bank_of(step.overlay->rodata_image_offset));
     }
@@ -112,6 +115,8 @@ class Gateways {
     text_("        jsr easyflash_copy\n        .byte {}, ${:02x}, ${:02x}, {}", bank_of(image_offset),
           source / page_bytes, address / page_bytes, plan::page_up(bytes) / page_bytes);
   }
+
+  void fetch(const plan::Overlay& overlay) { fetch(overlay.address, overlay.image_offset, overlay.bytes); }
 
   void transfers(const std::string& name, std::string_view command, const std::vector<plan::Transfer>& list) {
     if (list.empty()) return;

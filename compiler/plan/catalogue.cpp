@@ -14,6 +14,24 @@ int guess_c_bytes(const std::string& source) {
   return static_cast<int>(std::ranges::count(source, ',') + 12 * std::ranges::count(source, ';'));
 }
 
+std::string move_tables_to_code(const std::string& assembly) {
+  // About a kilobyte of data.
+  constexpr size_t longest_table_text = 5000;
+  constexpr std::string_view segment = ".segment \"";
+  constexpr std::string_view rodata = "RODATA";
+  std::string result;
+  for (size_t start = 0, end = 0; start < assembly.size(); start = end) {
+    end = std::min(assembly.find(segment, start + 1), assembly.size());
+    std::string chunk = assembly.substr(start, end - start);
+    if (chunk.size() <= longest_table_text && chunk.starts_with(segment) &&
+        chunk.find(rodata) == segment.size()) {
+      chunk.replace(segment.size(), rodata.size(), "CODE");
+    }
+    result += chunk;
+  }
+  return result;
+}
+
 }  // namespace
 
 Catalogue::Catalogue(const fixed::Program& program, const Options& options, bool compact_runtime)
@@ -43,6 +61,17 @@ const Entry& Catalogue::channels(int step, int first, int count) {
     entries_.emplace(key, generate(channel_slice(program_.steps[step], first, count), label));
   }
   return entries_.at(key);
+}
+
+const Offer& Catalogue::with_tables_in_code(const Offer& offer) {
+  const auto [found, is_new] = rearranged_.try_emplace(&offer, offer);
+  if (is_new) {
+    kernels::Kernel kernel = *offer.kernel;
+    kernel.assembly = move_tables_to_code(kernel.assembly);
+    found->second.size = ruler_.measure(kernel.assembly);
+    found->second.kernel = std::make_shared<const kernels::Kernel>(std::move(kernel));
+  }
+  return found->second;
 }
 
 std::string Catalogue::label_of(int step) const {

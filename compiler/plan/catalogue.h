@@ -42,6 +42,9 @@ class Catalogue {
 
   const Entry& whole(int step, bool backwards);
   const Entry& channels(int step, int first, int count);
+  // The same kernel with its small tables among its code, so that its weights have a cartridge bank to
+  // themselves.
+  const Offer& with_tables_in_code(const Offer& offer);
 
   [[nodiscard]] const std::vector<SharedPart>& shared_parts() const { return shared_parts_; }
   [[nodiscard]] bool compact_runtime() const { return kernel_options_.compact_runtime; }
@@ -58,6 +61,7 @@ class Catalogue {
   assembler::Ruler ruler_;
   std::vector<int> users_;  // for each buffer, how many steps use it
   std::map<std::tuple<int, bool, int, int>, Entry> entries_;
+  std::map<const Offer*, Offer> rearranged_;
   std::vector<SharedPart> shared_parts_;
   std::map<std::string, int> shared_indices_;
 };

@@ -20,7 +20,7 @@ class Splitter {
     const Entry& whole = job_.catalogue.whole(step_, job_.arena.mirrored[step_]);
     std::vector<const Offer*> by_size;
     for (const Offer& offer : whole.offers) {
-      if (offer.kernel->workspace_bytes <= room_.workspace_bytes) by_size.push_back(&offer);
+      if (offer.kernel->workspace_bytes <= room_.workspace_bytes) by_size.push_back(&adapted(offer));
     }
     std::ranges::stable_sort(by_size, {}, &Offer::bytes);
     for (const Offer* offer : by_size) {
@@ -35,6 +35,11 @@ class Splitter {
   }
 
  private:
+  [[nodiscard]] const Offer& adapted(const Offer& offer) const {
+    const bool overflows_bank = overlay_size(job_.arrangement, offer).rodata_bytes > cartridge_bank_bytes;
+    return overflows_bank ? job_.catalogue.with_tables_in_code(offer) : offer;
+  }
+
   // How many times too large the overlay is.
   [[nodiscard]] double fullness(const Offer& offer) const {
     const OverlaySize size = overlay_size(job_.arrangement, offer);
@@ -61,10 +66,10 @@ class Splitter {
     ways_.push_back(std::move(way));
   }
 
-  static const Offer* named(const Entry& entry, const std::string& method) {
+  [[nodiscard]] const Offer* named(const Entry& entry, const std::string& method) const {
     const auto found =
         std::ranges::find(entry.offers, method, [](const Offer& offer) { return offer.kernel->name; });
-    return found == entry.offers.end() ? nullptr : &*found;
+    return found == entry.offers.end() ? nullptr : &adapted(*found);
   }
 
   // The method if it fits, or else the fastest kernel that does.
@@ -93,8 +98,8 @@ class Splitter {
       if (narrower) sample = narrower;
       if ((narrower && !fits(*narrower)) || !add_groups(dot->channels, width, method)) continue;
       // Rows of weights that are a power of two long cross no pages.
-      const int even_width = static_cast<int>(std::bit_floor(static_cast<unsigned>(width)));
-      if (even_width < width && !job_.only_asking) add_groups(dot->channels, even_width, method);
+      const int even_width = static_cast<int>(std::bit_floor(static_cast<unsigned>(widest)));
+      if (even_width != width && !job_.only_asking) add_groups(dot->channels, even_width, method);
       return;
     }
   }
@@ -126,8 +131,11 @@ OverlaySize overlay_size(Arrangement arrangement, const Offer& offer) {
   if (arrangement == Arrangement::reu) return {size.overlay_bytes, 0, dma_setup_cycles + size.overlay_bytes};
   const bool in_place = arrangement == Arrangement::cartridge_visible;
   const int copied = page_up(in_place ? size.overlay_code_bytes : size.overlay_bytes);
-  return {copied, in_place ? size.overlay_rodata_bytes : 0,
-          cartridge_setup_cycles + copied / page_bytes * cartridge_page_cycles};
+  return {copied, in_place ? size.overlay_rodata_bytes : 0, cartridge_copy_cycles(copied)};
+}
+
+int64_t cartridge_copy_cycles(int bytes) {
+  return bytes == 0 ? 0 : cartridge_setup_cycles + bytes / page_bytes * cartridge_page_cycles;
 }
 
 std::vector<Way> ways_to_run(const Job& job, int step, Room room, int most_image_bytes) {

@@ -12,12 +12,13 @@ namespace nnc64::plan {
 struct OverlaySize {
   int fetched_bytes = 0;
   int rodata_bytes = 0;  // read in place
-  int fetch_cycles = 0;
+  int64_t fetch_cycles = 0;
 };
 
 OverlaySize overlay_size(Arrangement arrangement, const Offer& offer);
 
 inline constexpr int dma_setup_cycles = 200;
+int64_t cartridge_copy_cycles(int bytes);
 
 struct Room {
   int overlay_bytes = 0;

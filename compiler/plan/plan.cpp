@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/plan/attempt.h"
+#include "compiler/plan/partial_sums.h"
 #include "compiler/plan/spill.h"
 #include "compiler/plan/steps.h"
 
@@ -12,6 +13,7 @@ namespace nnc64::plan {
 namespace {
 
 constexpr int largest_reu_kilobytes = 16384;
+constexpr int usual_overlay_room = 30000;
 constexpr size_t most_users_named = 5;
 // Keeping the inputs is worth this share of the cycles.
 constexpr double cost_of_keeping_inputs = 0.002;
@@ -128,6 +130,7 @@ struct Planner::State {
     std::optional<Misfit> nearest;
     for (const Subject::Try& how : tries_for(wanted, budget, only_asking)) {
       Attempt result = whole.fit(wanted, budget, how);
+      if (memory_of(how.arrangement) > Memory::full) improve_with_partial_sums(result, wanted, budget, how);
       const Misfit* misfit = std::get_if<Misfit>(&result);
       if (misfit && how.arrangement == Arrangement::reu && misfit->space == "RAM") {
         if (auto tiled = attempt_spilled(wanted, budget, how)) result = std::move(*tiled);
@@ -137,6 +140,22 @@ struct Planner::State {
       if (!nearest || misfit->shortfall < nearest->shortfall) nearest = *misfit;
     }
     return nearest.value_or(Misfit{});
+  }
+
+  void improve_with_partial_sums(Attempt& best, const Options& wanted, const Budget& budget,
+                                 Subject::Try how) {
+    const Plan* plain = std::get_if<Plan>(&best);
+    if (wanted.kernels == Kernels::c || (plain && how.only_asking)) return;
+    const bool is_banked = how.arrangement == Arrangement::cartridge_visible;
+    const int room = is_banked ? cartridge_bank_bytes : usual_overlay_room;
+    if (!in_parts.contains(room)) {
+      std::optional<fixed::Program> program = with_partial_sums(whole.program(), room);
+      if (!program) return;
+      in_parts.try_emplace(room, unspilled(std::move(*program)), options);
+    }
+    Attempt other = in_parts.at(room).fit(wanted, budget, how);
+    const Plan* plan = std::get_if<Plan>(&other);
+    if (plan && (!plain || plan->cycles < plain->cycles)) best = std::move(other);
   }
 
   // Gives the arena less and less of the RAM. Nothing comes back if RAM is still what is short.
@@ -185,7 +204,8 @@ struct Planner::State {
 
   Options options;
   Subject whole;
-  std::map<int, Subject> spills;  // by the arena that they aim for
+  std::map<int, Subject> in_parts;  // by the room that they aim for
+  std::map<int, Subject> spills;    // by the arena that they aim for
 };
 
 Planner::Planner(fixed::Program program, const Options& options) {

@@ -56,6 +56,7 @@ struct Overlay {
   // Constants that are read straight from the cartridge.
   int rodata_bytes = 0;
   int rodata_image_offset = 0;
+  bool stays = false;  // it has RAM of its own, and is fetched only once
 };
 
 // Belongs to the step of Plan::program with the same index.
@@ -97,7 +98,8 @@ struct Layout {
   std::optional<int> workspace_address;
   std::optional<int> code_address;  // of the resident code and constants
   int code_bytes = 0;
-  int variables_bytes = 0;     // of kernels and shared routines; on the page after the code, if that is fixed
+  int variables_address = 0;   // with `code_address`
+  int variables_bytes = 0;     // of kernels and shared routines
   std::vector<int> constants;  // the resident buffers; one that a single kernel reads is part of that kernel
   int image_bytes = 0;         // of the REU or cartridge contents, which start with the resident code
   int spilled_bytes = 0;       // of the buffers in the REU, which follow the image

@@ -23,6 +23,7 @@ struct Addresses {
   std::optional<int> arena;
   std::optional<int> workspace;
   std::optional<int> code;
+  std::optional<int> variables;
   int ceiling = program_end;
   int excess = 0;
 };
@@ -37,7 +38,8 @@ Addresses arrange(const Job& job, const Needs& needs) {
     int top = cpu_vectors;
     linked = needs.c_bytes + unmoved;
     if (job.arrangement == Arrangement::high_everything) {
-      at.code = top = page_down(top - needs.variables_bytes) - page_up(needs.code_bytes);
+      at.code = top = page_down(top - needs.code_bytes);
+      at.variables = top = page_down(top - needs.variables_bytes);
       linked = needs.c_bytes;
     }
     if (job.budget.screen_is_free && needs.workspace_bytes <= screen_bytes) {
@@ -110,14 +112,14 @@ class ResidentFit {
     plan.layout.arena_address = at.arena;
     plan.layout.workspace_address = at.workspace;
     plan.layout.code_address = at.code;
+    plan.layout.variables_address = at.variables.value_or(0);
     plan.ceiling = at.ceiling;
     const auto add = [&](const char* name, std::optional<int> address, int bytes) {
       plan.map.push_back({name, address ? Space::fixed : Space::linked, address.value_or(0), bytes});
     };
     add("C", std::nullopt, needs.c_bytes);
     add("code and weights", at.code, needs.code_bytes);
-    add("variables", at.code ? std::optional(*at.code + page_up(needs.code_bytes)) : std::nullopt,
-        needs.variables_bytes);
+    add("variables", at.variables, needs.variables_bytes);
     add("workspace", at.workspace, needs.workspace_bytes);
     add("tensors", at.arena, job_.arena.bytes);
     complete(plan);

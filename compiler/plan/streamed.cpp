@@ -97,6 +97,8 @@ class StreamedFit {
         continue;
       }
       place_overlays(plan, picks);
+      if (job_.arrangement == Arrangement::cartridge_visible && job_.options.optimize == Optimize::speed)
+        keep_overlays(plan);
       const int overflow = plan.layout.image_bytes - image_capacity(job_);
       if (overflow <= 0) return placed(std::move(plan), linked);
       image_padding_ += overflow - choice.excess;
@@ -228,6 +230,24 @@ class StreamedFit {
     layout.image_bytes = std::max(page_up(image.end()), page_bytes);
   }
 
+  // Copying from a cartridge is slow, so spare RAM keeps the code that would be copied most often.
+  void keep_overlays(Plan& plan) const {
+    const std::vector<int> runs = run_counts(plan.program);
+    std::multimap<std::pair<int, int>, PlannedStep*> by_urgency;
+    for (size_t index = 0; index < runs.size(); ++index) {
+      PlannedStep& step = plan.steps[index];
+      if (step.overlay) by_urgency.emplace(std::pair(-runs[index], step.overlay->bytes), &step);
+    }
+    for (const auto& [urgency, step] : by_urgency) {
+      const int address = page_up(plan.layout.arena_bytes);
+      if (!step->overlay || address + step->overlay->bytes > area_bytes_) continue;
+      step->overlay->address = address;
+      step->overlay->stays = true;
+      step->cycles += urgency.first * cartridge_copy_cycles(step->overlay->bytes);
+      plan.layout.arena_bytes = address + step->overlay->bytes;
+    }
+  }
+
   static int64_t transfer_cycles(const PlannedStep& step) {
     int64_t cycles = 0;
     for (const auto* transfers : {&step.loads, &step.stores}) {
@@ -246,6 +266,7 @@ class StreamedFit {
     const int variables = arena - page_up(layout.variables_bytes);
     const int workspace = arena + page_up(layout.arena_bytes);
     layout.code_address = plan.ceiling = variables - page_up(layout.code_bytes);
+    layout.variables_address = variables;
     layout.arena_address = arena;
     layout.workspace_address = workspace;
     layout.cartridge_stays_visible = job_.arrangement == Arrangement::cartridge_visible;
@@ -255,7 +276,7 @@ class StreamedFit {
     plan.map = {{"C and calls", Space::linked, 0, linked_bytes},
                 {"shared routines and tables", Space::fixed, plan.ceiling, page_up(layout.code_bytes)},
                 {"variables", Space::fixed, variables, layout.variables_bytes},
-                {"tensors and the running step", Space::fixed, arena, layout.arena_bytes},
+                {"tensors and fetched steps", Space::fixed, arena, layout.arena_bytes},
                 {"workspace", Space::fixed, workspace, layout.workspace_bytes}};
     if (plan.memory == Memory::reu) {
       plan.map.push_back({"DMA trigger", Space::fixed, reu_trigger, 1});
