@@ -230,12 +230,22 @@ class Reader {
     return indices;
   }
 
+  // Operators can share tensors, so the size of the file doesn't bound the work of checking them.
+  void count_inputs(const graph::Operator& op) {
+    limit::all_operands.check(all_operands_ += std::ssize(op.inputs));
+    for (size_t i = 0; i < op.inputs.size(); ++i) {
+      if (op.has_input(i))
+        limit::all_scales.check(all_scales_ += std::ssize(source_.graph.input(op, i).scales));
+    }
+  }
+
   void add_operator(const tflite::Operator& from) {
     const tflite::OperatorCode& code = *element(model_.operator_codes(), from.code_index(), "operator code");
     graph::Operator op{.opcode = static_cast<Opcode>(std::max<int>(code.old_code(), code.code())),
                        .index = static_cast<int>(source_.graph.operators.size()),
                        .inputs = read_indices(from.inputs(), limit::operands, true),
                        .outputs = read_indices(from.outputs(), limit::operands)};
+    count_inputs(op);
     op.options = read_options(op.opcode, from);
     if (op.opcode == Opcode::custom) op.custom_name = name_from(code.custom_name());
 
@@ -284,6 +294,8 @@ class Reader {
   const tflite::Subgraph& subgraph_;
   bool is_compressed_ = false;
   int64_t total_bytes_ = 0;
+  int64_t all_operands_ = 0;
+  int64_t all_scales_ = 0;
   Source source_;
 };
 

@@ -20,13 +20,16 @@ inline constexpr Limit operators{4096, "operators"};
 inline constexpr Limit tensors{16384, "tensors"};
 inline constexpr Limit ports{64, "inputs, or outputs"};
 inline constexpr Limit operands{1024, "inputs, or outputs, of one operator"};
+inline constexpr Limit all_operands{1 << 16, "inputs of all operators together"};
+inline constexpr Limit all_scales{1 << 20, "scales in the inputs of all operators together"};
 inline constexpr Limit axes{16, "axes in one tensor"};
 inline constexpr Limit tensor_bytes{1 << 24, "bytes in one tensor"};
 inline constexpr Limit total_bytes{1 << 26, "bytes in all tensors together"};
 inline constexpr Limit folded_elements{1 << 23, "elements in operators that are folded"};
 inline constexpr Limit work{1 << 30, "multiply-accumulates and pooled elements in one inference"};
-inline constexpr Limit all[] = {operators,    tensors,     ports,           operands, axes,
-                                tensor_bytes, total_bytes, folded_elements, work};
+inline constexpr Limit all[] = {operators,    tensors,         ports, operands,
+                                all_operands, all_scales,      axes,  tensor_bytes,
+                                total_bytes,  folded_elements, work};
 }  // namespace limit
 
 }  // namespace nnc64::import

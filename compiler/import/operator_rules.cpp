@@ -275,7 +275,8 @@ const Rule lstm_cell_scale{"The cell state's scale is a power of two from 2^-24 
 const Rule kept_scale{
     "TFLM doesn't rescale here, and nnc64 matches it: if the output's scale differs from the input's, the "
     "result is numerically wrong.",
-    "for a ReLU6, put it straight after a convolution or dense layer, so that the converter fuses the two",
+    "put a ReLU6 straight after a convolution or dense layer, where it is fused; elsewhere, check that the "
+    "quantized model is still accurate",
     check_same_quantization, Stage::warning};
 
 }  // namespace nnc64::import::rule

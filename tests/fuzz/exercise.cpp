@@ -39,12 +39,13 @@ void compare(const graph::Graph& graph, const fixed::Program& program) {
 
 bool exercise(ByteView file) {
   graph::Graph graph;
+  fixed::Program program;
   try {
     graph = import::load(file).graph;
+    program = lower::lower(graph);
   } catch (const Error&) {
     return false;
   }
-  const fixed::Program program = lower::lower(graph);
   if (is_quick_to_run(graph)) compare(graph, program);
   return true;
 }

@@ -19,7 +19,7 @@ Bytes pack(const tflite::ModelT& model);
 // Gives nothing for a file that can't be read.
 Bytes mutate_model(ByteView file, std::mt19937& random);
 
-// Imports a file, and returns false if import refuses it. Otherwise lowers it, and if it is small, runs the
+// Imports and lowers a file, and returns false if either refuses it. If the model is small, it also runs the
 // result beside the reference. Any exception that comes out is a fault of ours.
 bool exercise(ByteView file);
 

@@ -146,6 +146,11 @@ Bytes mutate_model(ByteView file, std::mt19937& random) {
   }
   const std::unique_ptr<tflite::ModelT> model = unpack(file);
   if (model->buffers.empty() || model->subgraphs[0]->tensors.empty()) return {};
+  // Options that have a type and no table are sound in a file, but can't be packed.
+  model->subgraphs.resize(1);
+  for (const auto& op : model->subgraphs[0]->operators) {
+    if (op->options.value == nullptr) op->options.type = tflite::Options::NONE;
+  }
   Mutator(*model, random).mutate();
   return pack(*model);
 }

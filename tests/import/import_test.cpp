@@ -179,8 +179,10 @@ TEST(Import, DropsOperatorsThatNoOutputNeeds) {
 TEST(Import, WarnsOnlyWhereTflmIsWrong) {
   for (const Path& folder : case_folders()) {
     const import::Model model = import::examine(read_file(folder / "model.tflite"));
-    EXPECT_EQ(model.warnings.size(), folder.filename() == "relu6_keras_alone" ? 1 : 0)
-        << folder << to_string(model.warnings, "\n");
+    // The converter gives the second's REVERSE_V2 a new scale.
+    const bool is_wrong =
+        folder.filename() == "relu6_keras_alone" || folder.filename() == "bidirectional_lstm";
+    EXPECT_EQ(model.warnings.size(), is_wrong ? 1 : 0) << folder << to_string(model.warnings, "\n");
   }
 }
 
@@ -268,6 +270,11 @@ TEST(Refusal, NamesEachFault) {
          for (int i = 0; i < 4096; ++i) d.prepend(Opcode::add, {}, 0);
        },
        "4096 operators"},
+      {dense,
+       [](Draft& d) {
+         for (int i = 0; i < 65; ++i) d.prepend(Opcode::pack, std::vector(1024, 0), 0);
+       },
+       "inputs of all operators"},
       {dense, [](Draft& d) { d.input(1).sparsity = std::make_unique<tflite::UnreadT>(); }, "sparse"},
       {dense, [](Draft& d) { d.input(1).quantization->details_type = 2; }, "in blocks"},
       {dense, [](Draft& d) { d.output().type = static_cast<int8_t>(Type::int16); }, "but takes int8 input"},
