@@ -50,7 +50,7 @@ std::string description(const Blob& blob, std::string_view comment) {
                    blob.request.save_zero_page ? "saved and restored by each call" : "changed by each call"));
   for (const auto& [suffix, edge, is_input] : tensors_of(blob)) {
     const std::string meaning =
-        edge.scale == 0 ? "" : fmt::format("; real = {} * (value - {})", edge.scale, edge.zero_point);
+        edge.scale == 0 ? "" : fmt::format("; real = {} * (value{:+})", edge.scale, -edge.zero_point);
     line(fmt::format("{}_{}: \"{}\", {} {}{}", name, suffix, harmless(edge.name), name_of(edge.type),
                      graph::to_string(edge.shape), meaning));
   }

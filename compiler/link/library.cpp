@@ -75,10 +75,26 @@ std::string build_command(const plan::Plan& plan, Kind kind, const std::string& 
                      plan.ceiling < plan::program_end ? "-T " : "");
 }
 
+// Given the whole machine, the planner would spend it on speed and leave nothing for the user's program.
+plan::Plan plan_as_guest(plan::Planner& planner) {
+  constexpr int room_for_two_models = 22 * 1024;
+  constexpr int room_for_a_program = 42 * 1024;
+  plan::Plan fastest = planner.plan();
+  for (const int ram_bytes : {room_for_two_models, room_for_a_program}) {
+    try {
+      plan::Plan modest = planner.plan({.ram_bytes = ram_bytes});
+      if (modest.cycles <= 2 * fastest.cycles) return modest;
+    } catch (const plan::DoesNotFit&) {
+      continue;
+    }
+  }
+  return fastest;
+}
+
 // Only a link tells the size of the C, so --max-ram is checked on the smallest program that holds the model.
 plan::Plan plan_source(plan::Planner& planner, const Options& options, Kind kind,
                        const emit::Settings& settings) {
-  if (!options.code.max_ram) return planner.plan();
+  if (!options.code.max_ram) return plan_as_guest(planner);
   const auto add_main = [&](const plan::Plan&, toolchain::Job& job) {
     job.c_files.push_back(
         {fmt::format("{}_main.c", settings.name),
@@ -106,6 +122,30 @@ void add_labels(Blob& blob) {
   for (size_t i = 0; i < blob.inputs.size(); ++i) add_variable(fmt::format("input{}", i));
   for (size_t i = 0; i < blob.outputs.size(); ++i) add_variable(fmt::format("output{}", i));
   add("end", blob.linked.end);
+}
+
+Blob fit_blob(const graph::Graph& graph, const Options& options, const LibraryRequest& request, int origin) {
+  const int first = options.code.zero_page.first;
+  plan::Options code = options.code;
+  code.zero_page = zero_page_from(first + own_zero_page_bytes(Kind::cc65), code.zero_page, Kind::cc65);
+  plan::Planner planner(lower::lower(graph), code);
+
+  const auto used = [&](const plan::Plan& plan) {
+    return plan::ZeroPage{first, plan.zero_page_first + plan.zero_page_bytes - 1};
+  };
+  // The entry points save the model's zero page together with cc65's.
+  Setting setting{.toolchain = toolchain::find(Kind::cc65),
+                  .emit = emit_settings(graph, {.name = request.name}),
+                  .budget = {.ram_bytes = plan::program_end - origin},
+                  .start = origin,
+                  .max_ram = options.code.max_ram};
+  setting.complete = [&](const plan::Plan& plan, toolchain::Job& job) {
+    job.blob = {origin, first, request.save_zero_page ? used(plan).bytes() : 0};
+  };
+  Blob blob{fit(planner, setting), request, setting.emit.inputs, setting.emit.outputs};
+  blob.zero_page = used(blob.plan);
+  add_labels(blob);
+  return blob;
 }
 
 }  // namespace
@@ -145,28 +185,17 @@ int Blob::label(std::string_view suffix) const {
   return std::ranges::find(labels, name, &std::pair<std::string, int>::first)->second;
 }
 
+// A blob that reaches under the BASIC ROM needs a caller that switches banks, so it does only if it must.
 Blob link_blob(const graph::Graph& graph, const Options& options, const LibraryRequest& request, int origin) {
-  const int first = options.code.zero_page.first;
-  plan::Options code = options.code;
-  code.zero_page = zero_page_from(first + own_zero_page_bytes(Kind::cc65), code.zero_page, Kind::cc65);
-  plan::Planner planner(lower::lower(graph), code);
-
-  const auto used = [&](const plan::Plan& plan) {
-    return plan::ZeroPage{first, plan.zero_page_first + plan.zero_page_bytes - 1};
-  };
-  // The entry points save the model's zero page together with cc65's.
-  Setting setting{.toolchain = toolchain::find(Kind::cc65),
-                  .emit = emit_settings(graph, {.name = request.name}),
-                  .budget = {.ram_bytes = plan::program_end - origin},
-                  .start = origin,
-                  .max_ram = options.code.max_ram};
-  setting.complete = [&](const plan::Plan& plan, toolchain::Job& job) {
-    job.blob = {origin, first, request.save_zero_page ? used(plan).bytes() : 0};
-  };
-  Blob blob{fit(planner, setting), request, setting.emit.inputs, setting.emit.outputs};
-  blob.zero_page = used(blob.plan);
-  add_labels(blob);
-  return blob;
+  if (origin >= basic_rom || options.code.memory != plan::Memory::ram)
+    return fit_blob(graph, options, request, origin);
+  try {
+    Options below_basic = options;
+    below_basic.code.max_ram = std::min(options.code.max_ram.value_or(basic_rom), basic_rom - origin);
+    return fit_blob(graph, below_basic, request, origin);
+  } catch (const plan::DoesNotFit&) {
+    return fit_blob(graph, options, request, origin);
+  }
 }
 
 Library blob_library(const Blob& blob) {

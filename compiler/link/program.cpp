@@ -37,6 +37,11 @@ Setting with_application(Setting setting, const apps::Application& application, 
   return setting;
 }
 
+// The RAM behind the ROMs is worth taking if the application has pushed the model into much slower kernels.
+bool is_slowed_by_application(plan::Planner& planner, const plan::Plan& plan) {
+  return plan.memory == plan::Memory::ram && 4 * plan.cycles > 5 * planner.plan().cycles;
+}
+
 }  // namespace
 
 Program link_program(const graph::Graph& graph, const Options& options, const apps::Request& request,
@@ -61,7 +66,14 @@ Program link_program(const graph::Graph& graph, const Options& options, const ap
   for (const apps::Application& application : applications) {
     auto program = attempt(application, false);
     if (!program && loading == Loading::in_parts) program = attempt(application, true);
-    if (program) return std::move(*program);
+    if (!program) continue;
+    if (request.kind != apps::Kind::harness && !options.code.max_ram &&
+        is_slowed_by_application(planner, program->plan)) {
+      Options full = options;
+      full.code.memory = plan::Memory::full;
+      return link_program(graph, full, request, loading);
+    }
+    return std::move(*program);
   }
   std::string message = refusal->what();
   if (loading == Loading::one_file && attempt(applications.back(), true)) {

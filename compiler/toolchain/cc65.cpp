@@ -44,14 +44,14 @@ std::map<std::string, int> read_labels(const Path& path) {
 Linked link_with_cc65(Command command, const Job& job) {
   const int zero_page = job.blob ? job.blob->zero_page_first : first_zero_page;
   write_text(command.folder / "layout.cfg", runtime_files().at("toolchain/layout.cfg"));
-  write_text(command.folder / "start_up.s", start_up_source(job));
+  write_text(command.folder / "start-up.s", start_up_source(job));
   write_text(command.folder / kernels_file, job.object.ca65_source());
   command.arguments.insert(
       command.arguments.begin(),
       {"-t", "c64", "-Or", "-C", "layout.cfg", "--start-addr",
        std::to_string(job.blob ? job.blob->origin : basic_start), "-Wl",
        fmt::format("-D,ZERO_PAGE_FIRST={}", zero_page), "-Ln", "program.lbl", "-m", "program.map", "-o",
-       std::string(program_file), "start_up.s", std::string(kernels_file)});
+       std::string(program_file), "start-up.s", std::string(kernels_file)});
 
   const ProcessResult result = run_process(command);
   if (result.status != 0) {

@@ -13,7 +13,8 @@ Linked link_with_cc65(Command command, const Job& job);
 Linked link_with_llvm_mos(Command command, const Job& job);
 
 inline constexpr std::string_view program_file = "program.prg";
-inline constexpr std::string_view kernels_file = "kernels.s";
+// cl65 deletes NAME.s when it compiles NAME.c, so no assembly file has a name that a model could have.
+inline constexpr std::string_view kernels_file = "model-kernels.s";
 
 // The largest number that follows `phrase` in a linker's messages, or 0.
 int overflow_bytes(std::string_view messages, std::string_view phrase);

@@ -9,7 +9,7 @@ raster.prg: $(HERE)raster.a net.prg sample.bin
 	acme --format cbm --vicelabels raster.lbl -o $@ $<
 
 net.prg: $(MODEL)
-	$(NNC64) emit $< -o . --format blob --origin 0x4000 --zero-page 0x40-0x7f --max-ram 24576
+	$(NNC64) emit $< -o . --format blob --origin 0x4000 --zero-page 0x40-0x7f
 
 sample.bin: $(SAMPLE)
 	cp $< $@

@@ -9,4 +9,4 @@ two_models.prg: $(HERE)main.c sine.c digits.c
 
 # Neither model keeps anything in the zero page between calls, so both can have the same range.
 %.c: $(MODELS)/%/model.tflite
-	$(NNC64) emit $< -o . --name $* --toolchain cc65 --max-ram 20000
+	$(NNC64) emit $< -o . --name $* --toolchain cc65

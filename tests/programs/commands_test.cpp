@@ -155,7 +155,7 @@ TEST_F(Commands, WrongUsageIsStatusTwo) {
       {{"run", "out.prg", "--optimize", "size"}, "--optimize"},
       {{"verify", model, "--expect", inputs}, "--input"},
       {{"emit", model, "-o", "net", "--format", "blob"}, "--origin"},
-      {{"emit", model, "-o", "net", "--name", "../net"}, "--name"},
+      {{"emit", model, "-o", "net", "--name", "../net"}, "C name"},
   };
   for (const auto& [arguments, cause] : cases) expect_refusal(arguments, cause, 2);
   EXPECT_THAT(run({"--version"}).output, ::testing::StartsWith("nnc64 "));

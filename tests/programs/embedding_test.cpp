@@ -79,7 +79,8 @@ TEST_F(Embedding, BlobKeepsToItsMemoryAtAnyOrigin) {
 }
 
 TEST_F(Embedding, BlobForBasicRestoresTheZeroPage) {
-  load_blob({"--origin", "20480", "--save-zero-page", "--max-ram", "20000"});
+  load_blob({"--origin", "20480", "--save-zero-page"});
+  EXPECT_LE(labels.at("net_end"), 0xa000);
   const Bytes zero_page = machine.read(0, 256);
   expect_blob_to_classify({0x22, 0x90 - 0x22});
   EXPECT_EQ(machine.read(0, 256), zero_page);

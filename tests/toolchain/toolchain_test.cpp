@@ -139,7 +139,7 @@ TEST(LlvmMosDouble, GetsTheArgumentsThatTheSdkNeeds) {
   const Variable log("DOUBLE_LOG", folder / "log");
   Job job = job_of(awkward_source());
   link_with(Kind::llvm_mos, job);
-  EXPECT_EQ(read_text(folder / "log"), "-Os\n-mreserve-zp=32\n-o\nprogram.prg\nkernels.s\nmain.c\n");
+  EXPECT_EQ(read_text(folder / "log"), "-Os\n-mreserve-zp=32\n-o\nprogram.prg\nmodel-kernels.s\nmain.c\n");
   job.returns_to_basic = true;
   job.ceiling = 0x6000;
   EXPECT_EQ(link_with(Kind::llvm_mos, job).symbols.at("__stack"), 0x6000);

@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <cctype>
-
 #include "compiler/link/library.h"
 #include "tools/nnc64/commands.h"
 #include "tools/nnc64/common.h"
@@ -11,13 +8,8 @@ namespace {
 void check_usage(const EmitArguments& arguments) {
   // cc65 cuts identifiers at 64 characters.
   constexpr size_t longest_name = 24;
-  const std::string& name = arguments.name;
-  const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  if (name.empty() || name.size() > longest_name || std::isalpha(static_cast<unsigned char>(name[0])) == 0 ||
-      !std::ranges::all_of(name, is_word)) {
-    throw UsageError("--name must be a letter and then letters, digits or underscores, {} in all at most",
-                     longest_name);
-  }
+  if (arguments.name.size() > longest_name)
+    throw UsageError("--name may have {} characters at most", longest_name);
   if (arguments.blob != arguments.origin.has_value())
     throw UsageError("--format blob and --origin go together");
   if (arguments.blob && arguments.options.toolchain == toolchain::Kind::llvm_mos) {
