@@ -187,14 +187,23 @@ int Blob::label(std::string_view suffix) const {
 
 // A blob that reaches under the BASIC ROM needs a caller that switches banks, so it does only if it must.
 Blob link_blob(const graph::Graph& graph, const Options& options, const LibraryRequest& request, int origin) {
-  if (origin >= basic_rom || options.code.memory != plan::Memory::ram)
-    return fit_blob(graph, options, request, origin);
-  try {
-    Options below_basic = options;
-    below_basic.code.max_ram = std::min(options.code.max_ram.value_or(basic_rom), basic_rom - origin);
-    return fit_blob(graph, below_basic, request, origin);
-  } catch (const plan::DoesNotFit&) {
-    return fit_blob(graph, options, request, origin);
+  std::vector<Options> tries{options};
+  if (origin < basic_rom && options.code.memory == plan::Memory::ram) {
+    tries.push_back(options);
+    tries[0].code.max_ram = std::min(options.code.max_ram.value_or(basic_rom), basic_rom - origin);
+  }
+  for (size_t next = 0;; ++next) {
+    try {
+      return fit_blob(graph, tries[next], request, origin);
+    } catch (const plan::DoesNotFit& refusal) {
+      if (next + 1 < tries.size()) continue;
+      // The planner's advice is for whole programs.
+      const std::string_view message = refusal.what();
+      throw Error(
+          "{}\n  note: a blob at ${:04x} has {} bytes before the I/O area\n"
+          "  help: use a lower --origin, a higher --max-ram or --memory reu",
+          message.substr(0, message.find("\n  help: ")), origin, plan::program_end - origin);
+    }
   }
 }
 

@@ -37,9 +37,27 @@ Setting with_application(Setting setting, const apps::Application& application, 
   return setting;
 }
 
-// The RAM behind the ROMs is worth taking if the application has pushed the model into much slower kernels.
-bool is_slowed_by_application(plan::Planner& planner, const plan::Plan& plan) {
-  return plan.memory == plan::Memory::ram && 4 * plan.cycles > 5 * planner.plan().cycles;
+// The RAM behind the ROMs is worth taking if the application has pushed the model into slower kernels.
+bool wants_full_memory(plan::Planner& planner, const plan::Plan& plan, const plan::Options& options) {
+  constexpr double tolerated_slowdown = 1.15;
+  return plan.memory == plan::Memory::ram && options.memory == plan::Memory::ram && !options.max_ram &&
+         static_cast<double>(plan.cycles) > tolerated_slowdown * static_cast<double>(planner.plan().cycles);
+}
+
+Program first_that_fits(plan::Planner& planner, const Setting& common, apps::Kind kind,
+                        const std::vector<apps::Application>& applications, Loading loading) {
+  for (size_t next = 0;; ++next) {
+    Setting setting = with_application(common, applications[next], kind);
+    for (const Loading tried : {Loading::one_file, Loading::in_parts}) {
+      if (tried > loading) break;
+      setting.budget.loads_in_parts = tried == Loading::in_parts;
+      try {
+        return {fit(planner, setting), common.toolchain.kind, applications[next]};
+      } catch (const plan::DoesNotFit&) {
+        if (tried == loading && next + 1 == applications.size()) throw;
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -50,37 +68,13 @@ Program link_program(const graph::Graph& graph, const Options& options, const ap
                        .emit = {.inputs = graph::input_edges(graph), .outputs = graph::output_edges(graph)},
                        .max_ram = options.code.max_ram};
   const std::vector<apps::Application> applications = apps::applications(graph, request);
-  plan::Planner planner(lower::lower(graph), code_options(options, common.toolchain.kind, request.kind));
-  std::optional<plan::DoesNotFit> refusal;
-  const auto attempt = [&](const apps::Application& application, bool in_parts) -> std::optional<Program> {
-    Setting setting = with_application(common, application, request.kind);
-    setting.budget.loads_in_parts = in_parts;
-    try {
-      return Program{fit(planner, setting), common.toolchain.kind, application};
-    } catch (const plan::DoesNotFit& error) {
-      if (!in_parts || loading == Loading::in_parts) refusal = error;
-      return {};
-    }
-  };
-
-  for (const apps::Application& application : applications) {
-    auto program = attempt(application, false);
-    if (!program && loading == Loading::in_parts) program = attempt(application, true);
-    if (!program) continue;
-    if (request.kind != apps::Kind::harness && !options.code.max_ram &&
-        is_slowed_by_application(planner, program->plan)) {
-      Options full = options;
-      full.code.memory = plan::Memory::full;
-      return link_program(graph, full, request, loading);
-    }
-    return std::move(*program);
-  }
-  std::string message = refusal->what();
-  if (loading == Loading::one_file && attempt(applications.back(), true)) {
-    message +=
-        "\n  help: it fits a stock machine if it is loaded in parts: write a .d64 in place of the .prg";
-  }
-  throw plan::DoesNotFit(message, refusal->shortfall_bytes, refusal->would_fit);
+  plan::Options code = code_options(options, common.toolchain.kind, request.kind);
+  plan::Planner planner(lower::lower(graph), code);
+  Program program = first_that_fits(planner, common, request.kind, applications, loading);
+  if (request.kind == apps::Kind::harness || !wants_full_memory(planner, program.plan, code)) return program;
+  code.memory = plan::Memory::full;
+  plan::Planner roomier(lower::lower(graph), code);
+  return first_that_fits(roomier, common, request.kind, applications, loading);
 }
 
 std::string vice_labels(const std::map<std::string, int>& symbols) {
