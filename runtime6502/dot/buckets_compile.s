@@ -33,10 +33,13 @@ compile_most_small_digits = 250
 ; Operands that a layer fills in.
 buckets_high_centre = compile_high_centre + 1
 buckets_high_depth = compile_high_depth + 1
+buckets_columns_low = compile_column_low + 1    ; tables of each entry's column of weights
+buckets_columns_high = compile_column_high + 1
+buckets_columns_page = compile_column_page + 1  ; added to the high bytes
 
 ; buckets_compile: writes the code for the sorted entries at buckets_code, and empties the lists.
 ; Clobbers: A, X, Y, 25 bytes of zero page
-; Cycles:   68 for a digit, about 230 for a step, and about 800
+; Cycles:   70 for a digit, about 230 for a step, and about 800
 .segment "CODE"
 buckets_compile:
         lda #<buckets_code
@@ -351,10 +354,14 @@ compile_opcode:
         lda #0
 compile_store0:
         sta buckets_code,y
-        lda buckets_column_low,x
+compile_column_low:
+        lda a:0,x
 compile_store1:
         sta buckets_code+1,y
-        lda buckets_column_high,x
+compile_column_high:
+        lda a:0,x
+compile_column_page:
+        adc #0
 compile_store2:
         sta buckets_code+2,y
         lda #$90                        ; bcc +1 / iny

@@ -14,9 +14,7 @@ buckets_capacity = 64
 buckets_capacity = 256
 .endif
 
-buckets_column_low = workspace
-buckets_column_high = buckets_column_low + buckets_capacity
-buckets_low_links = buckets_column_high + buckets_capacity
+buckets_low_links = workspace
 buckets_high_links = buckets_low_links + buckets_capacity
 buckets_heads = buckets_high_links + buckets_capacity
 buckets_code = buckets_heads + buckets_head_count

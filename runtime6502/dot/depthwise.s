@@ -13,10 +13,8 @@ depthwise_most_taps = 49
 ; The layer sets these once.
 depthwise_tap_low = workspace                           ; where each tap lies for X = 0
 depthwise_tap_high = depthwise_tap_low + depthwise_most_taps
-depthwise_weights = dot_work                            ; 2 bytes; and this for each channel
-depthwise_last_tap = dot_work + 2
-depthwise_offset_bits = dot_work + 3                    ; after which bits a one is shifted in
-depthwise_channel = dot_work + 4
+depthwise_last_tap = dot_work + 3
+depthwise_offset_bits = dot_work + 4                    ; after which bits a one is shifted in
 
 depthwise_digits = depthwise_tap_high + depthwise_most_taps
 depthwise_signs = depthwise_digits + depthwise_most_taps
@@ -25,7 +23,8 @@ depthwise_code = depthwise_signs + depthwise_most_taps
 depthwise_out = zero_page                               ; 2 bytes; Y counts from it
 depthwise_bit = zero_page + 2
 
-; depthwise_compile: writes the code at depthwise_code. It ends with a jump to X (low) and A (high).
+; depthwise_compile: writes the code for depthwise_weights at depthwise_code. It ends with a jump to
+; X (low) and A (high).
 ; Clobbers: A, X, Y, 3 bytes of zero page
 ; Cycles:   about 700, and 380 for a tap
 .segment "CODE"

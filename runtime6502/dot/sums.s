@@ -22,3 +22,5 @@ output_zero_point = kernel_work + 3
 
 ; The rest of the first 32 bytes is the kernel's.
 dot_work = kernel_work + 4
+depthwise_weights = dot_work            ; 2 bytes: points at those of the present channel
+depthwise_channel = dot_work + 2

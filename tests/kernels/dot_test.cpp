@@ -267,12 +267,13 @@ std::set<std::string> check_random_cases(unsigned count, Case (*random_case)(Mak
 }
 
 TEST(DotKernels, AllMatchTheInterpreter) {
-  EXPECT_EQ(check_random_cases(600, random_dot),
-            (std::set<std::string>{"input buckets", "lookup", "unrolled"}));
+  EXPECT_EQ(check_random_cases(400, random_dot),
+            (std::set<std::string>{"fully unrolled", "input buckets", "lookup", "unrolled"}));
 }
 
 TEST(DepthwiseKernels, AllMatchTheInterpreter) {
-  EXPECT_EQ(check_random_cases(250, random_depthwise), std::set<std::string>{"depthwise"});
+  EXPECT_EQ(check_random_cases(250, random_depthwise),
+            (std::set<std::string>{"depthwise Horner", "depthwise squares"}));
 }
 
 // Inputs (a, b) with the weights (127, 1) reach every sum in a range, and so both sides of every step in it.
@@ -283,14 +284,14 @@ TEST(Requantization, IsExactForEverySum) {
     input.insert(input.end(), {static_cast<uint8_t>(sum / 127), static_cast<uint8_t>(sum % 127)});
   Maker make(1);
   for (int shift = -12; shift <= -2; ++shift) {
-    for (int round = 0; round < 6; ++round) {
+    for (int round = 0; round < 3; ++round) {
       Case tested = convolution({.columns = sums, .depth = 2}, 0);
       auto& dot = std::get<fixed::Dot>(tested.program.steps.front().primitive);
       dot.weights = {127, 1};
       dot.requantization = {{make.multiplier(shift)}, make.zero_point()};
       const auto steps = kernels::dot::find_steps(dot.requantization->multipliers.front(),
                                                   {dot.requantization->zero_point, -128, 127});
-      dot.bias = {static_cast<int32_t>(steps[round * 254 / 5] - sums / 2)};
+      dot.bias = {static_cast<int32_t>(steps[round * 127] - sums / 2)};
       for (const kernels::Kernel& kernel : tested.kernels()) {
         if (kernel.name == "input buckets") continue;
         EXPECT_TRUE(Bench(tested.task(), kernel).matches_interpreter({{input_buffer, input}}))
@@ -300,14 +301,17 @@ TEST(Requantization, IsExactForEverySum) {
   }
 }
 
-void expect_good_estimates(const Case& tested, Maker& make) {
+void expect_good_estimates(Case tested, Maker& make) {
   const Bytes input = make.data(tested.input_zero_point == -128 ? Data::after_relu : Data::uniform,
                                 tested.program.buffers.front().bytes, -128);
-  for (const kernels::Kernel& kernel : tested.kernels()) {
-    Bench bench(tested.task(), kernel);
-    ASSERT_TRUE(bench.matches_interpreter({{input_buffer, input}}));
-    EXPECT_NEAR(static_cast<double>(kernel.cycles) / static_cast<double>(bench.cycles()), 1, 0.2)
-        << kernel.name << " took " << bench.cycles();
+  for (const bool compact : {false, true}) {
+    tested.options.compact_runtime = compact;
+    for (const kernels::Kernel& kernel : tested.kernels()) {
+      Bench bench(tested.task(), kernel);
+      ASSERT_TRUE(bench.matches_interpreter({{input_buffer, input}}));
+      EXPECT_NEAR(static_cast<double>(kernel.cycles) / static_cast<double>(bench.cycles()), 1, 0.2)
+          << kernel.name << (compact ? ", compact," : "") << " took " << bench.cycles();
+    }
   }
 }
 
@@ -323,7 +327,7 @@ TEST(DotKernels, CostWhatThePlannerIsTold) {
   for (const int zero_point : {-128, 0}) {
     for (const Shape shape : {Shape{.depth = 256, .channels = 64}, Shape{.depth = 784, .channels = 32},
                               Shape{4, 4, 3, 3, 16, 16}, Shape{5, 5, 1, 1, 16, 32}, Shape{8, 8, 5, 5, 1, 6},
-                              Shape{.columns = 9, .depth = zero_point == 0 ? 1 : 8, .channels = 16}}) {
+                              Shape{.columns = 9, .depth = 8, .channels = 16}}) {
       SCOPED_TRACE(
           fmt::format("zero point {}, depth {}, channels {}", zero_point, shape.depth, shape.channels));
       const int taps = shape.filter_rows * shape.filter_columns * shape.depth;

@@ -1,8 +1,13 @@
 #include "compiler/kernels/dot/channel_tables.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace nnc64::kernels::dot {
+
+bool all_equal(const std::vector<int64_t>& values) {
+  return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
+}
 
 std::string ChannelTables::table(std::string_view name, const std::vector<int64_t>& values, int byte) {
   Bytes bytes;

@@ -27,6 +27,8 @@ class ChannelTables {
   std::map<Bytes, std::string> labels_;
 };
 
+bool all_equal(const std::vector<int64_t>& values);
+
 // Byte number `byte` of a two's complement number.
 constexpr int byte_of(int64_t value, int byte) { return static_cast<int>((value >> (8 * byte)) & 0xff); }
 

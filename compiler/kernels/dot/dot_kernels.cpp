@@ -50,14 +50,16 @@ std::vector<Kernel> dot_kernels(const Task& task, const fixed::Dot& dot) {
   const auto bound = [&](auto method) {
     return [&dot, method](const Group& group) { return method({group, dot}); };
   };
-  return all_that_apply(
-      task, dot::channels_of(dot),
-      {bound(dot::input_buckets_kernel), bound(dot::unrolled_kernel), bound(dot::lookup_kernel)});
+  return all_that_apply(task, dot::channels_of(dot),
+                        {bound(dot::input_buckets_kernel), bound(dot::unrolled_kernel),
+                         bound(dot::inlined_kernel), bound(dot::lookup_kernel)});
 }
 
 std::vector<Kernel> depthwise_kernels(const Task& task, const fixed::Depthwise& depthwise) {
-  return all_that_apply(task, dot::channels_of(depthwise),
-                        {[&](const Group& group) { return dot::depthwise_kernel(group, depthwise); }});
+  return all_that_apply(
+      task, dot::channels_of(depthwise),
+      {[&](const Group& group) { return dot::depthwise_horner_kernel(group, depthwise); },
+       [&](const Group& group) { return dot::depthwise_squares_kernel(group, depthwise); }});
 }
 
 }  // namespace nnc64::kernels

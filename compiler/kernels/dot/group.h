@@ -38,11 +38,15 @@ Kernel input_buckets_kernel(const DotGroup& group);
 
 // About 11 bytes a weight: straight code for each channel, in which zero weights cost nothing.
 std::optional<Kernel> unrolled_kernel(const DotGroup& group);
+// The same, with about 100 bytes more for each channel's own requantization.
+std::optional<Kernel> inlined_kernel(const DotGroup& group);
 
 // 256 bytes a channel, for a window of one input.
 std::optional<Kernel> lookup_kernel(const DotGroup& group);
 
 // One byte a weight; writes the code for each channel when its turn comes.
-Kernel depthwise_kernel(const Group& group, const fixed::Depthwise& layer);
+Kernel depthwise_horner_kernel(const Group& group, const fixed::Depthwise& layer);
+// One byte a weight and 50 a tap; multiplies by tables, and skips inputs at the zero point.
+std::optional<Kernel> depthwise_squares_kernel(const Group& group, const fixed::Depthwise& layer);
 
 }  // namespace nnc64::kernels::dot

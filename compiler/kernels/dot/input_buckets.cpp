@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "compiler/kernels/dot/group.h"
 #include "compiler/kernels/dot/requantizer.h"
@@ -45,10 +46,13 @@ class InputBuckets {
 
   Kernel generate() {
     const std::vector<Loop> positions = position_loops(group_.dot);
-    int workspace_bytes = 4 * capacity(group_.options) + head_count + code_bytes(entries_);
+    int workspace_bytes = 2 * capacity(group_.options) + head_count + code_bytes(entries_);
+    const auto reserve = [&](std::string_view name, int bytes) {
+      code_("{}_{} = workspace+{}", label_, name, std::exchange(workspace_bytes, workspace_bytes + bytes));
+    };
     if (!is_short_) {
-      code_("{0}_values = workspace+{1}\n{0}_sums = {0}_values+{2}", label_, workspace_bytes, entries_);
-      workspace_bytes += entries_ + sum_bytes() * channels_.count();
+      for (const char* name : {"values", "columns_low", "columns_high"}) reserve(name, entries_);
+      reserve("sums", sum_bytes() * channels_.count());
     }
     code_(".segment \"CODE\"\n{}:", label_);
     emit_setup();
@@ -56,12 +60,12 @@ class InputBuckets {
     code_("rts");
     walk_.emit_counters();
     emit_channel_loop();
-    if (!is_short_) emit_collection();
+    is_short_ ? emit_column_tables() : emit_collection();
     tables_.emit(code_);
     emit_weights();
     return {.name = "input buckets",
             .assembly = code_.str(),
-            .cycles = 800 + (is_short_ ? 24 * entries_ : 0) + iterations(positions) * position_cycles(),
+            .cycles = 800 + iterations(positions) * position_cycles(),
             .workspace_bytes = workspace_bytes};
   }
 
@@ -111,6 +115,9 @@ class InputBuckets {
     code_("lda #{}\nsta buckets_high_depth", std::max(zero_list, 16 - zero_list));
     set_word(code_, "buckets_bias_low", start_of_sum(0));
     set_word(code_, "buckets_bias_middle", start_of_sum(1));
+    set_word(code_, "buckets_columns_low", label_ + "_columns_low");
+    set_word(code_, "buckets_columns_high", label_ + "_columns_high");
+    code_("lda #{}\nsta buckets_columns_page", is_short_ ? fmt::format(">({})", first_column()) : "0");
     walk_.start(output, group_.output_address());
     if (!is_short_) {
       set_word(code_, "buckets_source", label_ + "_values");
@@ -118,11 +125,15 @@ class InputBuckets {
     }
     set_word(code_, "buckets_finish", label_ + "_finish");
     walk_.start(input, fmt::format("{}-{}", address_of(group_.dot.input), channels_.taps - run_));
-    code_("lda #<({0})\nldx #>({0})\nldy #0", first_column());
-    code_(": sta buckets_column_low,y\nclc\nadc #{}\nsta partial\ntxa\nsta buckets_column_high,y",
-          byte_of(column_stride_, 0));
-    code_("adc #{}\ntax\nlda partial\niny\ncpy #{}\nbne :-", byte_of(column_stride_, 1),
-          byte_of(entries_, 0));
+  }
+
+  // The high bytes count from the first column's page, so that the linker need not touch them.
+  void emit_column_tables() {
+    code_(".segment \"RODATA\"");
+    for (const auto& [half, operation] : {std::pair("low", '<'), std::pair("high", '>')}) {
+      code_("{}_columns_{}:\n.repeat {}, entry", label_, half, entries_);
+      code_(".byte {}(<({}) + entry * {})\n.endrepeat", operation, first_column(), column_stride_);
+    }
   }
 
   // Entries are numbered downwards, so the window's first run has the highest numbers.
@@ -177,7 +188,7 @@ class InputBuckets {
     code_("{}_next_channel:\ndex", label_);
     code_("{} {}_last_channel_done", channels_.count() <= 128 ? "bmi" : "cpx #$ff\nbeq", label_);
     code_("{0}_start_channel:\nlda #0\ntay\nclc\njmp buckets_code\n{0}_last_channel_done:\nrts", label_);
-    requantizer_.emit_side_paths(code_, tables_, false);
+    requantizer_.emit_side_path(code_, tables_);
   }
 
   // Adds Y and the carry, which the runtime left, to the upper bytes of where the sum started.
@@ -207,9 +218,9 @@ class InputBuckets {
         ".segment \"CODE_INPAGE\"\n{0}_collect:\n{0}_scan:\nlda a:0,y\ncmp #{1}\nbne :+\ndey\nbpl "
         "{0}_scan\nrts",
         label_, zero);
-    code_(": cpx #{0}\nbcs :+\nsta {1}_values,x\nlda {2},y\nadc {1}_column\nsta buckets_column_low,x",
-          entries_, label_, tables_.table("multiples", multiples, 0));
-    code_("lda {1},y\nadc {0}_column+1\nsta buckets_column_high,x\ninx\ndey\nbpl {0}_scan\nrts", label_,
+    code_(": cpx #{0}\nbcs :+\nsta {1}_values,x\nlda {2},y\nadc {1}_column\nsta {1}_columns_low,x", entries_,
+          label_, tables_.table("multiples", multiples, 0));
+    code_("lda {1},y\nadc {0}_column+1\nsta {0}_columns_high,x\ninx\ndey\nbpl {0}_scan\nrts", label_,
           tables_.table("multiples", multiples, 1));
     code_(": tya\npha\njsr {0}_add_entries\npla\ntay\nldx #0\nbeq {0}_scan\n{0}_column:\n.word 0", label_);
   }
@@ -238,7 +249,7 @@ class InputBuckets {
     const double steps = std::min(is_sparse ? 14.0 : 16.0, 5 + 1.2 * entries);
     const double sorting = 74 * entries + (is_short_ ? 17 : 13) * (channels_.taps - entries) +
                            60 * iterations(window_) + (is_short_ ? 0 : 55 * entries + 50 * channels_.count());
-    const double compiling = 68 * digits + rounds * (230 * steps + 900);
+    const double compiling = 70 * digits + rounds * (230 * steps + 900);
     const double adding = 7.5 * digits + rounds * (19 * steps + 130);
     return static_cast<int64_t>(sorting + compiling + channels_.count() * (adding + requantizer_.cycles()));
   }

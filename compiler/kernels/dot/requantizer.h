@@ -7,6 +7,7 @@
 
 #include "compiler/kernels/dot/channel_tables.h"
 #include "compiler/kernels/dot/channels.h"
+#include "compiler/kernels/dot/short_multiply.h"
 
 namespace nnc64::kernels::dot {
 
@@ -24,9 +25,40 @@ enum class SumForm {
   wide_radix_255,  // sum_low + 255 * (sum_middle, sum_high, A)
 };
 
-// Its code changes A, Y and the first 24 bytes of zero page, and keeps X.
+// Its code leaves the output in A, or an int32 in math_a, and falls through. It changes Y and the first 24
+// bytes of zero page. Profiles time it from a label that ends in "_requantize" to one in "_requantized".
 class Requantizer {
  public:
+  Requantizer(const Channels& channels, std::string label, bool compact,
+              ChannelChoice choice = ChannelChoice::in_x);
+
+  // What the kernel adds to the sum, in place of the model's bias.
+  [[nodiscard]] int64_t bias(int channel) const;
+  // Whether v needs more than 24 bits.
+  [[nodiscard]] bool is_wide() const { return is_wide_; }
+  // Whether any v up to 0 gives the low clamp.
+  [[nodiscard]] bool tests_sign() const {
+    return method_ == Method::short_multiply || method_ == Method::sign_test;
+  }
+  // For one output of typical data.
+  [[nodiscard]] int cycles() const;
+
+  // Code for all channels, which keeps X. With `also_binary`, a jump to `binary_entry()` may hand over a
+  // binary sum instead.
+  void emit(Text& code, ChannelTables& tables, SumForm form, bool also_binary = false) const;
+  [[nodiscard]] std::string binary_entry() const { return label_ + "_binary_" + action(); }
+  // For ChannelChoice::selected: sets that code up for channel X.
+  void emit_selection(Text& code, ChannelTables& tables) const;
+
+  // Code for one channel, about 70 cycles faster, which changes X. A jump to LABEL_low gives the low clamp.
+  [[nodiscard]] bool can_inline() const { return method_ == Method::short_multiply; }
+  void emit_inline(Text& code, ChannelTables& tables, SumForm form, int channel,
+                   const std::string& label) const;
+
+  // The subroutine that either calls near a step. Nothing falls into it.
+  void emit_side_path(Text& code, ChannelTables& tables) const;
+
+ private:
   enum class Method {
     short_multiply,  // the low clamp by the sign, then a short multiply, and a full one only near a step
     sign_test,       // the low clamp by the sign, then a full multiply
@@ -34,51 +66,23 @@ class Requantizer {
     none,            // the int32 sum is the output
   };
 
-  Requantizer(const Channels& channels, std::string label, bool compact);
-
-  // What the kernel adds to the sum, in place of the model's bias.
-  [[nodiscard]] int64_t bias(int channel) const;
-  // Whether v needs more than 24 bits.
-  [[nodiscard]] bool is_wide() const { return is_wide_; }
-  // For one output of typical data.
-  [[nodiscard]] int cycles() const;
-
-  // X is the channel. Leaves the output in A, or an int32 in math_a, and falls through. With `also_binary`,
-  // a jump to the label `binary_entry()` may hand over a binary sum instead.
-  void emit(Text& code, ChannelTables& tables, SumForm form, bool also_binary = false) const;
-  [[nodiscard]] std::string binary_entry() const { return label_ + "_binary_" + action(); }
-
-  // For kernels that stay on one channel: `emit_selection` sets the code of `emit_selected` up for channel
-  // X, and that code then takes a binary sum with any X.
-  void emit_selection(Text& code, ChannelTables& tables) const;
-  void emit_selected(Text& code, ChannelTables& tables) const;
-
-  // The rarely taken paths of either. Nothing falls into them.
-  void emit_side_paths(Text& code, ChannelTables& tables, bool selected) const;
-
- private:
-  // Profiles time the code from a label that ends in "_requantize" to one that ends in "_requantized".
-  [[nodiscard]] const char* action() const { return method_ == Method::none ? "complete" : "requantize"; }
-  void choose_origins(bool compact);
+  bool choose_zero_origins();
+  void choose_origins();
+  void emit_entry(Text& code, const std::string& label, SumForm form, bool also_binary) const;
   void emit_radix_255_to_binary(Text& code, SumForm form) const;
-  void emit_from_binary(Text& code, ChannelTables& tables, bool selected) const;
-  void emit_multiplier_choice(Text& code, ChannelTables& tables) const;
-  void emit_normalisation(Text& code, ChannelTables& tables, bool selected) const;
-  void emit_short_multiply(Text& code, ChannelTables& tables, bool selected) const;
-  void emit_full_multiply(Text& code, ChannelTables& tables, bool selected) const;
-  [[nodiscard]] bool tests_sign() const {
-    return method_ == Method::short_multiply || method_ == Method::sign_test;
-  }
+  void emit_full_multiply(Text& code, ChannelTables& tables) const;
+  void emit_multiplier(Text& code, ChannelTables& tables) const;
+  [[nodiscard]] bool shifts_right() const;
+  [[nodiscard]] const char* action() const { return method_ == Method::none ? "complete" : "requantize"; }
 
   const Channels& channels_;
   std::string label_;
+  ChannelChoice choice_;
+  bool compact_;
   Method method_ = Method::none;
   bool is_wide_ = false;
-  // For each channel. The origin is the model's biased sum at v = 0.
-  std::vector<int64_t> origins_;
-  std::vector<int64_t> fractions_;  // the mantissa after its leading one, as 32 bits
-  std::vector<int64_t> shifts_;
-  std::vector<int64_t> fraction_limits_;
+  std::vector<int64_t> origins_;  // for each channel, the model's biased sum at v = 0
+  Factors factors_;
 };
 
 }  // namespace nnc64::kernels::dot

@@ -1,5 +1,5 @@
 // At each position the window is copied, as unsigned bytes and as far as possible to zero page. Then each
-// channel runs code of its own, by Horner's rule or by weight buckets, whichever is faster.
+// channel runs code of its own: Horner's rule, triangular numbers or weight buckets, whichever is fastest.
 
 #include <algorithm>
 #include <numeric>
@@ -7,6 +7,7 @@
 #include "compiler/kernels/dot/group.h"
 #include "compiler/kernels/dot/horner.h"
 #include "compiler/kernels/dot/requantizer.h"
+#include "compiler/kernels/dot/triangular.h"
 #include "compiler/kernels/dot/walk.h"
 #include "compiler/kernels/dot/weight_buckets.h"
 
@@ -15,41 +16,60 @@ namespace {
 
 // No machine has room for more.
 constexpr int most_nonzero_weights = 6000;
-// The input pointer is at dot_work, and the window follows it.
-constexpr int first_window_byte = 26;
-constexpr int horner_overhead_cycles = 125;
+
+// The zero page from dot_work on.
+constexpr const char* input_pointer = "dot_work";
+constexpr const char* inline_output_pointer = "dot_work+2";
+constexpr const char* triangular_sum = "dot_work+4";
+constexpr int first_window_byte = 31;
+
 constexpr int call_cycles = 22;
+constexpr int cycles_saved_inline = 25;
+
+enum class Method { constant, horner, triangular, buckets };
+
+struct Choice {
+  Method method = Method::constant;
+  double cycles = 0;
+  std::optional<WeightBuckets> buckets;
+};
 
 class Unrolled {
  public:
-  explicit Unrolled(const DotGroup& group)
+  Unrolled(const DotGroup& group, bool inlines)
       : group_(group),
         channels_(group.channels),
         label_(group.label),
+        inlines_(inlines),
+        positions_(position_loops(group.dot)),
         requantizer_(channels_, label_, group.options.compact_runtime),
         tables_(label_),
-        walk_(code_, label_, {"dot_work", group.output_pointer()}) {}
+        walk_(code_, label_, {input_pointer, inlines ? inline_output_pointer : group.output_pointer()}) {}
 
   std::optional<Kernel> generate() {
-    if (requantizer_.is_wide()) return std::nullopt;
+    if (requantizer_.is_wide() || (inlines_ && !requantizer_.can_inline())) return std::nullopt;
     place_window();
     if (!choose_methods()) return std::nullopt;
-    const std::vector<Loop> positions = position_loops(group_.dot);
 
     code_(".segment \"CODE\"\n{}:", label_);
-    walk_.start(0, address_of(group_.dot.input));
-    walk_.start(1, group_.output_address());
-    walk_.repeat(positions, [&] { emit_position(positions.empty()); });
+    walk_.start(input, address_of(group_.dot.input));
+    walk_.start(output, group_.output_address());
+    walk_.repeat(positions_, [&] { emit_position(); });
     code_("rts");
     walk_.emit_counters();
-    emit_finish();
+    code_(".segment \"CODE\"");
+    if (!inlines_) emit_finish();
+    requantizer_.emit_side_path(code_, tables_);
     tables_.emit(code_);
+    kernel_.name = inlines_ ? "fully unrolled" : "unrolled";
     kernel_.assembly = code_.str();
-    kernel_.cycles = 26 + iterations(positions) * (position_cycles_ + 45);
+    kernel_.cycles = 26 + static_cast<int64_t>(iterations(positions_) * position_cycles());
     return kernel_;
   }
 
  private:
+  enum Pointer { input, output };
+
   // The taps with the most weights get the zero page. Those with none are not copied.
   void place_window() {
     std::vector<int> uses(channels_.taps);
@@ -66,55 +86,80 @@ class Unrolled {
       inputs_[tap] = next_byte < group_.options.zero_page_bytes
                          ? fmt::format("zero_page+{}", next_byte++)
                          : fmt::format("workspace+{}", kernel_.workspace_bytes++);
+      ++used_taps_;
     }
     kernel_.zero_page_bytes = std::max(next_byte, least_zero_page_bytes);
-    const int in_zero_page = next_byte - first_window_byte;
-    read_cycles_ = 4 - in_zero_page / std::max<double>(in_zero_page + kernel_.workspace_bytes, 1);
-    position_cycles_ = int64_t{12} * in_zero_page + int64_t{13} * kernel_.workspace_bytes;
+    read_cycles_ = 3 + kernel_.workspace_bytes / std::max<double>(used_taps_, 1);
+  }
+
+  [[nodiscard]] double triangular_cycles() const { return used_taps_ * (15.5 + 2 * read_cycles_) + 35; }
+
+  // The faster of the methods that share nothing between channels.
+  [[nodiscard]] std::optional<Choice> choose_alone(const Channel& channel) const {
+    if (channel.constant) return Choice{};
+    std::optional<Choice> best;
+    if (std::optional<WeightBuckets> buckets = choose_weight_buckets(channel.weights)) {
+      best = {Method::buckets, buckets->adds() * (read_cycles_ + 3.5) + buckets->overhead_cycles() + 15,
+              buckets};
+    }
+    if (channels_.taps - std::ranges::count(channel.weights, 0) <= most_horner_terms) {
+      // An add pays 6 cycles for a carry, and small inputs carry seldom.
+      const double add_cycles = read_cycles_ + 3 + 6 * (channels_.follows_relu() ? 0.2 : 0.5);
+      const double cycles = horner_digit_count(channel.weights) * add_cycles + 125;
+      if (!best || cycles < best->cycles) best = {Method::horner, cycles};
+    }
+    return best;
   }
 
   bool choose_methods() {
-    // Horner's adds pay 6 cycles for a carry, and small inputs carry seldom.
-    const double horner_add_cycles = read_cycles_ + 3 + 6 * (channels_.follows_relu() ? 0.15 : 0.5);
+    double triangular_gain = -triangular_cycles();
     for (const Channel& channel : channels_.all) {
-      std::optional<WeightBuckets>& buckets = buckets_.emplace_back();
-      if (channel.constant) {
-        position_cycles_ += call_cycles;
-        continue;
-      }
-      const bool horner_fits = channels_.taps - std::ranges::count(channel.weights, 0) <= most_horner_terms;
-      buckets = choose_weight_buckets(channel.weights);
-      if (!buckets && !horner_fits) return false;
-      double cycles = buckets ? buckets->adds() * (read_cycles_ + 3.5) + buckets->overhead_cycles() : 0;
-      const double horner_cycles =
-          horner_digit_count(channel.weights) * horner_add_cycles + horner_overhead_cycles;
-      if (horner_fits && (!buckets || horner_cycles < cycles + 20)) {
-        buckets.reset();
-        cycles = horner_cycles - 20;
-      }
-      position_cycles_ += static_cast<int>(cycles) + call_cycles + requantizer_.cycles();
+      const std::optional<Choice> choice = choose_alone(channel);
+      if (!choice) return false;
+      choices_.push_back(*choice);
+      triangular_gain += std::max(choice->cycles - triangular_cycles(), 0.0);
+    }
+    if (triangular_gain <= 0 || used_taps_ > most_triangular_terms || group_.options.compact_runtime)
+      return true;
+    for (Choice& choice : choices_) {
+      if (choice.cycles > triangular_cycles()) choice = {Method::triangular, triangular_cycles()};
     }
     return true;
   }
 
-  void emit_position(bool is_only_position) {
-    emit_window_copy(is_only_position);
-    const bool skips_blanks = !is_only_position && channels_.follows_relu() && channels_.clamp;
+  [[nodiscard]] bool uses(Method method) const {
+    return std::ranges::any_of(choices_, [&](const Choice& choice) { return choice.method == method; });
+  }
+
+  [[nodiscard]] double position_cycles() const {
+    double cycles =
+        45 + used_taps_ * (9 + read_cycles_) + (uses(Method::triangular) ? triangular_cycles() : 0);
+    for (const Choice& choice : choices_) {
+      cycles += choice.cycles + (inlines_ ? 8 : call_cycles);
+      if (choice.method != Method::constant)
+        cycles += requantizer_.cycles() - (inlines_ ? cycles_saved_inline : 0);
+    }
+    return cycles;
+  }
+
+  void emit_position() {
+    emit_window_copy();
+    const bool skips_blanks = !positions_.empty() && channels_.follows_relu() && channels_.clamp;
     if (skips_blanks) emit_blank_window_test();
+    if (uses(Method::triangular)) emit_triangular_sum(code_, inputs_, triangular_sum);
     for (int index = 0; index < channels_.count(); ++index) emit_channel(index);
     if (skips_blanks) code_("{}_position_done:", label_);
   }
 
-  void emit_window_copy(bool is_only_position) {
+  void emit_window_copy() {
     const std::vector<int> places = offsets(window_loops(group_.dot));
     for (int tap = 0; tap < channels_.taps; ++tap) {
       if (inputs_[tap].empty()) continue;
-      if (is_only_position) {
+      if (positions_.empty()) {
         code_("lda {}{:+}", address_of(group_.dot.input), places[tap]);
       } else {
-        const int ahead = places[tap] - walk_.displacement(0);
-        if (ahead < 0 || ahead > 255) walk_.move(0, ahead);
-        code_("ldy #{}\nlda (dot_work),y", places[tap] - walk_.displacement(0));
+        walk_.reach(input, places[tap]);
+        code_("lda ({}),y", input_pointer);
       }
       code_("eor #$80\nsta {}", inputs_[tap]);
     }
@@ -125,72 +170,96 @@ class Unrolled {
     constexpr int inputs_per_test = 8;
     code_("lda #0");
     int tested = 0;
-    for (const std::string& input : inputs_) {
-      if (input.empty()) continue;
-      code_("ora {}", input);
+    for (const std::string& place : inputs_) {
+      if (place.empty()) continue;
+      code_("ora {}", place);
       if (++tested % inputs_per_test == 0) code_("bne {}_not_blank", label_);
     }
     std::vector<int64_t> outputs;
     for (const Channel& channel : channels_.all) outputs.push_back(channels_.output(channel, 0));
     code_("bne {}_not_blank\nldx #{}\n: dex", label_, byte_of(channels_.count(), 0));
-    code_("lda {1}\njsr {0}_store\ntxa\nbne :-", label_, tables_.operand("blank", outputs));
-    code_("jmp {0}_position_done\n{0}_not_blank:", label_);
+    if (inlines_) code_("txa\ntay");
+    code_("lda {}", tables_.operand("blank", outputs));
+    code_("{}",
+          inlines_ ? fmt::format("sta ({}),y", inline_output_pointer) : fmt::format("jsr {}_store", label_));
+    code_("txa\nbne :-\njmp {0}_position_done\n{0}_not_blank:", label_);
   }
 
   void emit_channel(int index) {
-    const Channel& channel = channels_.all[index];
-    code_("; channel {}", group_.first_channel + index);
-    if (channel.constant) {
-      return code_("lda #{}\nldx #{}\njsr {}_store", byte_of(*channel.constant, 0), index, label_);
+    const Choice& choice = choices_[index];
+    const std::string label = fmt::format("{}_channel{}", label_, index);
+    const SumForm form = choice.method == Method::buckets ? SumForm::radix_255 : SumForm::binary;
+    code_("{}:", label);
+    emit_sum(index, label);
+    if (inlines_) {
+      if (choice.method != Method::constant) requantizer_.emit_inline(code_, tables_, form, index, label);
+      return code_("ldy #{}\nsta ({}),y", index, inline_output_pointer);
     }
+    const std::string entry = choice.method == Method::constant                  ? label_ + "_store"
+                              : form == SumForm::binary && uses(Method::buckets) ? requantizer_.binary_entry()
+                                                                                 : label_ + "_finish";
+    code_("ldx #{}\ntay\njsr {}\n{}_done:", index, entry, label);
+  }
+
+  void emit_sum(int index, const std::string& label) {
+    const Channel& channel = channels_.all[index];
     const int weight_sum = std::reduce(channel.weights.begin(), channel.weights.end(), 0);
     const int64_t constant =
         requantizer_.bias(index) - int64_t{channels_.input_zero_point + 128} * weight_sum;
-    if (buckets_[index]) {
-      emit_weight_buckets(code_, *buckets_[index], inputs_, constant);
-      code_("ldx #{}\ntay\njsr {}_finish", index, label_);
-    } else {
-      code_("ldx #{}", index);
-      emit_horner(code_, channel.weights, inputs_, constant);
-      code_("jsr {}", uses_buckets() ? requantizer_.binary_entry() : label_ + "_finish");
+    switch (choices_[index].method) {
+      case Method::constant: return code_("lda #{}", byte_of(*channel.constant, 0));
+      case Method::horner: return emit_horner(code_, channel.weights, inputs_, constant);
+      case Method::triangular:
+        return emit_triangular(code_, channel.weights, inputs_, constant, triangular_sum);
+      case Method::buckets:
+        return emit_weight_buckets(code_, *choices_[index].buckets, inputs_, constant,
+                                   early_low_clamp(index, label));
     }
   }
 
-  void emit_finish() {
-    code_(".segment \"CODE\"\n{}_finish:", label_);
-    requantizer_.emit(code_, tables_, uses_buckets() ? SumForm::radix_255 : SumForm::binary, uses_buckets());
-    group_.emit_store(code_);
-    code_("rts");
-    requantizer_.emit_side_paths(code_, tables_, false);
+  // Code that stores the low clamp and goes on to the next channel, where that is likely enough to test for.
+  [[nodiscard]] std::string early_low_clamp(int index, const std::string& label) const {
+    if (!requantizer_.tests_sign() || channels_.clamp->low < channels_.clamp->zero_point) return "";
+    if (inlines_) return fmt::format("jmp {}_low", label);
+    return fmt::format("ldx #{}\njsr {}_low\njmp {}_done", index, label_, label);
   }
 
-  [[nodiscard]] bool uses_buckets() const {
-    return std::ranges::any_of(buckets_, [](const auto& buckets) { return buckets.has_value(); });
+  void emit_finish() {
+    code_("{}_finish:", label_);
+    requantizer_.emit(code_, tables_, uses(Method::buckets) ? SumForm::radix_255 : SumForm::binary,
+                      uses(Method::buckets));
+    group_.emit_store(code_);
+    code_("rts");
   }
 
   const DotGroup& group_;
   const Channels& channels_;
   const std::string& label_;
+  bool inlines_;
+  std::vector<Loop> positions_;
   Requantizer requantizer_;
   ChannelTables tables_;
   Text code_;
   Walk walk_;
-  Kernel kernel_{.name = "unrolled"};
-  std::vector<std::string> inputs_;                    // for each tap, where its copy lies
-  std::vector<std::optional<WeightBuckets>> buckets_;  // for each channel that uses them
+  Kernel kernel_;
+  std::vector<std::string> inputs_;  // for each tap, where its copy lies
+  std::vector<Choice> choices_;      // for each channel
+  int used_taps_ = 0;
   double read_cycles_ = 0;
-  int64_t position_cycles_ = 0;
 };
 
-}  // namespace
-
-std::optional<Kernel> unrolled_kernel(const DotGroup& group) {
+std::optional<Kernel> generate(const DotGroup& group, bool inlines) {
   int64_t nonzero_weights = 0;
   for (const Channel& channel : group.channels.all) {
     nonzero_weights += std::ssize(channel.weights) - std::ranges::count(channel.weights, 0);
   }
   if (group.dot.variable_weights || nonzero_weights > most_nonzero_weights) return std::nullopt;
-  return Unrolled(group).generate();
+  return Unrolled(group, inlines).generate();
 }
+
+}  // namespace
+
+std::optional<Kernel> unrolled_kernel(const DotGroup& group) { return generate(group, false); }
+std::optional<Kernel> inlined_kernel(const DotGroup& group) { return generate(group, true); }
 
 }  // namespace nnc64::kernels::dot

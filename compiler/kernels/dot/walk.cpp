@@ -85,10 +85,16 @@ void Walk::start(int pointer, std::string_view address) {
   displacements_[pointer] = 0;
 }
 
+void Walk::start_plus_a(int pointer, std::string_view address) {
+  code_("clc\nadc #<({1})\nsta {0}\nlda #>({1})\nadc #0\nsta {0}+1", pointers_[pointer], address);
+  displacements_[pointer] = 0;
+}
+
 void Walk::move(int pointer, int distance) {
   const std::string& place = pointers_[pointer];
   displacements_[pointer] += distance;
   if (distance == 0) return;
+  if (distance == 256) return code_("inc {}+1", place);
   if (distance == 1) {
     code_("inc {0}\nbne :+\ninc {0}+1\n:", place);
     return;
@@ -101,41 +107,48 @@ void Walk::move(int pointer, int distance) {
   }
 }
 
+void Walk::reach(int pointer, int offset) {
+  const int pages = (offset - displacements_[pointer]) >> 8;
+  displacements_[pointer] += pages * 256;
+  if (pages == 1) {
+    code_("inc {}+1", pointers_[pointer]);
+  } else if (pages != 0) {
+    code_("tay\nclc\nlda {0}+1\nadc #{1}\nsta {0}+1\ntya", pointers_[pointer], byte_of(pages, 0));
+  }
+  code_("ldy #{}", offset - displacements_[pointer]);
+}
+
 void Walk::repeat(const std::vector<Loop>& loops, const std::function<void()>& body) { nest(loops, 0, body); }
 
 void Walk::repeat_in_pieces(const Loop& loop, int longest, const std::function<void(int)>& body) {
-  if (loop.count <= longest) return body(loop.count);
   Loop pieces{loop.count / longest, loop.strides};
   for (int& stride : pieces.strides) stride *= longest;
-  repeat({pieces}, [&] { body(longest); });
-  if (loop.count % longest == 0) return;
-  if (pieces.count == 1) {
-    for (int pointer = 0; pointer < std::ssize(pieces.strides); ++pointer)
-      move(pointer, pieces.strides[pointer]);
-  }
-  body(loop.count % longest);
+  const int rest = loop.count % longest;
+  if (pieces.count > 0) run(pieces, rest > 0, [&] { body(longest); });
+  if (rest > 0) run({}, false, [&] { body(rest); });
 }
 
 void Walk::nest(const std::vector<Loop>& loops, size_t depth, const std::function<void()>& body) {
   if (depth == loops.size()) return body();
-  const Loop& loop = loops[depth];
-  if (loop.count == 1) return nest(loops, depth + 1, body);
+  run(loops[depth], false, [&] { nest(loops, depth + 1, body); });
+}
 
-  const std::string top = fmt::format("{}_loop{}", label_, loop_count_++);
-  const bool has_two_bytes = loop.count > 256;
-  code_("lda #{}\nsta {}_count", byte_of(loop.count, 0), top);
-  if (has_two_bytes) code_("lda #{}\nsta {}_count+1", byte_of(loop.count + 255, 1), top);
-  code_("{}:", top);
+// A loop that runs once leaves its pointers where they are, unless it `must_advance`.
+void Walk::run(const Loop& loop, bool must_advance, const std::function<void()>& body) {
+  const std::string top = loop.count > 1 ? fmt::format("{}_loop{}", label_, loop_count_++) : "";
+  if (loop.count > 1) code_("lda #{}\nsta {}_count", byte_of(loop.count, 0), top);
+  if (loop.count > 256) code_("lda #{}\nsta {}_count+1", byte_of(loop.count + 255, 1), top);
+  if (loop.count > 1) code_("{}:", top);
 
   const std::vector<int> before = std::exchange(displacements_, std::vector<int>(pointers_.size()));
-  nest(loops, depth + 1, body);
+  body();
   for (int pointer = 0; pointer < std::ssize(pointers_); ++pointer) {
-    const int stride = stride_at(loop.strides, pointer);
-    move(pointer, stride - displacements_[pointer]);
-    displacements_[pointer] = before[pointer] + loop.count * stride;
+    if (loop.count > 1 || must_advance)
+      move(pointer, stride_at(loop.strides, pointer) - displacements_[pointer]);
+    displacements_[pointer] = before[pointer] + loop.count * displacements_[pointer];
   }
-  code_("dec {0}_count\nbne {0}", top);
-  if (has_two_bytes) code_("dec {0}_count+1\nbne {0}", top);
+  if (loop.count > 1) code_("dec {0}_count\nbne {0}", top);
+  if (loop.count > 256) code_("dec {0}_count+1\nbne {0}", top);
 }
 
 void Walk::emit_counters() {

@@ -32,33 +32,36 @@ std::string address_of(const fixed::Access& access);
 
 void set_word(Text& code, std::string_view place, std::string_view value);
 
-// Its code changes only A and the flags, so X and Y can carry values from one iteration to the next.
+// Its loops change only A and the flags, so X and Y can carry values from one iteration to the next.
 class Walk {
  public:
   // `pointers` are the addresses of the pointers; many are operands of the kernel's own instructions.
   Walk(Text& code, std::string label, std::vector<std::string> pointers);
 
   void start(int pointer, std::string_view address);
+  void start_plus_a(int pointer, std::string_view address);
   // Spares the enclosing loop from moving a pointer that each iteration starts anew.
   void abandon(int pointer) { displacements_[pointer] = 0; }
   // Moves a pointer inside a loop. The loop's stride still counts from where the iteration began.
   void move(int pointer, int distance);
+  // Sets Y so that `(pointer),y` lies `offset` past where the iteration began, and keeps A.
+  void reach(int pointer, int offset);
   void repeat(const std::vector<Loop>& loops, const std::function<void()>& body);
   // Covers `loop` by calls of body(length), each for the next `length` iterations, at most `longest`.
+  // In each, `reach` counts from the start of that piece.
   void repeat_in_pieces(const Loop& loop, int longest, const std::function<void(int)>& body);
-  // How far a pointer has moved since the present iteration, or the walk, began.
-  [[nodiscard]] int displacement(int pointer) const { return displacements_[pointer]; }
 
   // Nothing falls into them.
   void emit_counters();
 
  private:
   void nest(const std::vector<Loop>& loops, size_t depth, const std::function<void()>& body);
+  void run(const Loop& loop, bool must_advance, const std::function<void()>& body);
 
   Text& code_;
   std::string label_;
   std::vector<std::string> pointers_;
-  std::vector<int> displacements_;
+  std::vector<int> displacements_;  // since the present iteration, or the walk, began
   int loop_count_ = 0;
 };
 

@@ -135,16 +135,32 @@ bool emit_sum_of_counts(Text& code, const std::vector<Term>& terms, int most) {
   return most > 255;
 }
 
+// The high chain's result is at most 255 * (count + 1). Returns the least count with which the whole
+// result, 16 times that plus the low chain's plus `missing`, may be above 0.
+int64_t least_promising_count(const WeightBuckets& buckets, int64_t missing) {
+  int64_t most_low = 0;
+  for (const Digit& digit : buckets.low) most_low += int64_t{255} * std::abs(digit.value);
+  return std::max<int64_t>(-missing - most_low, 0) / (16 * 255);
+}
+
 // 16 * (low + 255 * count) moves every half byte up by one place. The top byte also takes `constant`.
-void emit_high_part(Text& code, const Notes& notes, int constant) {
+void emit_high_part(Text& code, const Notes& notes, int constant, int64_t least_count,
+                    std::string_view give_up) {
   emit_sum_of_sums(code, notes.sums);
   code("tax\nlda swapped_nibbles,x\nsta {}\ntya\nldy #0", zero_page(high_part));
   const bool has_two_bytes =
       emit_sum_of_counts(code, notes.counts, notes.adds + static_cast<int>(notes.sums.size()));
-  code("tax\nlda swapped_nibbles,x\neor {0}\nand #$f0\neor {0}\nsta {1}", zero_page(high_part),
+  code("tax");
+  const bool may_give_up = least_count > 0 && least_count <= UINT16_MAX && !give_up.empty();
+  if (may_give_up) {
+    code("cmp #{}", byte_of(least_count, 0));
+    if (has_two_bytes || least_count > 255) code("tya\nsbc #{}", byte_of(least_count, 1));
+    code("bcs :+\n{}\n:", give_up);
+  }
+  code("lda swapped_nibbles,x\neor {0}\nand #$f0\neor {0}\nsta {1}", zero_page(high_part),
        zero_page(high_part + 1));
   code("lda swapped_nibbles,x\nand #$0f{}", has_two_bytes ? "\nora swapped_nibbles,y" : "");
-  code("adc #{}\nsta {}", constant, zero_page(high_part + 2));
+  code("adc #{}\nsta {}", byte_of(constant - (may_give_up ? 1 : 0), 0), zero_page(high_part + 2));
 }
 
 }  // namespace
@@ -171,10 +187,14 @@ std::optional<WeightBuckets> choose_weight_buckets(std::span<const int8_t> weigh
 }
 
 void emit_weight_buckets(Text& code, const WeightBuckets& buckets, const std::vector<std::string>& inputs,
-                         int64_t constant) {
-  const Radix255 missing = to_radix_255(constant - 16 * excess_of(buckets.high) - excess_of(buckets.low));
+                         int64_t constant, std::string_view not_positive) {
+  const int64_t lacking = constant - 16 * excess_of(buckets.high) - excess_of(buckets.low);
+  const Radix255 missing = to_radix_255(lacking);
   const bool has_high = !buckets.high.empty();
-  if (has_high) emit_high_part(code, emit_chain(code, buckets.high, inputs), byte_of(missing.high, 1));
+  if (has_high) {
+    emit_high_part(code, emit_chain(code, buckets.high, inputs), byte_of(missing.high, 1),
+                   least_promising_count(buckets, lacking), not_positive);
+  }
 
   Notes notes = emit_chain(code, buckets.low, inputs);
   notes.sums.push_back({fmt::format("#{}", missing.low)});

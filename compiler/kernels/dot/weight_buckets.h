@@ -32,8 +32,10 @@ struct WeightBuckets {
 // The fastest digits, or nothing if a chain would count more carries than Y holds.
 std::optional<WeightBuckets> choose_weight_buckets(std::span<const int8_t> weights);
 
-// Leaves constant + the sum of weight * input as a sum in radix 255, for unsigned inputs.
+// Leaves constant + the sum of weight * input as a sum in radix 255, for unsigned inputs. If
+// `not_positive` is given, that code runs instead of the low chain where no low digits could lift the result
+// above 0; it must not fall through.
 void emit_weight_buckets(Text& code, const WeightBuckets& buckets, const std::vector<std::string>& inputs,
-                         int64_t constant);
+                         int64_t constant, std::string_view not_positive);
 
 }  // namespace nnc64::kernels::dot
