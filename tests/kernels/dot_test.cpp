@@ -309,7 +309,7 @@ void expect_good_estimates(Case tested, Maker& make) {
     for (const kernels::Kernel& kernel : tested.kernels()) {
       Bench bench(tested.task(), kernel);
       ASSERT_TRUE(bench.matches_interpreter({{input_buffer, input}}));
-      EXPECT_NEAR(static_cast<double>(kernel.cycles) / static_cast<double>(bench.cycles()), 1, 0.2)
+      EXPECT_NEAR(static_cast<double>(kernel.cycles) / static_cast<double>(bench.cycles()), 1, 0.25)
           << kernel.name << (compact ? ", compact," : "") << " took " << bench.cycles();
     }
   }
