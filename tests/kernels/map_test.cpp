@@ -2,7 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
+#include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "compiler/fixed/arithmetic.h"
@@ -15,11 +16,13 @@
 namespace nnc64::testing {
 namespace {
 
+using fixed::Element;
+using fixed::make_map;
+using fixed::Value;
+
 TEST(MapKernels, MatchTheInterpreterOnRandomMaps) {
-  const char* wanted = std::getenv("NNC64_RANDOM_MAPS");
-  const int count = wanted != nullptr ? std::atoi(wanted) : 600;
-  for (int seed = 0; seed < count; ++seed) {
-    const MapCase made = random_map(seed, seed % 8 == 0 ? 1100 : 70);
+  for (int seed = 0; seed < random_map_count(); ++seed) {
+    const StepCase made = random_map(seed, seed % 8 == 0 ? 1100 : 70);
     const kernels::Options options{.zero_page_bytes = seed % 3 == 0 ? 64 : 32, .compact_runtime = seed % 5 == 0};
     const kernels::Task task{made.program, made.program.steps[0], "step", options};
     for (const kernels::Kernel& kernel : kernels::map_kernels(task)) {
@@ -28,6 +31,129 @@ TEST(MapKernels, MatchTheInterpreterOnRandomMaps) {
       for (const auto& inputs : made.inputs) {
         ASSERT_TRUE(bench.matches_interpreter(inputs)) << "seed " << seed << ", " << kernel.name << "\n"
                                                        << dump(task.step) << kernel.assembly.substr(0, 6000);
+      }
+    }
+  }
+}
+
+// A map of buffers with uniformly random contents.
+class Shape {
+ public:
+  fixed::Access buffer(Element element, int count, std::vector<int> strides, bool is_constant = false) {
+    Bytes bytes(static_cast<size_t>(count) * size_of(element));
+    std::generate(bytes.begin(), bytes.end(), std::ref(random_));
+    const int index = static_cast<int>(program_.buffers.size());
+    program_.buffers.push_back({"", static_cast<int>(bytes.size())});
+    if (is_constant) {
+      program_.buffers.back().role = fixed::Buffer::Role::constant;
+      program_.buffers.back().contents = bytes;
+    } else {
+      inputs_[index] = bytes;
+    }
+    for (int& stride : strides) stride *= size_of(element);
+    return {index, element, 0, strides};
+  }
+
+  // Of the fastest kernel, for each of `units`. Every kernel must be exact, and near its estimate.
+  double cycles(const fixed::Map& map, int units) {
+    program_.steps = {{map}};
+    const kernels::Task task{program_, program_.steps[0], "step", {.zero_page_bytes = 38}};
+    double each = 0;
+    for (const kernels::Kernel& kernel : kernels::map_kernels(task)) {
+      Bench bench(task, kernel);
+      EXPECT_TRUE(bench.matches_interpreter(inputs_)) << kernel.name;
+      each = static_cast<double>(bench.cycles()) / units;
+      EXPECT_NEAR(static_cast<double>(kernel.cycles) / units / each, 1, 0.2) << kernel.name;
+      if (getenv("SHOW")) printf("%s: %.1f (est %.1f) %d bytes\n%s", kernel.name.c_str(), each, 1.0*kernel.cycles/units, bench.code_bytes(), getenv("ASM") ? kernel.assembly.substr(0, kernel.assembly.find("RODATA")).c_str() : "");
+    }
+    return each;
+  }
+
+ private:
+  std::mt19937 random_{1};
+  fixed::Program program_;
+  std::map<int, Bytes> inputs_;
+};
+
+fixed::Access backwards(fixed::Access access, int count) {
+  access.offset = (count - 1) * access.strides[0];
+  access.strides[0] = -access.strides[0];
+  return access;
+}
+
+TEST(MapCycles, Copy) {
+  Shape shape;
+  const auto input = shape.buffer(Element::int16, 1000, {1});
+  const auto output = shape.buffer(Element::int16, 1000, {1});
+  EXPECT_LT(shape.cycles(make_map({1000}, output, load(input)), 2000), 15.5);
+  EXPECT_LT(shape.cycles(make_map({1000}, backwards(output, 1000), load(backwards(input, 1000))), 2000), 17);
+}
+
+TEST(MapCycles, Fill) {
+  Shape shape;
+  EXPECT_LT(shape.cycles(make_map({1000}, shape.buffer(Element::int8, 1000, {1}), -128), 1000), 10.5);
+}
+
+TEST(MapCycles, ByteTable) {
+  Shape shape;
+  const Value entry = load(shape.buffer(Element::int8, 256, {}, true), load(shape.buffer(Element::uint8, 900, {1})));
+  EXPECT_LT(shape.cycles(make_map({900}, shape.buffer(Element::int8, 900, {1}), entry), 900), 21);
+}
+
+TEST(MapCycles, MaxPool) {
+  Shape shape;
+  const auto input = shape.buffer(Element::int8, 26 * 26 * 8, {2 * 26 * 8, 16, 1, 26 * 8, 8});
+  const auto output = shape.buffer(Element::int8, 13 * 13 * 8, {13 * 8, 8, 1});
+  EXPECT_LT(shape.cycles(make_map({13, 13, 8}, output, maximum_over(load(input)), {2, 2}), 13 * 13 * 8), 85);
+}
+
+TEST(MapCycles, AveragePool) {
+  Shape shape;
+  const Value sum = sum_over(load(shape.buffer(Element::int8, 125 * 64, {1, 64})));
+  const auto output = shape.buffer(Element::int8, 64, {1});
+  EXPECT_LT(shape.cycles(make_map({64}, output, if_negative(sum, sum - 62, sum + 62) / 125, {125}), 125 * 64), 30);
+}
+
+TEST(MapCycles, RescaledSum) {
+  Shape shape;
+  const auto term = [&] {
+    return load(shape.buffer(Element::int32, 256, {}, true), load(shape.buffer(Element::uint8, 500, {1}))) >> 4;
+  };
+  const Value first = term();
+  const Value result = clamp(requantize(first + term(), 1234567891, -20) + 3, -128, 127);
+  EXPECT_LT(shape.cycles(make_map({500}, shape.buffer(Element::int8, 500, {1}), result), 500), 600);
+}
+
+TEST(MapCycles, SumsOfProducts) {
+  for (const Element element : {Element::int8, Element::int16}) {
+    Shape shape;
+    const Value state = load(shape.buffer(element, 32 * 32, {32, 1}));
+    const Value sum = sum_over(state * load(shape.buffer(element, 32 * 32, {32, 1}, true)));
+    EXPECT_LT(shape.cycles(make_map({32}, shape.buffer(Element::int32, 32, {1}), wrap(sum, 4), {32}), 32 * 32),
+              element == Element::int8 ? 70 : 200);
+  }
+}
+
+// The estimates have their own ways of going wrong near each step, which random operands seldom meet.
+TEST(MapKernels, RequantizeEveryNumberOfARange) {
+  constexpr int count = 4096;
+  std::mt19937 random(4);
+  for (int shift = -22; shift <= 3; ++shift) {
+    for (const int bits : {16, 24, 32}) {
+      const auto mantissa = static_cast<int32_t>(random() % 4 == 0 ? 5 << 28 : random() >> 1 | 1 << 30);
+      // Across zero, or across a step of the result.
+      const double step = std::ldexp(static_cast<double>(random() % 100) - 49.5, 31 - shift) / mantissa;
+      const int64_t limit = (int64_t{1} << (bits - 1)) - 1;
+      const int64_t middle = std::clamp<int64_t>(std::llround(step), count - limit, limit - count);
+      Bytes numbers(4 * size_t{count});
+      for (int i = 0; i < count; ++i) write_element(&numbers[4 * size_t{1} * i], Element::int32, middle + i - count / 2);
+      const Value x = within(fixed::load({0, Element::int32, 0, {4}}), -limit, limit);
+      const fixed::Program program{
+          .buffers = {{"", 4 * count}, {"", 4 * count}},
+          .steps = {{make_map({count}, {1, Element::int32, 0, {4}}, requantize(x, mantissa, shift))}}};
+      const kernels::Task task{program, program.steps[0], "step"};
+      for (const kernels::Kernel& kernel : kernels::map_kernels(task)) {
+        ASSERT_TRUE(Bench(task, kernel).matches_interpreter({{0, numbers}})) << kernel.name << dump(task.step);
       }
     }
   }

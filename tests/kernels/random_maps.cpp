@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <random>
 
 #include "compiler/fixed/arithmetic.h"
@@ -22,7 +23,7 @@ class MapMaker {
   explicit MapMaker(std::mt19937_64& random) : random_(random) {}
 
   // Throws if the map breaks one of the interpreter's rules.
-  MapCase make(int most_rounds) {
+  StepCase make(int most_rounds) {
     may_reduce_ = between(0, 2) == 0;
     if (may_reduce_) reduction_ = counts(std::min(most_rounds, one_of({4, 20, 300})));
     for (const int count : reduction_) most_rounds /= count;
@@ -33,7 +34,7 @@ class MapMaker {
     if (between(0, 7) == 0) result = wrap(result, 4) + wrap(load(output), 4);
     program_.steps = {{fixed::make_map(loops_, output, result, reduction_)}};
 
-    MapCase made{program_};
+    StepCase made{program_};
     for (int run = 0; run < 2; ++run) {
       std::map<int, Bytes>& inputs = made.inputs.emplace_back();
       fixed::Interpreter interpreter(made.program);
@@ -172,7 +173,7 @@ class MapMaker {
 
 }  // namespace
 
-MapCase random_map(unsigned seed, int most_rounds) {
+StepCase random_map(unsigned seed, int most_rounds) {
   std::mt19937_64 random(seed);
   for (;;) {
     try {
@@ -181,6 +182,11 @@ MapCase random_map(unsigned seed, int most_rounds) {
       continue;  // an overflow, most likely: draw another
     }
   }
+}
+
+int random_map_count() {
+  const char* wanted = std::getenv("NNC64_RANDOM_MAPS");
+  return wanted != nullptr ? std::stoi(wanted) : 600;
 }
 
 }  // namespace nnc64::testing

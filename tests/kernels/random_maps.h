@@ -8,12 +8,15 @@
 
 namespace nnc64::testing {
 
-struct MapCase {
+struct StepCase {
   fixed::Program program;  // of one step
   std::vector<std::map<int, Bytes>> inputs;
 };
 
 // `most_rounds` bounds the product of the loops and the reduction.
-MapCase random_map(unsigned seed, int most_rounds);
+StepCase random_map(unsigned seed, int most_rounds);
+
+// How many to try: NNC64_RANDOM_MAPS, for a longer run than the usual.
+int random_map_count();
 
 }  // namespace nnc64::testing

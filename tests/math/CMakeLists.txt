@@ -1,0 +1,1 @@
+nnc64_test(math nnc64_assembler nnc64_simulator)
