@@ -118,10 +118,19 @@ class MapMaker {
     return made;
   }
 
+  Value weighted_sum(const Value& x) {
+    std::vector<int> loops = loops_;
+    loops.insert(loops.end(), reduction_.begin(), reduction_.end());
+    const Value sum = sum_over(x * load(access(between(0, 1) == 0 ? Element::int8 : Element::int16, loops, Buffer::Role::constant, 0)));
+    has_reduced_ = true;
+    return between(0, 1) == 0 ? sum : sum + load(source(false, 0));
+  }
+
   Value operation(int depth, bool in_reduction) {
     const auto any = [&] { return formula(between(0, 2) == 0 ? 0 : depth, in_reduction); };
     if (may_reduce_ && !in_reduction && between(0, 1) == 0) {
       const Value term = formula(std::min(depth, 2), true);
+      if (between(0, 2) == 0) return weighted_sum(between(0, 1) == 0 ? term : wrap(term, between(1, 2)));
       has_reduced_ = true;
       return between(0, 2) == 0 ? maximum_over(term) : sum_over(term);
     }

@@ -115,6 +115,7 @@ class Allocator {
     for (const Instruction& instruction : code_.instructions) {
       const Operand& operand = instruction.operand;
       if (operand.variable != pointer && operand.variable != pointer + 1) continue;
+      if (operand.kind == Operand::Kind::pointer_x) return 0;
       if (operand.kind == Operand::Kind::pointer) {
         uses += 1;
         use_runs += instruction.runs;

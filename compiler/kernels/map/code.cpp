@@ -16,16 +16,16 @@ struct Habits {
 };
 
 const std::map<std::string_view, Habits> habits = {
-    {"lda", {"M", "AN"}},     {"ldx", {"M", "XN"}},     {"ldy", {"M", "YN"}},  {"sta", {"A", "M"}},
-    {"stx", {"X", "M"}},      {"sty", {"Y", "M"}},      {"tax", {"A", "XN"}},  {"tay", {"A", "YN"}},
-    {"txa", {"X", "AN"}},     {"tya", {"Y", "AN"}},     {"and", {"AM", "AN"}}, {"ora", {"AM", "AN"}},
-    {"eor", {"AM", "AN"}},    {"cmp", {"AM", "CN"}},    {"cpy", {"YM", "CN"}}, {"asl", {"M", "MCN"}},
-    {"adc", {"AMC", "ACVN"}}, {"sbc", {"AMC", "ACVN"}}, {"lsr", {"M", "MCN"}}, {"rol", {"MC", "MCN"}},
-    {"ror", {"MC", "MCN"}},   {"inc", {"M", "MN"}},     {"dec", {"M", "MN"}},  {"dex", {"X", "XN"}},
-    {"iny", {"Y", "YN"}},     {"dey", {"Y", "YN"}},     {"clc", {"", "C"}},    {"sec", {"", "C"}},
-    {"bcc", {"C", ""}},       {"bcs", {"C", ""}},       {"beq", {"N", ""}},    {"bne", {"N", ""}},
-    {"bmi", {"N", ""}},       {"bpl", {"N", ""}},       {"bvc", {"V", ""}},    {"jmp", {"", ""}},
-    {"jsr", {"", "AXYCVN"}},  {"", {"", ""}},
+    {"lda", {"M", "AN"}},     {"ldx", {"M", "XN"}},     {"ldy", {"M", "YN"}},    {"sta", {"A", "M"}},
+    {"stx", {"X", "M"}},      {"sty", {"Y", "M"}},      {"tax", {"A", "XN"}},    {"tay", {"A", "YN"}},
+    {"txa", {"X", "AN"}},     {"tya", {"Y", "AN"}},     {"and", {"AM", "AN"}},   {"ora", {"AM", "AN"}},
+    {"eor", {"AM", "AN"}},    {"cmp", {"AM", "CN"}},    {"cpy", {"YM", "CN"}},   {"asl", {"M", "MCN"}},
+    {"adc", {"AMC", "ACVN"}}, {"sbc", {"AMC", "ACVN"}}, {"lsr", {"M", "MCN"}},   {"rol", {"MC", "MCN"}},
+    {"ror", {"MC", "MCN"}},   {"inc", {"M", "MN"}},     {"dec", {"M", "MN"}},    {"dex", {"X", "XN"}},
+    {"iny", {"Y", "YN"}},     {"inx", {"X", "XN"}},     {"cpx", {"XM", "CN"}},   {"dey", {"Y", "YN"}},
+    {"clc", {"", "C"}},       {"sec", {"", "C"}},       {"bcc", {"C", ""}},      {"bcs", {"C", ""}},
+    {"beq", {"N", ""}},       {"bne", {"N", ""}},       {"bmi", {"N", ""}},      {"bpl", {"N", ""}},
+    {"bvc", {"V", ""}},       {"jmp", {"", ""}},        {"jsr", {"", "AXYCVN"}}, {"", {"", ""}},
 };
 
 void add_places(std::vector<int>& places, std::string_view letters, const Operand& operand) {
@@ -51,7 +51,9 @@ Effects effects_of(const Instruction& instruction) {
   add_places(effects.writes, habit.writes, operand);
   switch (operand.kind) {
     case Kind::pointer:
-      effects.reads.insert(effects.reads.end(), {operand.variable, operand.variable + 1, register_y});
+    case Kind::pointer_x:
+      effects.reads.insert(effects.reads.end(), {operand.variable, operand.variable + 1,
+                                                 operand.kind == Kind::pointer ? register_y : register_x});
       break;
     case Kind::memory_y: effects.reads.push_back(register_y); break;
     case Kind::memory_x: effects.reads.push_back(register_x); break;
@@ -71,7 +73,8 @@ int Code::new_pointer() {
 }
 
 void Code::operator()(std::string_view mnemonic, const Operand& operand) {
-  if (operand.kind == Kind::memory_x) (*this)("ldx", variable(operand.index));
+  if (operand.kind == Kind::memory_x || operand.kind == Kind::pointer_x)
+    (*this)("ldx", variable(operand.index));
   if (operand.kind == Kind::memory_y) load_y(operand.index, 0);
   if (operand.kind == Kind::pointer) load_y(operand.index, operand.number);
   instructions.push_back({mnemonic, operand, runs});

@@ -36,12 +36,13 @@ struct Operand {
     address_low,   // of symbol + number
     address_high,  // of symbol + number
     variable,
-    memory,    // at symbol + number
-    memory_x,  // at symbol + number + index
-    memory_y,  // at symbol + number + index
-    pointer,   // at the address in variable and variable + 1, + number + index (if any)
-    label,     // number
-    routine,   // symbol
+    memory,     // at symbol + number
+    memory_x,   // at symbol + number + index
+    memory_y,   // at symbol + number + index
+    pointer,    // at the address in variable and variable + 1, + number + index (if any)
+    pointer_x,  // at the address in variable and variable + 1, + index; it always lives in code
+    label,      // number
+    routine,    // symbol
   };
 
   Kind kind = Kind::none;

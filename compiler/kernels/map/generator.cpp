@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
 #include <optional>
 
 #include "compiler/kernels/map/loops.h"
 #include "compiler/kernels/map/multiply.h"
 #include "compiler/kernels/map/schedule.h"
+#include "compiler/kernels/map/weighted_sum.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::kernels::map {
@@ -40,7 +42,12 @@ class Generator {
         schedule_(formula),
         loops_(code_, reads_little(formula, schedule_)),
         multiplication_(code_, task.options.compact_runtime, effort != Effort::small),
-        values_(map_.nodes.size()) {}
+        tables_(task.label),
+        weighted_sums_(task.program, map_, code_, loops_, tables_),
+        effort_(effort),
+        values_(map_.nodes.size()) {
+    absorb_biases();
+  }
 
   Kernel run() {
     const int depth = static_cast<int>(map_.loops.size());
@@ -52,16 +59,16 @@ class Generator {
     }
     store(evaluated(formula_.result));
     for (int loop = 0; loop < depth; ++loop) loops_.close();
-    code_.insert(0, [&] { multiplication_.prepare(); });
+    code_.insert(0, [&] {
+      multiplication_.prepare();
+      weighted_sums_.prepare();
+    });
 
     const Listing listing = finish(std::move(code_), task_.options.zero_page_bytes);
     Text text;
     text("        .segment \"CODE\"\n{}:", task_.label);
     text.append(listing.assembly);
-    for (size_t i = 0; i < planes_.size(); ++i) {
-      text("        .segment \"RODATA\"");
-      text.append(byte_table(plane_label(i), planes_[i]));
-    }
+    text.append(tables_.assembly());
     return {.assembly = text.str(),
             .cycles = std::llround(listing.cycles),
             .workspace_bytes = listing.workspace_bytes,
@@ -70,8 +77,40 @@ class Generator {
 
  private:
   [[nodiscard]] Range range(int node) const { return formula_.ranges[node]; }
-  [[nodiscard]] std::string plane_label(size_t plane) const {
-    return fmt::format("{}_table{}", task_.label, plane);
+
+  // The two factors of a sum that suits WeightedSums.
+  struct Factors {
+    int x;
+    int weight;
+  };
+
+  [[nodiscard]] std::optional<Factors> factors_of(const Node& sum) const {
+    if (effort_ == Effort::small || sum.op != Op::sum_over) return std::nullopt;
+    const Node& term = map_.nodes[sum.operands[0]];
+    for (size_t i = 0; term.op == Op::multiply && i < 2; ++i) {
+      const Factors factors{term.operands[i], term.operands[1 - i]};
+      if (schedule_.entries[factors.x].width == range(factors.x).bytes() && !range(factors.x).is_constant() &&
+          weighted_sums_.suits(map_.nodes[factors.weight], range(factors.weight), range(factors.x))) {
+        return factors;
+      }
+    }
+    return std::nullopt;
+  }
+
+  // A weighted sum starts from a table anyway, which can hold a bias that is only added to it.
+  void absorb_biases() {
+    for (size_t i = 0; i < map_.nodes.size(); ++i) {
+      const Node& node = map_.nodes[i];
+      if (node.op != Op::add || schedule_.entries[i].uses == 0) continue;
+      const Schedule::Entry& sum = schedule_.entries[node.operands[0]];
+      const Schedule::Entry& bias = schedule_.entries[node.operands[1]];
+      if (factors_of(map_.nodes[node.operands[0]]) && weighted_sums_.is_known(map_.nodes[node.operands[1]]) &&
+          sum.uses == 1 && bias.uses == 1 && bias.depth <= sum.depth &&
+          sum.width == schedule_.entries[i].width) {
+        biases_[node.operands[0]] = &map_.nodes[node.operands[1]].access;
+        values_[node.operands[1]] = constant(0);
+      }
+    }
   }
 
   // Evaluates what `root` is sure to need, as far as `depth` open loops allow.
@@ -107,7 +146,10 @@ class Generator {
     switch (node.op) {
       case Op::load: return load(node, schedule_.entries[index], range(index).is_signed());
       case Op::if_negative: return choose(node, width);
-      case Op::sum_over: return sum(node.operands[0], width);
+      case Op::sum_over:
+        if (const std::optional<Factors> factors = factors_of(node))
+          return weighted_sum(*factors, biases_[index], width);
+        return sum(node.operands[0], width);
       case Op::maximum_over: return largest(node.operands[0]);
       default: return calculate(node, width);
     }
@@ -177,16 +219,9 @@ class Generator {
     const Operand index = code_.in_variable(values_[node.operands[0]].value().bytes[0]);
     Number value;
     for (int byte = 0; byte < width; ++byte) {
-      Bytes plane;
-      for (const int64_t entry : formula_.tables[node.value])
-        plane.push_back(static_cast<uint8_t>(entry >> (8 * byte)));
-      if (std::count(plane.begin(), plane.end(), plane[0]) == std::ssize(plane)) {
-        value.bytes.push_back(immediate(plane[0]));
-        continue;
-      }
-      const size_t found = std::find(planes_.begin(), planes_.end(), plane) - planes_.begin();
-      if (found == planes_.size()) planes_.push_back(std::move(plane));
-      value.bytes.push_back({Kind::memory_x, 0, nowhere, index.variable, plane_label(found)});
+      const Operand plane = tables_.add_plane(formula_.tables[node.value], byte);
+      value.bytes.push_back(
+          plane.is_immediate() ? plane : Operand{Kind::memory_x, 0, nowhere, index.variable, plane.symbol});
     }
     return value;
   }
@@ -237,18 +272,40 @@ class Generator {
     return result;
   }
 
-  // `body` returns the value that `total` must start with.
   template <typename Body>
-  void reduce(const Number& total, Body body) {
-    loops_.settle();
-    const size_t start = code_.instructions.size();
+  void in_reduction(Body body) {
     for (size_t i = 0; i < map_.reduction.size(); ++i) {
       loops_.open(static_cast<int>(map_.loops.size() + i), map_.reduction[i]);
     }
-    int64_t first = 0;
-    in_scope([&] { first = body(); });
+    in_scope(body);
     for (size_t i = 0; i < map_.reduction.size(); ++i) loops_.close();
+  }
+
+  // `body` returns the value that `total` must start with.
+  template <typename Body>
+  void reduce(const Number& total, Body body) {
+    const size_t start = code_.instructions.size();
+    int64_t first = 0;
+    in_reduction([&] { first = body(); });
     code_.insert(start, [&] { assign(code_, total, constant(first)); });
+  }
+
+  Number weighted_sum(Factors factors, const fixed::Access* bias, int width) {
+    WeightedSums::Sum sum{map_.nodes[factors.weight].access, range(factors.weight), range(factors.x), bias};
+    weighted_sums_.start(sum, width);
+    in_reduction([&] {
+      const Node& node = map_.nodes[factors.x];
+      const fixed::Access& access = node.access;
+      Number x =
+          node.op == Op::load && node.operands.empty()
+              ? loops_.bytes_by_x(symbol_of(access), access.offset, access.strides, size_of(access.element))
+              : evaluated(factors.x);
+      x = extended(code_, x, sum.x_range.bytes());
+      x.is_signed = sum.x_range.is_signed();
+      weighted_sums_.add_term(sum, x);
+    });
+    weighted_sums_.finish(sum);
+    return sum.total;
   }
 
   Number sum(int term, int width) {
@@ -310,8 +367,11 @@ class Generator {
   Code code_;
   Loops loops_;
   Multiplication multiplication_;
+  Tables tables_;
+  WeightedSums weighted_sums_;
+  Effort effort_;
   std::vector<std::optional<Number>> values_;
-  std::vector<Bytes> planes_;
+  std::map<int, const fixed::Access*> biases_;  // by the sum that absorbs each
 };
 
 }  // namespace

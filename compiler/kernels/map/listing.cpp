@@ -26,7 +26,7 @@ class Printer {
     for (const Instruction& instruction : code.instructions) {
       const Operand& operand = instruction.operand;
       if (instruction.jumps()) targets_.insert(operand.number);
-      if (operand.kind == Kind::pointer && uses_.contains(operand.variable)) ++uses_[operand.variable];
+      if (!operand.is_variable() && uses_.contains(operand.variable)) ++uses_[operand.variable];
     }
   }
 
@@ -81,7 +81,8 @@ class Printer {
       return print(instruction, Mode::indirect_y, fmt::format("({}),y", zero_page_name(pointer)));
     }
     text_("{}:", use_label(pointer, printed_uses_[pointer]++));
-    print(instruction, Mode::absolute_y, "$ffff,y");
+    const bool by_x = instruction.operand.kind == Kind::pointer_x;
+    print(instruction, by_x ? Mode::absolute_x : Mode::absolute_y, by_x ? "$ffff,x" : "$ffff,y");
   }
 
   void print(const Instruction& instruction) {
@@ -94,7 +95,8 @@ class Printer {
       case Kind::address_low: return print(instruction, Mode::immediate, "#<(" + address + ")");
       case Kind::address_high: return print(instruction, Mode::immediate, "#>(" + address + ")");
       case Kind::variable: return print_with_variable(instruction);
-      case Kind::pointer: return print_with_pointer(instruction);
+      case Kind::pointer:
+      case Kind::pointer_x: return print_with_pointer(instruction);
       case Kind::memory:
       case Kind::routine: return print(instruction, Mode::absolute, address);
       case Kind::memory_x: return print(instruction, Mode::absolute_x, address + ",x");

@@ -24,11 +24,13 @@ void Loops::open(int dimension, int count) {
   code_.place(open_.back().label);
 }
 
-int Loops::index_for(const std::vector<Stride>& strides, int start) {
+int Loops::index_for(const std::vector<Stride>& strides, int start, bool is_for_x) {
   for (const Walker& walker : walkers_) {
-    if (!walker.is_pointer() && walker.strides == strides && walker.start == start) return walker.variable;
+    if (!walker.is_pointer() && walker.strides == strides && walker.start == start &&
+        walker.is_for_x == is_for_x)
+      return walker.variable;
   }
-  walkers_.push_back({strides, "", start, code_.new_variable().variable});
+  walkers_.push_back({strides, "", start, code_.new_variable().variable, is_for_x});
   return walkers_.back().variable;
 }
 
@@ -45,7 +47,7 @@ const Loops::Walker& Loops::pointer_for(const std::vector<Stride>& strides, cons
   return walkers_.back();
 }
 
-Operand Loops::address(const std::string& symbol, int offset, const std::vector<int>& strides, int size) {
+Loops::Route Loops::route(const std::vector<int>& strides, int size, bool by_x) {
   std::vector<Stride> inner;
   std::vector<Stride> outer;
   int64_t span = size;
@@ -64,7 +66,11 @@ Operand Loops::address(const std::string& symbol, int offset, const std::vector<
   if (ends_at_zero_ && inner.size() == 1 && inner[0].bytes >= size && last_count * inner[0].bytes <= 256) {
     start = 256 - last_count * inner[0].bytes;
   }
-  const int index = inner.empty() ? nowhere : index_for(inner, start);
+  return {inner.empty() ? nowhere : index_for(inner, start, by_x), start, outer};
+}
+
+Operand Loops::address(const std::string& symbol, int offset, const std::vector<int>& strides, int size) {
+  const auto [index, start, outer] = route(strides, size, false);
   if (outer.empty()) {
     return {index == nowhere ? Kind::memory : Kind::memory_y, offset - start, nowhere, index, symbol};
   }
@@ -72,8 +78,20 @@ Operand Loops::address(const std::string& symbol, int offset, const std::vector<
   return {Kind::pointer, offset - start - pointer.start, pointer.variable, index};
 }
 
-// With `in_y`, an index ends up in Y too, and the flags describe it.
-void Loops::advance(Walker& walker, int bytes, bool in_y) {
+Number Loops::bytes_by_x(const std::string& symbol, int offset, const std::vector<int>& strides, int size) {
+  const auto [index, start, outer] = route(strides, size, true);
+  if (index == nowhere) return in_memory(address(symbol, offset, strides, size), size, false);
+  Number number;
+  for (int at = offset - start; number.size() < size; ++at) {
+    number.bytes.push_back(
+        outer.empty() ? Operand{Kind::memory_x, at, nowhere, index, symbol}
+                      : Operand{Kind::pointer_x, 0, pointer_for(outer, symbol, at, 0).variable, index});
+  }
+  return number;
+}
+
+// With `in_register`, an index ends up in its register too, and the flags describe it.
+void Loops::advance(Walker& walker, int bytes, bool in_register) {
   bytes += std::exchange(walker.owed, 0);
   const Operand index = variable(walker.variable);
   if (walker.is_pointer()) {
@@ -81,16 +99,22 @@ void Loops::advance(Walker& walker, int bytes, bool in_y) {
     return add_to(code_, cells(walker.variable, 2), constant(bytes));
   }
   const int step = ((bytes + 128) & 0xff) - 128;
-  if (std::abs(step) <= (in_y ? 4 : 1)) {
-    if (in_y) code_.load_y(walker.variable, step);
-    if (step != 0) code_(in_y ? "sty" : step > 0 ? "inc" : "dec", index);
+  if (!in_register && std::abs(step) <= 1) {
+    if (step != 0) code_(step > 0 ? "inc" : "dec", index);
     return;
   }
-  code_("lda", index);
-  code_("clc");
-  code_("adc", immediate(step));
-  if (in_y) code_("tay");
-  code_(in_y ? "sty" : "sta", index);
+  if (!in_register || std::abs(step) > 4) {
+    code_("lda", index);
+    code_("clc");
+    code_("adc", immediate(step));
+    if (in_register) code_(walker.is_for_x ? "tax" : "tay");
+  } else if (walker.is_for_x) {
+    code_("ldx", index);
+    for (int i = 0; i < std::abs(step); ++i) code_(step > 0 ? "inx" : "dex");
+  } else {
+    code_.load_y(walker.variable, step);
+  }
+  code_(!in_register ? "sta" : walker.is_for_x ? "stx" : "sty", index);
 }
 
 void Loops::settle() {
@@ -101,8 +125,9 @@ void Loops::settle() {
 
 bool Loops::leaves_x_alone(const Loop& loop) const {
   return std::none_of(code_.instructions.begin() + static_cast<ptrdiff_t>(loop.start),
-                      code_.instructions.end(),
-                      [](const Instruction& it) { return it.mnemonic == "ldx" || it.mnemonic == "jsr"; });
+                      code_.instructions.end(), [](const Instruction& it) {
+                        return it.mnemonic == "ldx" || it.mnemonic == "tax" || it.mnemonic == "jsr";
+                      });
 }
 
 void Loops::count_down(const Loop& loop, const Number& counter) {
@@ -124,8 +149,8 @@ void Loops::close() {
   open_.pop_back();
   const auto starts_here = [&](const Walker& walker) { return walker.strides[0].loop == loop.id; };
 
-  // The index that the body uses first is stepped last, so that it stays in Y from one round to the next.
-  // If it starts with this loop, it can count the rounds too.
+  // The index that the body uses first is stepped last, so that it stays in its register from one round to
+  // the next. If it starts with this loop, it can count the rounds too.
   const auto lead = std::find_if(walkers_.begin(), walkers_.end(), [&](const Walker& walker) {
     return !walker.is_pointer() && walker.stride_in(loop.id) != 0;
   });
@@ -142,7 +167,7 @@ void Loops::close() {
     if (end == 0xff && stride == -1 && lead->strides.size() == 1 && loop.count <= 128) {
       code_.branch("bpl", loop.label, 1 - 1.0 / loop.count);
     } else {
-      if (end != 0) code_("cpy", immediate(end));
+      if (end != 0) code_(lead->is_for_x ? "cpx" : "cpy", immediate(end));
       code_.branch("bne", loop.label, 1 - 1.0 / loop.count);
     }
   } else {
@@ -163,11 +188,11 @@ void Loops::close() {
       if (walker->is_pointer()) {
         assign(code_, cells(walker->variable, 2), address_of(walker->symbol, walker->start));
       } else {
-        code_("ldy", immediate(walker->start));
-        code_("sty", variable(walker->variable));
+        code_(walker->is_for_x ? "ldx" : "ldy", immediate(walker->start));
+        code_(walker->is_for_x ? "stx" : "sty", variable(walker->variable));
       }
     }
-    if (has_lead) code_.load_y(lead->variable, 0);
+    if (has_lead) code_(lead->is_for_x ? "ldx" : "ldy", variable(lead->variable));
   });
   std::erase_if(walkers_, starts_here);
   for (Walker& walker : walkers_) walker.owed = -loop.count * walker.stride_in(loop.id);

@@ -24,6 +24,9 @@ class Loops {
   // The first of `size` bytes at symbol + offset + the open loops' strides.
   Operand address(const std::string& symbol, int offset, const std::vector<int>& strides, int size);
 
+  // The same bytes, reached in a way that leaves Y free.
+  Number bytes_by_x(const std::string& symbol, int offset, const std::vector<int>& strides, int size);
+
   // Going back after an inner loop is put off, to be joined with the outer loop's step. This does it now,
   // and must be called before any point where paths part or meet.
   void settle();
@@ -51,16 +54,25 @@ class Loops {
     std::string symbol;
     int start = 0;
     int variable = nowhere;
+    bool is_for_x = false;
     int owed = 0;
 
     [[nodiscard]] bool is_pointer() const { return !symbol.empty(); }
     [[nodiscard]] int stride_in(int loop) const;
   };
 
-  int index_for(const std::vector<Stride>& strides, int start);
+  // An access's loops, shared out between an index and a pointer.
+  struct Route {
+    int index;  // or nowhere
+    int index_start;
+    std::vector<Stride> outer;
+  };
+
+  Route route(const std::vector<int>& strides, int size, bool by_x);
+  int index_for(const std::vector<Stride>& strides, int start, bool is_for_x);
   const Walker& pointer_for(const std::vector<Stride>& strides, const std::string& symbol, int offset,
                             int slack);
-  void advance(Walker& walker, int bytes, bool in_y);
+  void advance(Walker& walker, int bytes, bool in_register);
   [[nodiscard]] bool leaves_x_alone(const Loop& loop) const;
   void count_down(const Loop& loop, const Number& counter);
 

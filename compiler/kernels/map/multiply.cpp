@@ -54,7 +54,9 @@ Number by_sign(Code& code, const Operand& sign, const Number& negative, Number p
 
 Number Multiplication::difference(const std::vector<Operand>& tables, bool with_low, bool with_high) {
   Number result;
-  code_("sec");
+  // No product is negative, so the carry stays set after a high byte.
+  if (!carry_is_set_) code_("sec");
+  carry_is_set_ = with_high;
   for (const size_t first : {0, 2}) {
     if (!(first == 0 ? with_low : with_high)) continue;
     code_("lda", tables[first]);
@@ -65,6 +67,7 @@ Number Multiplication::difference(const std::vector<Operand>& tables, bool with_
 }
 
 std::vector<Multiplication::Partial> Multiplication::looked_up(const Number& a, const Number& b, int width) {
+  carry_is_set_ = false;
   std::vector<Partial> found;
   for (int i = 0; i < a.size(); ++i) {
     const Operand& digit = a.bytes[i];
@@ -209,6 +212,7 @@ Number Multiplication::requantize(const Number& a, fixed::Range range, fixed::Mu
   std::vector<Partial> found;
   int high_halves = 0;  // each is off by less than a unit, either way
   double dropped = 0;
+  carry_is_set_ = false;
   for (int i = 0; i < x.size(); ++i) {
     const Operand index = code_.in_variable(x.bytes[i]);
     for (int j = 0; estimate.factor >> (8 * j) != 0; ++j) {

@@ -41,6 +41,7 @@ class Multiplication {
   Code& code_;
   bool compact_runtime_;
   bool in_line_;
+  bool carry_is_set_ = false;  // between one `difference` and the next
   std::vector<int> pointers_;  // into each table of squares, once needed
 };
 

@@ -24,6 +24,13 @@ Operand sign_byte(Code& code, const Number& a) {
   return code.stored();
 }
 
+// If so, A probably still holds it, and it is best taken first.
+bool was_just_stored(const Code& code, const Operand& byte, size_t instructions_ago) {
+  const size_t size = code.instructions.size();
+  return size >= instructions_ago && byte.is_variable() &&
+         code.instructions[size - instructions_ago].operand == byte;
+}
+
 // Adds the carry to the variables of `total` from `first` on.
 void propagate_carry(Code& code, const Number& total, int first) {
   const Operand done = code.new_label();
@@ -64,9 +71,7 @@ Number chain(Code& code, bool subtracts, const Number& a, const Number& b, Numbe
       propagate_carry(code, result, i);
       break;
     }
-    // A often still holds the byte that was made last.
-    const bool swaps = !subtracts && code.instructions.size() > 1 &&
-                       code.instructions[code.instructions.size() - 2].operand == b.bytes[i];
+    const bool swaps = !subtracts && was_just_stored(code, b.bytes[i], 2);
     code("lda", swaps ? b.bytes[i] : a.bytes[i]);
     code(subtracts ? "sbc" : "adc", swaps ? a.bytes[i] : b.bytes[i]);
     code("sta", result.bytes[i]);
@@ -331,6 +336,8 @@ void choose_extreme(Code& code, const Number& result, const Number& a, const Num
   const Operand done = code.new_label();
   const double chance_of_b = b.is_constant() ? 0.2 : 0.5;
   if (both.bytes() == 1 && !both.is_signed()) {
+    if (was_just_stored(code, b.bytes[0], 1) && a.bytes[0] != b.bytes[0])
+      return choose_extreme(code, result, b, a, both, larger);
     code("lda", a.bytes[0]);
     code("cmp", b.bytes[0]);
     code.branch(larger ? "bcs" : "bcc", done, 1 - chance_of_b);

@@ -18,13 +18,16 @@ using fixed::Multiplier;
 using fixed::Node;
 using fixed::Range;
 
+constexpr Range int32{INT32_MIN, INT32_MAX};
+constexpr int64_t likely_first = 16;  // as the value of an if_negative
+
 class Reshaper : public Rewriter {
  public:
   Reshaper(const fixed::Program& program, const Formula& source, Effort effort)
       : Rewriter(program, source), varies_(varies_in_reduction(source.map)) {
     const std::vector<int>& reduction = source.map.reduction;
     terms_ = std::accumulate(reduction.begin(), reduction.end(), int64_t{1}, std::multiplies<>());
-    constexpr int most_unrolled_loads = 16;
+    const int most_unrolled_loads = effort == Effort::tables ? 160 : 16;
     const bool only_loads = std::count(varies_.begin(), varies_.end(), true) == 1;
     unrolls_ = terms_ == 1 || (effort != Effort::small && only_loads && terms_ <= most_unrolled_loads);
   }
@@ -46,7 +49,7 @@ class Reshaper : public Rewriter {
         biases += bias;
       }
       total =
-          total < 0 ? term : rebuild({original.op == Op::sum_over ? Op::add : Op::maximum, {term, total}});
+          total < 0 ? term : rebuild({original.op == Op::sum_over ? Op::add : Op::maximum, {total, term}});
     }
     return plus(total, -biases);
   }
@@ -100,7 +103,9 @@ class Reshaper : public Rewriter {
 
   int extreme(Op op, int a, int b) {
     if (is_constant(a)) std::swap(a, b);
-    if (op == Op::minimum && is_constant(b)) a = clamped_early(a, value(b));
+    if (op == Op::minimum && is_constant(b)) {
+      if (const int settled = clamped_early(a, value(b)); settled >= 0) return settled;
+    }
     const int plain = make(op, {a, b});
     const Range both = joined(range(a), range(b));
     if (plain == a || plain == b || !both.is_signed() || both.bytes() > 1) return plain;
@@ -108,20 +113,24 @@ class Reshaper : public Rewriter {
     return plus(make(op, {plus(a, 128), plus(b, 128)}), -128);
   }
 
-  // Rewrites max(requantize(x) + c, low), which is about to be limited to `high`, to limit x first if that
-  // saves a byte of it. Exact: requantization never falls as x rises, and the outer limits stay.
+  // Rewrites min(max(requantize(x) + c, low), high) to compare x instead, so that results at the limits need
+  // no multiplication, and the others often a shorter one. Returns -1 if `raised` is not of that form.
+  // Exact: requantization never falls as x rises.
   int clamped_early(int raised, int64_t high) {
     const Node limit = node(raised);
-    if (limit.op != Op::maximum || !is_constant(limit.operands[1])) return raised;
-    const std::pair<int, int64_t> sum = split_constant(limit.operands[0]);
+    const bool has_low = limit.op == Op::maximum && is_constant(limit.operands[1]);
+    const int unclamped = has_low ? limit.operands[0] : raised;
+    const int64_t low = range(raised).low;
+    const std::pair<int, int64_t> sum = split_constant(unclamped);
     const Node scaled = node(sum.first);
-    if (scaled.op != Op::requantize) return raised;
+    if (scaled.op != Op::requantize) return -1;
     const int x = scaled.operands[0];
     const int mantissa = scaled.operands[1];
     const int shift = scaled.operands[2];
-    if (!is_constant(mantissa) || !is_constant(shift) || value(mantissa) <= 0 ||
-        !range(x).inside(fixed::range_of(fixed::Element::int32))) {
-      return raised;
+    if (!is_constant(mantissa) || !is_constant(shift) || value(mantissa) <= 0 || value(mantissa) == 1 << 30 ||
+        !range(mantissa).inside(int32) || !range(shift).inside({-31, 31}) || !range(x).inside(int32) ||
+        !Range{low, high}.inside(int32) || low >= high) {
+      return -1;
     }
     // The first x whose result is above `bound`, or one past the last.
     const auto first_above = [&](int64_t bound) {
@@ -129,18 +138,19 @@ class Reshaper : public Rewriter {
       while (!rest.is_constant()) {
         const int64_t middle = rest.low + (rest.high - rest.low) / 2;
         const bool is_above =
-            fixed::apply(Op::requantize, middle, value(mantissa), value(shift)) + sum.second > bound;
+            fixed::apply(Op::requantize, middle, value(mantissa), value(shift)) > bound - sum.second;
         rest = is_above ? Range{rest.low, middle} : Range{middle + 1, rest.high};
       }
       return rest.low;
     };
-    if (Range{high, high}.bytes() > 4) return raised;
-    const Range useful{std::max(first_above(value(limit.operands[1])) - 1, range(x).low),
-                       std::min(first_above(high - 1), range(x).high)};
-    if (useful.low > useful.high || useful.bytes() >= range(x).bytes()) return raised;
-    const int narrow = make(Op::minimum, {make(Op::maximum, {x, number(useful.low)}), number(useful.high)});
-    return make(Op::maximum,
-                {plus(make(Op::requantize, {narrow, mantissa, shift}), sum.second), limit.operands[1]});
+    const Range between{first_above(low - 1), first_above(high) - 1};
+    if (between.low > between.high) return -1;
+
+    const int inner = make(Op::within, {x, number(between.low), number(between.high)});
+    const int exact = plus(make(Op::requantize, {inner, mantissa, shift}), sum.second);
+    const int below_high =
+        make(Op::if_negative, {plus(x, -between.high - 1), exact, number(high)}, likely_first);
+    return make(Op::if_negative, {plus(x, -between.low), number(low), below_high}, 256 - likely_first);
   }
 
   std::vector<bool> varies_;
@@ -216,7 +226,7 @@ class Expander : public Rewriter {
     // gives the quotient, and a negative one the quotient less one.
     const auto largest = static_cast<uint64_t>(std::max(-range(x).low, range(x).high) * divisor);
     const int bits = (static_cast<int>(std::bit_width(largest)) + 7) / 8 * 8;
-    if (bits > 32) return quotient;
+    if (bits > 32 || effort_ == Effort::small) return quotient;
     const int floor = right(make(Op::multiply, {x, number((int64_t{1} << bits) / divisor + 1)}), bits);
     return inside(make(Op::if_negative, {x, plus(floor, 1), floor}), range(quotient));
   }
@@ -292,8 +302,6 @@ class Expander : public Rewriter {
                           }),
                   entries);
   }
-
-  static constexpr Range int32{INT32_MIN, INT32_MAX};
 
   Effort effort_;
 };
