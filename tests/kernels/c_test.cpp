@@ -22,7 +22,8 @@ constexpr int first_buffer_address = 0x7000;
 std::vector<uint16_t> buffer_addresses(const fixed::Program& program) {
   std::vector<uint16_t> addresses;
   int next = first_buffer_address;
-  for (const fixed::Buffer& buffer : program.buffers) addresses.push_back(std::exchange(next, next + buffer.bytes));
+  for (const fixed::Buffer& buffer : program.buffers)
+    addresses.push_back(std::exchange(next, next + buffer.bytes));
   return addresses;
 }
 
@@ -42,13 +43,14 @@ std::string c_program(const std::vector<StepCase>& cases) {
 
 toolchain::Linked link(const std::string& source) {
   assembler::Input input{.sources = {{"settings", "zero_page = $40\ncompact_runtime = 0\n"}}};
-  for (const char* label : {"math_a", "math_b", "math_work", "math_product", "math_shift", "add_bias", "clamp", "divide",
-                            "divide_64", "high_multiply", "leading_zeros", "multiply_32x32", "requantize_by_math_shift",
-                            "rounding_shift"}) {
+  for (const char* label : {"math_a", "math_b", "math_work", "math_product", "math_shift", "add_bias",
+                            "clamp", "divide", "divide_64", "high_multiply", "leading_zeros",
+                            "multiply_32x32", "requantize_by_math_shift", "rounding_shift"}) {
     input.exports.push_back({label, label});
   }
-  return toolchain::link(toolchain::find(toolchain::Kind::cc65),
-                         {.c_files = {{"steps.c", source}}, .object = assembler::Object(input), .c_stack_bytes = 128});
+  return toolchain::link(
+      toolchain::find(toolchain::Kind::cc65),
+      {.c_files = {{"steps.c", source}}, .object = assembler::Object(input), .c_stack_bytes = 128});
 }
 
 void expect_exact(const std::vector<StepCase>& cases) {
@@ -70,7 +72,8 @@ void expect_exact(const std::vector<StepCase>& cases) {
       interpreter.run(program.steps[0]);
       machine.call(linked.symbols.at(fmt::format("step{}", i)));
       for (int buffer = 0; buffer < std::ssize(addresses); ++buffer) {
-        ASSERT_TRUE(machine.read(addresses[buffer], program.buffers[buffer].bytes) == interpreter.contents(buffer))
+        ASSERT_TRUE(machine.read(addresses[buffer], program.buffers[buffer].bytes) ==
+                    interpreter.contents(buffer))
             << dump(program.steps[0]) << c_program({cases[i]});
       }
     }

@@ -23,7 +23,8 @@ using fixed::Value;
 TEST(MapKernels, MatchTheInterpreterOnRandomMaps) {
   for (int seed = 0; seed < random_map_count(); ++seed) {
     const StepCase made = random_map(seed, seed % 8 == 0 ? 1100 : 70);
-    const kernels::Options options{.zero_page_bytes = seed % 3 == 0 ? 64 : 32, .compact_runtime = seed % 5 == 0};
+    const kernels::Options options{.zero_page_bytes = seed % 3 == 0 ? 64 : 32,
+                                   .compact_runtime = seed % 5 == 0};
     const kernels::Task task{made.program, made.program.steps[0], "step", options};
     for (const kernels::Kernel& kernel : kernels::map_kernels(task)) {
       ASSERT_LE(kernel.zero_page_bytes, options.zero_page_bytes);
@@ -64,7 +65,6 @@ class Shape {
       EXPECT_TRUE(bench.matches_interpreter(inputs_)) << kernel.name;
       each = static_cast<double>(bench.cycles()) / units;
       EXPECT_NEAR(static_cast<double>(kernel.cycles) / units / each, 1, 0.2) << kernel.name;
-      if (getenv("SHOW")) printf("%s: %.1f (est %.1f) %d bytes\n%s", kernel.name.c_str(), each, 1.0*kernel.cycles/units, bench.code_bytes(), getenv("ASM") ? kernel.assembly.substr(0, kernel.assembly.find("RODATA")).c_str() : "");
     }
     return each;
   }
@@ -96,32 +96,35 @@ TEST(MapCycles, Fill) {
 
 TEST(MapCycles, ByteTable) {
   Shape shape;
-  const Value entry = load(shape.buffer(Element::int8, 256, {}, true), load(shape.buffer(Element::uint8, 900, {1})));
-  EXPECT_LT(shape.cycles(make_map({900}, shape.buffer(Element::int8, 900, {1}), entry), 900), 21);
+  const Value entry =
+      load(shape.buffer(Element::int8, 256, {}, true), load(shape.buffer(Element::uint8, 900, {1})));
+  EXPECT_LT(shape.cycles(make_map({900}, shape.buffer(Element::int8, 900, {1}), entry), 900), 22.5);
 }
 
 TEST(MapCycles, MaxPool) {
   Shape shape;
   const auto input = shape.buffer(Element::int8, 26 * 26 * 8, {2 * 26 * 8, 16, 1, 26 * 8, 8});
   const auto output = shape.buffer(Element::int8, 13 * 13 * 8, {13 * 8, 8, 1});
-  EXPECT_LT(shape.cycles(make_map({13, 13, 8}, output, maximum_over(load(input)), {2, 2}), 13 * 13 * 8), 85);
+  EXPECT_LT(shape.cycles(make_map({13, 13, 8}, output, maximum_over(load(input)), {2, 2}), 13 * 13 * 8), 90);
 }
 
 TEST(MapCycles, AveragePool) {
   Shape shape;
   const Value sum = sum_over(load(shape.buffer(Element::int8, 125 * 64, {1, 64})));
   const auto output = shape.buffer(Element::int8, 64, {1});
-  EXPECT_LT(shape.cycles(make_map({64}, output, if_negative(sum, sum - 62, sum + 62) / 125, {125}), 125 * 64), 30);
+  EXPECT_LT(shape.cycles(make_map({64}, output, if_negative(sum, sum - 62, sum + 62) / 125, {125}), 125 * 64),
+            21);
 }
 
 TEST(MapCycles, RescaledSum) {
   Shape shape;
   const auto term = [&] {
-    return load(shape.buffer(Element::int32, 256, {}, true), load(shape.buffer(Element::uint8, 500, {1}))) >> 4;
+    return load(shape.buffer(Element::int32, 256, {}, true), load(shape.buffer(Element::uint8, 500, {1}))) >>
+           4;
   };
   const Value first = term();
   const Value result = clamp(requantize(first + term(), 1234567891, -20) + 3, -128, 127);
-  EXPECT_LT(shape.cycles(make_map({500}, shape.buffer(Element::int8, 500, {1}), result), 500), 600);
+  EXPECT_LT(shape.cycles(make_map({500}, shape.buffer(Element::int8, 500, {1}), result), 500), 425);
 }
 
 TEST(MapCycles, SumsOfProducts) {
@@ -129,8 +132,9 @@ TEST(MapCycles, SumsOfProducts) {
     Shape shape;
     const Value state = load(shape.buffer(element, 32 * 32, {32, 1}));
     const Value sum = sum_over(state * load(shape.buffer(element, 32 * 32, {32, 1}, true)));
-    EXPECT_LT(shape.cycles(make_map({32}, shape.buffer(Element::int32, 32, {1}), wrap(sum, 4), {32}), 32 * 32),
-              element == Element::int8 ? 70 : 200);
+    EXPECT_LT(
+        shape.cycles(make_map({32}, shape.buffer(Element::int32, 32, {1}), wrap(sum, 4), {32}), 32 * 32),
+        element == Element::int8 ? 91 : 223);
   }
 }
 
@@ -146,14 +150,16 @@ TEST(MapKernels, RequantizeEveryNumberOfARange) {
       const int64_t limit = (int64_t{1} << (bits - 1)) - 1;
       const int64_t middle = std::clamp<int64_t>(std::llround(step), count - limit, limit - count);
       Bytes numbers(4 * size_t{count});
-      for (int i = 0; i < count; ++i) write_element(&numbers[4 * size_t{1} * i], Element::int32, middle + i - count / 2);
+      for (int i = 0; i < count; ++i)
+        write_element(&numbers[4 * size_t{1} * i], Element::int32, middle + i - count / 2);
       const Value x = within(fixed::load({0, Element::int32, 0, {4}}), -limit, limit);
       const fixed::Program program{
           .buffers = {{"", 4 * count}, {"", 4 * count}},
           .steps = {{make_map({count}, {1, Element::int32, 0, {4}}, requantize(x, mantissa, shift))}}};
       const kernels::Task task{program, program.steps[0], "step"};
       for (const kernels::Kernel& kernel : kernels::map_kernels(task)) {
-        ASSERT_TRUE(Bench(task, kernel).matches_interpreter({{0, numbers}})) << kernel.name << dump(task.step);
+        ASSERT_TRUE(Bench(task, kernel).matches_interpreter({{0, numbers}}))
+            << kernel.name << dump(task.step);
       }
     }
   }

@@ -82,13 +82,15 @@ class MapMaker {
   // In a new buffer, with `spare` elements on both sides for an index to reach.
   Access access(Element type, const std::vector<int>& loops, Buffer::Role role, int spare) {
     const int size = size_of(type);
-    Access made{static_cast<int>(program_.buffers.size()), type, spare * size, fixed::dense_strides(loops, size)};
+    Access made{static_cast<int>(program_.buffers.size()), type, spare * size,
+                fixed::dense_strides(loops, size)};
     const int kind = between(0, 5);
     int end = made.offset + (spare + 1) * size;
     for (size_t i = 0; i < loops.size(); ++i) {
       int& stride = made.strides[i];
       if (kind == 0) stride = -stride;
-      if (kind >= 4) stride = between(0, 1) == 0 ? stride * between(-1, 2) : size * one_of({0, 0, 1, -1, 3, 64, -70});
+      if (kind >= 4)
+        stride = between(0, 1) == 0 ? stride * between(-1, 2) : size * one_of({0, 0, 1, -1, 3, 64, -70});
       if (std::abs(stride) * loops[i] > 5000 || (spare > 0 && kind < 4)) stride = 0;
       end += (loops[i] - 1) * std::abs(stride);
       if (stride < 0) made.offset -= (loops[i] - 1) * stride;
@@ -111,7 +113,8 @@ class MapMaker {
 
   Value formula(int depth, bool in_reduction) {
     // Reductions don't nest, so once there is one, terms can't borrow from outside.
-    const std::vector<Value>& earlier = earlier_[in_reduction && (has_reduced_ || between(0, 1) == 0) ? 1 : 0];
+    const std::vector<Value>& earlier =
+        earlier_[in_reduction && (has_reduced_ || between(0, 1) == 0) ? 1 : 0];
     if (!earlier.empty() && between(0, 4) == 0) return earlier[random_() % earlier.size()];
     Value made = depth == 0 ? load(source(in_reduction, 0)) : operation(depth - 1, in_reduction);
     earlier_[in_reduction ? 1 : 0].push_back(made);
@@ -121,7 +124,8 @@ class MapMaker {
   Value weighted_sum(const Value& x) {
     std::vector<int> loops = loops_;
     loops.insert(loops.end(), reduction_.begin(), reduction_.end());
-    const Value sum = sum_over(x * load(access(between(0, 1) == 0 ? Element::int8 : Element::int16, loops, Buffer::Role::constant, 0)));
+    const Value sum = sum_over(x * load(access(between(0, 1) == 0 ? Element::int8 : Element::int16, loops,
+                                               Buffer::Role::constant, 0)));
     has_reduced_ = true;
     return between(0, 1) == 0 ? sum : sum + load(source(false, 0));
   }
@@ -137,15 +141,18 @@ class MapMaker {
     const Value a = any();
     const Value b = between(0, 1) == 0 ? any() : Value(number(one_of({4, 9, 17, 33})));
     const Value a32 = wrap(a, one_of({2, 3, 4, 4}));
-    const auto count = [&](int low, int high) { return b.is_constant() ? between(low, high) : clamp(b, low, high); };
-    const int mantissa = one_of({1 << 30, 3 << 29, between(0, INT32_MAX - 1), between(1 << 30, INT32_MAX - 1)});
+    const auto count = [&](int low, int high) {
+      return b.is_constant() ? between(low, high) : clamp(b, low, high);
+    };
+    const int mantissa =
+        one_of({1 << 30, 3 << 29, between(0, INT32_MAX - 1), between(1 << 30, INT32_MAX - 1)});
     const int64_t bound = number(18);
     switch (between(0, 21)) {
       case 0: return a + b;
       case 1: return a - b;
       case 2: return b - a;
       case 3:
-      case 4: return a * b;
+      case 4: return between(0, 3) == 0 ? wrap(a, 2) * (b & 511) : a * b;
       case 5: return a / maximum(b, 1);
       case 6: return minimum(a, b);
       case 7: return maximum(a, b);
@@ -159,7 +166,10 @@ class MapMaker {
       case 15: return requantize(a32, mantissa, between(0, 1) == 0 ? between(-31, 31) : between(-10, 2));
       case 16: return clamp(requantize(a32, mantissa, between(-18, 1)) + bound % 128, -128, 127);
       case 17: return leading_zeros(a);
-      case 18: return if_negative(a, b, any());
+      case 18: {
+        const Value test = between(0, 1) == 0 ? a : a * between(-2, 5);
+        return between(0, 2) == 0 ? if_negative(test, -test, test) : if_negative(test, b, any());
+      }
       case 19: return wrap(a, between(1, 8));
       case 20: return if_negative(a - bound, b, within(a, bound, INT64_MAX));
       default: {

@@ -29,7 +29,8 @@ struct Operand {
 uint64_t claimed_cycles(std::string_view source, bool compact) {
   std::string_view line = source.substr(source.find("; Cycles:"));
   line = line.substr(0, line.find('\n'));
-  const std::string_view key = compact && line.find("compact ") != std::string_view::npos ? "compact " : "at most ";
+  const std::string_view key =
+      compact && line.find("compact ") != std::string_view::npos ? "compact " : "at most ";
   return std::stoul(std::string(line.substr(line.find(key) + key.size())));
 }
 
@@ -59,7 +60,8 @@ class Routines : public ::testing::TestWithParam<bool> {
   void load(const std::string& file, const std::string& label = "") {
     const std::string name = label.empty() ? file : label;
     const assembler::Object object(
-        {.sources = {{"test", fmt::format("zero_page = {}\ncompact_runtime = {:d}\n.word {}\n", zero_page, GetParam(), name)}}});
+        {.sources = {{"test", fmt::format("zero_page = {}\ncompact_runtime = {:d}\n.word {}\n", zero_page,
+                                          GetParam(), name)}}});
     const assembler::Image image = object.link({0x1000, 0x8000});
     EXPECT_FALSE(GetParam() && image.symbols.contains("square_sum_low"));
     std::vector<simulator::Range> writable{{zero_page, math_bytes}};
@@ -82,7 +84,8 @@ class Routines : public ::testing::TestWithParam<bool> {
   uint64_t call(std::initializer_list<Operand> operands, Cell result, int bytes, int in_a = -128) {
     for (int i = 0; i < math_bytes; ++i) machine_.poke(zero_page + i, noise_());
     for (const Operand& operand : operands) {
-      for (int i = 0; i < operand.bytes; ++i) machine_.poke(zero_page + operand.cell + i, operand.value >> (8 * i));
+      for (int i = 0; i < operand.bytes; ++i)
+        machine_.poke(zero_page + operand.cell + i, operand.value >> (8 * i));
     }
     simulator::Registers& registers = machine_.registers();
     registers.a = in_a == -128 ? noise_() : in_a;
@@ -113,7 +116,8 @@ INSTANTIATE_TEST_SUITE_P(Math, Routines, ::testing::Bool(),
 TEST_P(Routines, MultiplyEveryPairOfBytes) {
   load("multiply_8x8");
   for (unsigned a = 0; a < 256; ++a) {
-    for (unsigned b = 0; b < 256; ++b) ASSERT_EQ(call({{math_a, 1, a}, {math_b, 1, b}}, math_product, 2), a * b);
+    for (unsigned b = 0; b < 256; ++b)
+      ASSERT_EQ(call({{math_a, 1, a}, {math_b, 1, b}}, math_product, 2), a * b);
   }
 }
 
@@ -132,7 +136,8 @@ TEST_P(Routines, Multiply32) {
   load("multiply_32x32");
   const std::vector<int32_t> values = probes(64);
   for (const uint32_t a : values) {
-    for (const uint32_t b : values) ASSERT_EQ(call({{math_a, 4, a}, {math_b, 4, b}}, math_product, 8), uint64_t{a} * b);
+    for (const uint32_t b : values)
+      ASSERT_EQ(call({{math_a, 4, a}, {math_b, 4, b}}, math_product, 8), uint64_t{a} * b);
   }
 }
 
@@ -142,7 +147,8 @@ TEST_P(Routines, MultiplyAndAccumulate) {
   for (const uint32_t a : values) {
     for (const uint32_t b : values) {
       const uint32_t c = a % 2 == 0 ? b * 2654435761U : UINT32_MAX;
-      ASSERT_EQ(call({{math_a, 4, a}, {math_b, 4, b}, {math_high, 4, c}}, math_product, 8), uint64_t{a} * b + c);
+      ASSERT_EQ(call({{math_a, 4, a}, {math_b, 4, b}, {math_high, 4, c}}, math_product, 8),
+                uint64_t{a} * b + c);
     }
   }
 }
@@ -179,7 +185,8 @@ TEST_P(Routines, Requantize) {
   for (int shift = -31; shift <= 31; ++shift) {
     for (const int32_t value : probes(64)) {
       const auto any = static_cast<int32_t>(random());
-      for (const int32_t mantissa : {1 << 30, 3 << 29, INT32_MAX, INT32_MIN, (any & INT32_MAX) | 1 << 30, any >> 3}) {
+      for (const int32_t mantissa :
+           {1 << 30, 3 << 29, INT32_MAX, INT32_MIN, (any & INT32_MAX) | 1 << 30, any >> 3}) {
         ASSERT_EQ(call_32(value, mantissa, shift), tflm_requantize(value, mantissa, shift))
             << value << " * " << mantissa << " << " << shift;
       }
@@ -209,8 +216,10 @@ TEST_P(Routines, Divide64) {
   for (int bits = 0; bits < 63; ++bits) {
     for (const int64_t a : {INT64_MIN, INT64_MAX, int64_t{0}, int64_t{-1}, static_cast<int64_t>(random()),
                             static_cast<int64_t>(random()) >> (bits / 2)}) {
-      for (const int64_t b : {int64_t{1} << bits, INT64_MAX >> bits, static_cast<int64_t>(random() >> (bits + 1)) | 1}) {
-        ASSERT_EQ(static_cast<int64_t>(call({{math_a, 8, a}, {math_work, 8, b}}, math_a, 8)), a / b) << a << " / " << b;
+      for (const int64_t b :
+           {int64_t{1} << bits, INT64_MAX >> bits, static_cast<int64_t>(random() >> (bits + 1)) | 1}) {
+        ASSERT_EQ(static_cast<int64_t>(call({{math_a, 8, a}, {math_work, 8, b}}, math_a, 8)), a / b)
+            << a << " / " << b;
       }
     }
   }
@@ -218,7 +227,8 @@ TEST_P(Routines, Divide64) {
 
 TEST_P(Routines, LeadingZeros) {
   load("leading_zeros");
-  for (const uint32_t value : probes(500)) ASSERT_EQ(call({{math_a, 4, value}}, math_b, 1), std::countl_zero(value));
+  for (const uint32_t value : probes(500))
+    ASSERT_EQ(call({{math_a, 4, value}}, math_b, 1), std::countl_zero(value));
 }
 
 TEST_P(Routines, AddBias) {
@@ -236,8 +246,9 @@ TEST_P(Routines, Clamp) {
   for (const int32_t value : values) {
     for (const int32_t bound : values) {
       const auto [low, high] = std::minmax(bound, values[(next += 37) % (values.size() - 1)]);
-      ASSERT_EQ(static_cast<int32_t>(call({{math_a, 4, value}, {math_b, 4, low}, {math_work, 4, high}}, math_a, 4)),
-                std::clamp(value, low, high));
+      ASSERT_EQ(
+          static_cast<int32_t>(call({{math_a, 4, value}, {math_b, 4, low}, {math_work, 4, high}}, math_a, 4)),
+          std::clamp(value, low, high));
     }
   }
 }

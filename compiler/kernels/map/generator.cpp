@@ -248,9 +248,29 @@ class Generator {
     return {Kind::pointer, has_pointer ? place.number : 0, pointer, place.index};
   }
 
+  // Whether the node adds a constant only for an if_negative to test the sign, so that comparing will do.
+  [[nodiscard]] bool is_comparison(int node) const {
+    const Node& sum = map_.nodes[node];
+    if (sum.op != Op::add || schedule_.entries[node].uses != 1 || !range(sum.operands[1]).is_constant())
+      return false;
+    return range(sum.operands[1]).bytes() < 8 &&
+           schedule_.entries[sum.operands[0]].width == range(sum.operands[0]).bytes();
+  }
+
+  // Returns the branch that is taken if `test` is not negative.
+  const char* test_sign(int test) {
+    if (is_comparison(test)) {
+      const std::vector<int>& operands = map_.nodes[test].operands;
+      const int64_t bound = -range(operands[1]).low;
+      const Range both = joined(range(operands[0]), {bound, bound});
+      return compare(code_, values_[operands[0]].value(), constant(bound), both) ? "bcs" : "bcc";
+    }
+    const Number value = values_[test].value();
+    code_("lda", value.is_signed ? value.bytes.back() : immediate(0));
+    return "bpl";
+  }
+
   Number choose(const Node& node, int width) {
-    const Number test = values_[node.operands[0]].value();
-    if (!test.is_signed) return evaluated(node.operands[2]);
     Number result = new_number(code_, width);
     const Operand second = code_.new_label();
     const Operand done = code_.new_label();
@@ -260,8 +280,7 @@ class Generator {
       loops_.settle();
     };
     loops_.settle();
-    code_("lda", test.bytes.back());
-    code_.branch("bpl", second, chance);
+    code_.branch(test_sign(node.operands[0]), second, chance);
     code_.sometimes(1 - chance, [&] {
       side(node.operands[1]);
       code_("jmp", done);

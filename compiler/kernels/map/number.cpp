@@ -31,14 +31,21 @@ bool was_just_stored(const Code& code, const Operand& byte, size_t instructions_
          code.instructions[size - instructions_ago].operand == byte;
 }
 
-// Adds the carry to the variables of `total` from `first` on.
+// Adds the carry to the variables of `total` from `first` on. It is cleared on the rarer path, where that
+// costs least, in case another addition follows.
 void propagate_carry(Code& code, const Number& total, int first) {
+  const Operand carried = code.new_label();
   const Operand done = code.new_label();
-  code.branch("bcc", done, 0.6);
+  constexpr double chance = 0.35;
+  code.branch("bcc", done, 1 - chance);
   for (int i = first; i < total.size(); ++i) {
-    code.sometimes(i == first ? 0.4 : 0.01, [&] { code("inc", total.bytes[i]); });
-    if (i + 1 < total.size()) code.sometimes(i == first ? 0.4 : 0.01, [&] { code.branch("bne", done, 1); });
+    code.sometimes(i == first ? chance : chance / 256, [&] {
+      code("inc", total.bytes[i]);
+      if (i + 1 < total.size()) code.branch("bne", carried, 1);
+    });
   }
+  code.place(carried);
+  code.sometimes(chance, [&] { code("clc"); });
   code.place(done);
 }
 
@@ -121,38 +128,6 @@ void repeat(Code& code, const Operand& count, double typical, const std::functio
     code.branch("bne", again, 1);
   });
   code.place(done);
-}
-
-// Compares by the carry, which outlives loads and stores. True if a set carry means a >= b, else a < b.
-bool compare(Code& code, Number a, Number b, fixed::Range both) {
-  const int width = both.bytes();
-  const bool against_constant = b.is_constant();
-  a = extended(code, a, width);
-  b = extended(code, b, width);
-  const int top = width - 1;
-  if (both.is_signed() && are_zero(b, 0)) {
-    code("lda", a.bytes[top]);
-    code("cmp", immediate(0x80));
-    return false;
-  }
-  int first = 0;
-  while (first < top && b.bytes[first].is(0)) ++first;
-  const bool flips = both.is_signed() && against_constant;
-  const bool overflows = both.is_signed() && !against_constant;
-  if (overflows && first == top) code("sec");
-  for (int i = first; i < width; ++i) {
-    code("lda", a.bytes[i]);
-    if (flips && i == top) code("eor", immediate(0x80));
-    code(i == first && !(overflows && i == top) ? "cmp" : "sbc",
-         flips && i == top ? immediate(b.bytes[i].number ^ 0x80) : b.bytes[i]);
-  }
-  if (!overflows) return true;
-  const Operand true_sign = code.new_label();
-  code.branch("bvc", true_sign, 0.9);
-  code.sometimes(0.1, [&] { code("eor", immediate(0x80)); });
-  code.place(true_sign);
-  code("asl");
-  return false;
 }
 
 }  // namespace
@@ -329,6 +304,37 @@ Number shifted_right_by(Code& code, const Number& a, const Operand& bits, double
   return shift_in_place(code, a, 0, [&](const Number& lower) {
     repeat(code, count, typical_bits, [&] { pass_right(code, lower, a.is_signed); });
   });
+}
+
+bool compare(Code& code, Number a, Number b, fixed::Range both) {
+  const int width = both.bytes();
+  const bool against_constant = b.is_constant();
+  a = extended(code, a, width);
+  b = extended(code, b, width);
+  const int top = width - 1;
+  if (both.is_signed() && are_zero(b, 0)) {
+    code("lda", a.bytes[top]);
+    code("cmp", immediate(0x80));
+    return false;
+  }
+  int first = 0;
+  while (first < top && b.bytes[first].is(0)) ++first;
+  const bool flips = both.is_signed() && against_constant;
+  const bool overflows = both.is_signed() && !against_constant;
+  if (overflows && first == top) code("sec");
+  for (int i = first; i < width; ++i) {
+    code("lda", a.bytes[i]);
+    if (flips && i == top) code("eor", immediate(0x80));
+    code(i == first && !(overflows && i == top) ? "cmp" : "sbc",
+         flips && i == top ? immediate(b.bytes[i].number ^ 0x80) : b.bytes[i]);
+  }
+  if (!overflows) return true;
+  const Operand true_sign = code.new_label();
+  code.branch("bvc", true_sign, 0.9);
+  code.sometimes(0.1, [&] { code("eor", immediate(0x80)); });
+  code.place(true_sign);
+  code("asl");
+  return false;
 }
 
 void choose_extreme(Code& code, const Number& result, const Number& a, const Number& b, fixed::Range both,

@@ -56,6 +56,10 @@ Number shifted_right(Code& code, const Number& a, int bits, int width);
 Number shifted_left_by(Code& code, const Number& a, const Operand& bits, int width, double typical_bits);
 Number shifted_right_by(Code& code, const Number& a, const Operand& bits, double typical_bits);
 
+// Compares two numbers that lie in `both`, by the carry, which outlives loads and stores. Returns true if a
+// set carry means a >= b, and false if it means a < b.
+bool compare(Code& code, Number a, Number b, fixed::Range both);
+
 // Sets `result` to the larger or the smaller of two numbers that lie in `both`. It may be `a` itself.
 void choose_extreme(Code& code, const Number& result, const Number& a, const Number& b, fixed::Range both,
                     bool larger);

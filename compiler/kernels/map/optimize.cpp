@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <functional>
+#include <map>
 #include <optional>
 
 #include "compiler/kernels/map/code.h"
@@ -12,6 +14,9 @@ namespace nnc64::kernels::map {
 namespace {
 
 using Places = std::vector<int>;
+
+const std::map<std::string_view, std::string_view> opposite_branches = {
+    {"bcc", "bcs"}, {"bcs", "bcc"}, {"bmi", "bpl"}, {"bpl", "bmi"}};
 
 bool has(const Places& places, int place) { return std::binary_search(places.begin(), places.end(), place); }
 
@@ -29,7 +34,7 @@ bool is_needed(const Effects& effects, const Places& live) {
                                            [&](int place) { return has(live, place); });
 }
 
-// A register equals variable + plus, or just `plus` where there is no variable.
+// A register, or the carry, equals variable + plus, or just `plus` where there is no variable.
 struct Fact {
   int variable;
   int plus;
@@ -38,7 +43,9 @@ struct Fact {
 };
 
 using Facts = std::vector<Fact>;
-using Registers = std::array<Facts, 3>;
+using Registers = std::array<Facts, carry_flag + 1>;
+
+Facts carry_of(bool is_set) { return {{nowhere, is_set ? 1 : 0}}; }
 
 std::optional<Fact> fact_of(const Operand& operand) {
   if (operand.is_immediate()) return Fact{nowhere, operand.number};
@@ -64,11 +71,13 @@ void step(Registers& registers, const Instruction& instruction) {
     if (!knows(facts, fact)) facts = fact ? Facts{*fact} : Facts{};
   } else if (mnemonic.starts_with('t')) {
     registers[register_named(mnemonic[2])] = registers[register_named(mnemonic[1])];
+  } else if (mnemonic == "clc" || mnemonic == "sec") {
+    registers[carry_flag] = carry_of(mnemonic == "sec");
   } else if (mnemonic == "iny" || mnemonic == "dey") {
     for (Fact& known : registers[register_y]) known.plus += mnemonic == "iny" ? 1 : -1;
   } else {
     for (const int place : effects_of(instruction).writes) {
-      if (place <= register_y) registers[place].clear();
+      if (place <= carry_flag) registers[place].clear();
       for (Facts& facts : registers)
         std::erase_if(facts, [&](Fact known) { return known.variable == place; });
     }
@@ -105,11 +114,28 @@ std::vector<Registers> registers_before(const Code& code) {
       }
       before[i] = now;
       step(now, instruction);
+      const bool tests_carry = instruction.mnemonic == "bcc" || instruction.mnemonic == "bcs";
+      if (tests_carry) now[carry_flag] = carry_of(instruction.mnemonic == "bcs");
       if (instruction.jumps()) changed |= meet(at_label[instruction.operand.number], now);
+      if (tests_carry) now[carry_flag] = carry_of(instruction.mnemonic == "bcc");
       falls_through = instruction.mnemonic != "jmp";
     }
   }
   return before;
+}
+
+// Whether N and Z, at the end of `code`, still come from what was last put in the register.
+bool flags_describe(int target, const std::vector<Instruction>& code) {
+  const auto last = std::find_if_not(code.rbegin(), code.rend(), stores);
+  if (last == code.rend() || last->mnemonic == "jsr") return false;
+  const Places written = effects_of(*last).writes;
+  return std::find(written.begin(), written.end(), target) != written.end();
+}
+
+bool changes_nothing(const Instruction& instruction, const Registers& registers) {
+  const std::string_view mnemonic = instruction.mnemonic;
+  if (stores(instruction)) return knows(registers[register_named(mnemonic[2])], fact_of(instruction.operand));
+  return (mnemonic == "clc" || mnemonic == "sec") && registers[carry_flag] == carry_of(mnemonic == "sec");
 }
 
 // The quickest instructions with the effect of `load`, which are none if its register is already right.
@@ -121,7 +147,7 @@ void add_load(std::vector<Instruction>& out, Instruction load, const Registers& 
     for (int i = 0; i < std::abs(distance); ++i) add(distance > 0 ? "iny" : "dey");
   };
   if (!fact) return out.push_back(std::move(load));
-  if (!needs_flags && knows(registers[target], fact)) return;
+  if (knows(registers[target], fact) && (!needs_flags || flags_describe(target, out))) return;
 
   const int plus = load.operand.is_variable() ? load.operand.number : 0;
   if (target == register_y) {
@@ -154,8 +180,7 @@ void reuse_registers(Code& code) {
     Instruction& instruction = code.instructions[i];
     if (loads(instruction)) {
       add_load(out, std::move(instruction), before[i], has(live[i], result_flags));
-    } else if (!stores(instruction) ||
-               !knows(before[i][register_named(instruction.mnemonic[2])], fact_of(instruction.operand))) {
+    } else if (!changes_nothing(instruction, before[i])) {
       out.push_back(std::move(instruction));
     }
   }
@@ -177,6 +202,21 @@ bool absorb(Instruction& last, const Instruction& next, const Places& live) {
   return false;
 }
 
+// `label` is about to follow `code`.
+void shorten_jumps(std::vector<Instruction>& code, const Operand& label) {
+  auto last = std::find_if_not(code.rbegin(), code.rend(), std::mem_fn(&Instruction::is_label));
+  if (last == code.rend() || !last->jumps()) return;
+  if (last->operand == label) {
+    code.erase(std::next(last).base());
+  } else if (last == code.rbegin() && last->mnemonic == "jmp" && code.size() > 1) {
+    Instruction& branch = code[code.size() - 2];
+    const auto opposite = opposite_branches.find(branch.mnemonic);
+    if (opposite == opposite_branches.end() || branch.operand != label) return;
+    branch = {opposite->second, last->operand, branch.runs, 1 - branch.extra_cycles};
+    code.pop_back();
+  }
+}
+
 void drop_unneeded(Code& code) {
   const std::vector<Places> live = live_after(code);
   std::vector<Instruction> out;
@@ -185,10 +225,7 @@ void drop_unneeded(Code& code) {
     if (!is_needed(effects_of(instruction), live[i])) continue;
     if (instruction.mnemonic == "eor" && instruction.operand.is(0) && !has(live[i], result_flags)) continue;
     if (!out.empty() && absorb(out.back(), instruction, live[i])) continue;
-    while (instruction.is_label() && !out.empty() && out.back().jumps() &&
-           out.back().operand == instruction.operand) {
-      out.pop_back();
-    }
+    if (instruction.is_label()) shorten_jumps(out, instruction.operand);
     out.push_back(std::move(instruction));
   }
   code.instructions = std::move(out);

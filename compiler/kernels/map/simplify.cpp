@@ -69,7 +69,7 @@ class Reshaper : public Rewriter {
         built.operands[1] =
             make(Op::within, {make(Op::minimum, {built.operands[1], number(64)}), number(0), number(64)});
         break;
-      case Op::if_negative: built.value = 0; break;
+      case Op::if_negative: return choice(built.operands[0], built.operands[1], built.operands[2]);
       default: break;
     }
     return make(std::move(built));
@@ -99,6 +99,21 @@ class Reshaper : public Rewriter {
       if (wrapped != raised) return make(Op::requantize, {wrapped, mantissa, number(0)});
     }
     return make(Op::requantize, {x, mantissa, shift});
+  }
+
+  // A positive factor changes no sign, and is cheaper to apply to a magnitude.
+  int choice(int test, int first, int second) {
+    const Node product = node(test);
+    const Node negation = node(first);
+    const bool is_magnitude = second == test && negation.op == Op::subtract && negation.operands[1] == test &&
+                              range(negation.operands[0]) == Range{0, 0};
+    if (product.op == Op::multiply && is_constant(product.operands[1]) && value(product.operands[1]) > 0) {
+      const int x = product.operands[0];
+      if (!is_magnitude) return choice(x, first, second);
+      return make(Op::multiply, {choice(x, make(Op::subtract, {number(0), x}), x), product.operands[1]});
+    }
+    const int chosen = make(Op::if_negative, {test, first, second});
+    return is_magnitude ? make(Op::within, {chosen, number(0), number(INT64_MAX)}) : chosen;
   }
 
   int extreme(Op op, int a, int b) {
@@ -168,6 +183,10 @@ class Expander : public Rewriter {
   int rebuild(Node built) override {
     const std::vector<int>& operands = built.operands;
     if (built.op == Op::load && !operands.empty()) return indexed_load(built);
+    if (built.op == Op::multiply && effort_ != Effort::small && has_nine_bits(operands[1]) &&
+        range(operands[0]).bytes() == 2) {
+      return times_nine_bits(operands[0], operands[1]);
+    }
     const bool by_constants = operands.size() > 1 && std::all_of(operands.begin() + 1, operands.end(),
                                                                  [&](int i) { return is_constant(i); });
     if (!by_constants || is_constant(operands[0])) return make(std::move(built));
@@ -213,6 +232,17 @@ class Expander : public Rewriter {
       return inside(make(op, {left(x, std::countr_zero(rest)), left(x, lowest)}), range(product));
     }
     return product;
+  }
+
+  [[nodiscard]] bool has_nine_bits(int x) const {
+    return !is_constant(x) && range(x).inside({0, 511}) && range(x).high > 255 && node(x).op == Op::bit_and;
+  }
+
+  // The ninth bit needs no multiplication.
+  int times_nine_bits(int x, int factor) {
+    const int low = make(Op::multiply, {x, make(Op::bit_and, {factor, number(255)})});
+    const int product = make(Op::if_negative, {plus(factor, -256), low, make(Op::add, {low, left(x, 8)})});
+    return inside(product, range(make(Op::multiply, {x, factor})));
   }
 
   int divided(int x, int64_t divisor) {
