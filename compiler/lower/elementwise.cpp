@@ -13,7 +13,7 @@ namespace {
 constexpr int byte_values = 256;
 
 // Below this many elements, tables for the two inputs of a sum cost more memory than their speed is worth.
-constexpr int least_elements_for_sum_tables = 32;
+constexpr int least_elements_for_sum_tables(Goal goal) { return goal == Goal::speed ? 32 : 1024; }
 
 bool is_scalar_constant(const Tensor& tensor) { return tensor.is_constant() && tensor.elements() == 1; }
 
@@ -122,7 +122,8 @@ void Elementwise::compute(const Operator& op) {
     const Tensor& input = graph_.input(op, position);
     return is_scalar_constant(input) ? input.integers()[0] : load(walk(position));
   };
-  const bool by_tables = has_sum_tables(graph_, op) && output.elements() >= least_elements_for_sum_tables;
+  const bool by_tables =
+      has_sum_tables(graph_, op) && output.elements() >= least_elements_for_sum_tables(lowering_.goal);
   const Value result = by_tables ? sum_by_tables(lowering_, op, load_byte(walk(0)), load_byte(walk(1)))
                                  : formula_of(lowering_, op)(element(0), element(1));
   lowering_.map(output.shape, lowering_.output(op), result);

@@ -181,8 +181,7 @@ Formula sigmoid_16(const Site& site) {
                 site.input.scale());
   }
   return unary([site, is_tanh, shift, whole_factor = static_cast<int64_t>(factor)](const Value& a) {
-    const Value argument = (a * whole_factor + ((int64_t{1} << shift) >> 1)) >> shift;
-    return is_tanh ? tanh_16(site.lowering, argument) : logistic_16(site.lowering, argument);
+    return rescaled(is_tanh ? tanh_16 : logistic_16, site.lowering, a, whole_factor, shift);
   });
 }
 

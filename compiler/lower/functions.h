@@ -6,12 +6,18 @@
 
 namespace nnc64::lower {
 
-// These two take x * 3 * 4096 and give the function's value * 32768.
-Value logistic_16(Lowering& lowering, const Value& argument);
-Value tanh_16(Lowering& lowering, const Value& argument);
+// These two give the function of argument * factor / (3 * 4096), times 32768.
+Value logistic_16(Lowering& lowering, const Value& argument, int64_t factor);
+Value tanh_16(Lowering& lowering, const Value& argument, int64_t factor);
 
-// 2^61 / x, at most the highest int32, for x from 2^30 up to 2^31.
+// The same for argument * factor / 2^shift, rounded.
+using Sigmoid16 = Value (*)(Lowering&, const Value&, int64_t);
+Value rescaled(Sigmoid16 function, Lowering& lowering, const Value& argument, int64_t factor, int shift);
+
+// 2^61 / x, at most the highest int32, for x from 2^30 up to 2^31. The second form is shorter code: it adds
+// steps that refine `count` estimates in a loop.
 Value reciprocal(const Value& x);
+Value reciprocal_by_loop(Lowering& lowering, const Value& x, int count);
 
 // 1 / sqrt(x) as a multiplier, in parts, so that a program can loop over the costly one. The estimate
 // starts as `first_estimate` and is refined `refinements` times.

@@ -53,8 +53,8 @@ void lower_operator(Lowering& lowering, const Operator& op) {
 
 }  // namespace
 
-fixed::Program lower(const graph::Graph& graph) {
-  Lowering lowering(graph);
+fixed::Program lower(const graph::Graph& graph, Goal goal) {
+  Lowering lowering(graph, goal);
   Elementwise elementwise(lowering);
   for (const Operator& op : graph.operators) {
     if (is_edge_conversion(graph, op)) continue;

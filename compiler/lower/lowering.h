@@ -10,6 +10,7 @@
 #include "compiler/fixed/builder.h"
 #include "compiler/fixed/program.h"
 #include "compiler/graph/graph.h"
+#include "compiler/lower/lower.h"
 
 namespace nnc64::lower {
 
@@ -33,9 +34,11 @@ inline constexpr int most_steps = 50'000;
 
 class Lowering {
  public:
-  explicit Lowering(const graph::Graph& model) : graph(model), places_(model.tensors.size()) {}
+  Lowering(const graph::Graph& model, Goal wanted)
+      : graph(model), goal(wanted), places_(model.tensors.size()) {}
 
   const graph::Graph& graph;
+  const Goal goal;
 
   // Steps added from now on belong to `op`.
   void begin_layer(const Operator& op);

@@ -3,6 +3,7 @@
 #include <gemmlowp/fixedpoint/fixedpoint.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "compiler/fixed/arithmetic.h"
@@ -59,35 +60,92 @@ Numbers exponentials(const Tensor& input, float beta) {
   return table;
 }
 
-void softmax_8(Lowering& lowering, const Operator& op) {
-  const Tensor& output = lowering.graph.output(op);
-  const Numbers table = exponentials(lowering.graph.input(op), op.options.beta);
-  const Rows rows(lowering, op);
-  const Value distance =
-      within(rows.keep("largest", Element::int8, maximum_over(rows.element)) - rows.element, 0, 255);
-  const auto exponential = [&](int64_t entries) {
-    return lowering.look_up("exponentials", table, within(distance, 0, entries - 1));
-  };
+// int8 softmax. A row's sum, which has `zeros_` leading zeros, is shifted up into `normalised_`.
+class Softmax {
+ public:
+  Softmax(Lowering& lowering, const Operator& op)
+      : lowering_(lowering),
+        type_(lowering.graph.output(op).type),
+        half_step_bits_(30 - 8 * size_of(type_)),
+        table_(exponentials(lowering.graph.input(op), op.options.beta)),
+        rows_(lowering, op) {}
 
-  const int64_t entries = std::ssize(table);
-  const Value term = if_negative(distance - entries, ((exponential(entries) >> (sum_shift - 1)) + 1) >> 1, 0);
-  constexpr int64_t one = 1 << (31 - sum_shift);
-  const int64_t largest_sum = std::min<int64_t>(one * rows.length, INT32_MAX);
-  const Value sum =
-      within(rows.keep("sum", Element::int32, minimum(sum_over(term), INT32_MAX)), one, largest_sum);
-  const Value zeros = within(rows.keep("headroom", Element::uint8, leading_zeros(sum)), 1, sum_shift);
-  const Value scale =
-      rows.keep("reciprocal", Element::int32, reciprocal(within(sum << (zeros - 1), 1 << 30, INT32_MAX)));
+  void lower() {
+    const Value largest = rows_.keep("largest", Element::int8, maximum_over(rows_.element));
+    distance_ = within(largest - rows_.element, 0, 255);
+    add_up();
 
-  // An exponential below half a step of the output rounds to nothing, whatever the sum.
-  const int half_step_bits = 30 - 8 * size_of(output.type);
-  int64_t visible = entries;
-  while (table[visible - 1] >> half_step_bits == 0) --visible;
-  const Value half_steps = high_multiply(within(scale, 0, INT32_MAX), exponential(visible)) >> half_step_bits;
-  const Value steps = ((half_steps >> (sum_shift - zeros)) + 1) >> 1;
-  rows.store(if_negative(distance - visible, minimum(steps + lowest(output.type), highest(output.type)),
-                         lowest(output.type)));
-}
+    // An exponential below half a step of the output rounds to nothing, whatever the sum.
+    int64_t visible = std::ssize(table_);
+    while (table_[visible - 1] >> half_step_bits_ == 0) --visible;
+    const Value steps = lowering_.goal == Goal::size ? steps_by_loop(exponential(visible))
+                        : type_ == Type::int8
+                            ? steps_by_estimate(exponential(visible))
+                            : exact_steps(exponential(visible), keep(reciprocal(normalised_)));
+    rows_.store(if_negative(distance_ - visible, minimum(steps, highest(type_) - lowest(type_)), 0) +
+                lowest(type_));
+  }
+
+ private:
+  [[nodiscard]] Value exponential(int64_t entries) const {
+    return lowering_.look_up("exponentials", table_, within(distance_, 0, entries - 1));
+  }
+
+  [[nodiscard]] Value keep(const Value& value) const {
+    return within(rows_.keep("scale", Element::int32, value), 0, INT32_MAX);
+  }
+
+  void add_up() {
+    constexpr int64_t one = 1 << (31 - sum_shift);
+    const int64_t entries = std::ssize(table_);
+    const Value term =
+        if_negative(distance_ - entries, (exponential(entries) + (1 << (sum_shift - 1))) >> sum_shift, 0);
+    const int64_t largest_sum = std::min<int64_t>(one * rows_.length, INT32_MAX);
+    const Value sum =
+        within(rows_.keep("sum", Element::int32, minimum(sum_over(term), INT32_MAX)), one, largest_sum);
+    const Value zeros = rows_.keep("headroom", Element::uint8, leading_zeros(sum));
+    zeros_ = within(zeros, std::countl_zero(static_cast<uint32_t>(largest_sum)), sum_shift);
+    normalised_ = within(sum << (zeros_ - 1), 1 << 30, INT32_MAX);
+  }
+
+  [[nodiscard]] Value exact_steps(const Value& exponential, const Value& inverse) const {
+    return ((high_multiply(inverse, exponential) >> half_step_bits_ >> (sum_shift - zeros_)) + 1) >> 1;
+  }
+
+  Value steps_by_loop(const Value& exponential) {
+    const Value x = within(keep(normalised_), 1 << 30, INT32_MAX);
+    return exact_steps(exponential, reciprocal_by_loop(lowering_, x, rows_.count));
+  }
+
+  // 2^31 / x for x from 2^15 up to 2^16, by straight lines: less than 1 too low or 2 too high.
+  [[nodiscard]] Value rough_inverse(const Value& x) const {
+    Numbers inverses;
+    for (int at = 1 << 15; at <= 1 << 16; at += 256) inverses.push_back(INT32_MAX / at);
+    const Access table = lowering_.table("inverses", inverses);
+    const Value here = load(table, (x >> 8) - 128);
+    return here - ((within(here - load(moved(table, 1), (x >> 8) - 128), 0, 511) * (x & 255)) >> 8);
+  }
+
+  // A 16-bit product gives the result in 256ths of a step. Cutting the sum adds at most 2, the inverse is
+  // off as it says, and cutting the exponential and the product each take off at most 1. Only when that
+  // leaves the rounding in doubt are TFLM's seven long multiplications needed.
+  Value steps_by_estimate(const Value& exponential) {
+    constexpr int margin = 5;
+    const Value inverse = rows_.keep("rough inverse", Element::uint16, rough_inverse(normalised_ >> 15));
+    const Value fine = (((exponential >> 15) * inverse) >> 16 >> (sum_shift - zeros_)) + 128 + margin;
+    return if_negative((fine & 255) - 2 * margin, exact_steps(exponential, reciprocal(normalised_)),
+                       fine >> 8);
+  }
+
+  Lowering& lowering_;
+  Type type_;
+  int half_step_bits_;
+  Numbers table_;
+  Rows rows_;
+  Value distance_ = 0;  // of an element below its row's largest
+  Value zeros_ = 0;
+  Value normalised_ = 0;
+};
 
 // TFLM's table of a function over an int16 argument: 513 samples, each moved by half the error in the
 // middle of its segment. All of it is float arithmetic, whose every rounding matters.
@@ -152,7 +210,7 @@ void softmax_16(Lowering& lowering, const Operator& op) {
 
 void lower_softmax(Lowering& lowering, const Operator& op) {
   if (lowering.graph.input(op).type == Type::int8) {
-    softmax_8(lowering, op);
+    Softmax(lowering, op).lower();
   } else {
     softmax_16(lowering, op);
   }

@@ -103,7 +103,7 @@ class Lstm {
     for (int which = 0; which < gate_count; ++which) {
       lowering_.map({batches_, cells_}, gate(which), saturate_16(direct[which] + recurrent[which]));
     }
-    lowering_.map({cell_gate, batches_, cells_}, gates_, logistic_16(lowering_, load(gates_) * 3));
+    lowering_.map({cell_gate, batches_, cells_}, gates_, logistic_16(lowering_, load(gates_), 3));
     lowering_.map({batches_, cells_}, cell_, next_cell());
     lowering_.map({batches_, cells_}, hidden_, next_hidden());
 
@@ -118,7 +118,7 @@ class Lstm {
   Value next_cell() {
     const double scale = graph_.input(op_, cell_state).scale();
     const Value kept = requantize(sigmoid_gate(forget_gate) * load(cell_), to_multiplier(gate_output_scale));
-    const Value candidate = tanh_16(lowering_, load(gate(cell_gate)) * 3);
+    const Value candidate = tanh_16(lowering_, load(gate(cell_gate)), 3);
     const Value added = requantize(sigmoid_gate(input_gate) * candidate,
                                    to_multiplier(gate_output_scale * gate_output_scale / scale));
     const Value sum = saturate_16(kept) + saturate_16(added);
@@ -132,9 +132,7 @@ class Lstm {
     const float cell_scale = graph_.input(op_, cell_state).scale();
     const int shift = rounded_log2(cell_scale).power + 12;
     if (shift > 14 || shift < -30) throw Error("its cell state has the unusable scale {:g}", cell_scale);
-    const Value tripled = load(cell_) * 3;
-    const Value argument = shift >= 0 ? tripled << shift : (tripled + (1 << (-shift - 1))) >> -shift;
-    const Value product = tanh_16(lowering_, argument) * sigmoid_gate(output_gate);
+    const Value product = rescaled(tanh_16, lowering_, load(cell_), 3, -shift) * sigmoid_gate(output_gate);
     return to_output(
         requantize(product, to_multiplier(gate_output_scale * gate_output_scale / hidden.scale())), hidden);
   }

@@ -54,7 +54,8 @@ TEST_P(Lowered, GivesTheBytesOfTflm) {
   }
 }
 
-TEST_P(Lowered, MatchesTheReferenceInEveryTensorOnRandomInputs) {
+TEST_P(Lowered, ForSizeMatchesTheReferenceInEveryTensor) {
+  program_ = lower::lower(graph_, lower::Goal::size);
   std::mt19937 random(1);
   fixed::Interpreter interpreter(program_);
   reference::Runner reference(graph_);
