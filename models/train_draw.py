@@ -14,7 +14,7 @@ FOLDER = Path(__file__).parent / "draw"
 HELD_OUT = 1000
 DISTORTIONS = 6  # of each handwritten digit
 DRAWINGS = 12000
-EPOCHS = 8
+EPOCHS = 14
 BATCH = 64
 
 
@@ -49,9 +49,9 @@ def main() -> None:
         [
             keras.Input((28, 28, 1)),
             keras.layers.AveragePooling2D(2),
-            keras.layers.Conv2D(12, 5, strides=2, activation="relu"),
+            keras.layers.Conv2D(8, 5, strides=2, activation="relu"),
             keras.layers.Flatten(),
-            keras.layers.Dense(40, activation="relu"),
+            keras.layers.Dense(48, activation="relu"),
             keras.layers.Dense(10, activation="softmax"),
         ]
     )

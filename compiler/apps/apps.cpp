@@ -119,7 +119,8 @@ void store_samples(Application& application, std::span<const Trial> trials) {
   for (const Trial& trial : trials) {
     for (const Bytes& input : trial.inputs) bytes.insert(bytes.end(), input.begin(), input.end());
   }
-  application.assembly.push_back({"samples.s", ".segment \"RODATA\"\n" + byte_table("stored_samples", bytes)});
+  application.assembly.push_back(
+      {"samples.s", ".segment \"RODATA\"\n" + byte_table("stored_samples", bytes)});
   application.exports.push_back({"stored_samples", "stored_samples"});
   application.sample_bytes = static_cast<int>(bytes.size());
 }
@@ -148,7 +149,8 @@ std::vector<Application> applications(const graph::Graph& graph, const Request& 
   if (graph.inputs.empty()) throw Error("the model has no input, so only --app harness can run it");
   const Subject subject(graph, request);
   const std::vector<Variant> variants = variants_for(subject, graph);
-  const size_t room = std::clamp<size_t>(most_stored_bytes / byte_count(subject.inputs), 1, most_stored_samples);
+  const size_t room =
+      std::clamp<size_t>(most_stored_bytes / byte_count(subject.inputs), 1, most_stored_samples);
   const std::vector<Trial> trials =
       run_trials(graph, std::span(request.samples).first(std::min(request.samples.size(), room)));
 

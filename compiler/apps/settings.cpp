@@ -15,6 +15,7 @@ constexpr int most_unnamed_scores = 100;
 Classes classes_of(const graph::Edge& edge, bool has_probabilities, bool has_names) {
   if (edge.elements() == 1)
     return !has_names ? Classes::none : edge.scale == 0 ? Classes::index : Classes::one_score;
+  if (edge.type == graph::Type::int64) return Classes::none;
   if (has_names) return Classes::scores;
   const bool is_vector = std::ranges::max(edge.shape) == edge.elements();
   return is_vector && has_probabilities && edge.elements() <= most_unnamed_scores ? Classes::scores
@@ -94,6 +95,7 @@ class Writer {
     const std::vector<std::string>& names = subject_.request.class_names;
     flag("HAS_CLASSES", has_classes);
     flag("SHOWS_SCORES", shows_scores(subject_, screen_));
+    define("SCORE_BYTES", size_of(edge.type));
     flag("SCORES_ARE_SHORT", widest(edge, 0) <= short_width);
     flag("CLASS_IS_INDEX", subject_.classes == Classes::index);
     define("NAMED_CLASSES", names.size());
@@ -173,7 +175,8 @@ Subject::Subject(const graph::Graph& graph, const Request& wanted)
       has_probabilities(holds_probabilities(graph, outputs[0])) {
   classes = classes_of(outputs[0], has_probabilities, !request.class_names.empty());
   // Whatever answers a drawing is taken for a classifier.
-  if (request.kind == Kind::draw && outputs[0].elements() > 1) classes = Classes::scores;
+  if (request.kind == Kind::draw && outputs[0].elements() > 1 && outputs[0].scale != 0)
+    classes = Classes::scores;
 }
 
 int value_count(const std::vector<graph::Edge>& edges) {

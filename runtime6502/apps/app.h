@@ -36,6 +36,7 @@ void print_short_value(int32_t value);
 void print_count(uint16_t count);
 void print_time(void); /* of the last inference */
 
+#define SCORES nnc64_output0
 extern const char class_names[]; /* each ends with a zero byte */
 uint16_t top_class(void);        /* selects the first output */
 void print_class(uint16_t index);

@@ -5,7 +5,7 @@ basic_bytes = $90 - basic_first
 
 .segment "CODE"
 
-; basic_save, basic_restore: keep and put back that zero page and the screen's colours.
+; basic_save, basic_restore: keep and put back that zero page and the screen's colours and letters.
 ; Clobbers: A, X
 basic_save:
         ldx #basic_bytes - 1
@@ -19,6 +19,8 @@ basic_save:
         sta basic_background+1
         lda $0286
         sta basic_text_colour+1
+        lda $d018
+        sta basic_character_set+1
         rts
 
 basic_restore:
@@ -36,8 +38,10 @@ basic_background:
 basic_text_colour:
         lda #0
         sta $0286
-        lda #$8e                ; back to capitals and graphics
-        jmp $ffd2
+basic_character_set:            ; not by CHROUT, which in Open ROMs would move the screen too
+        lda #0
+        sta $d018
+        rts
 
 .segment "BSS"
 basic_zero_page: .res basic_bytes

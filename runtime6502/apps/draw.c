@@ -24,6 +24,7 @@ enum { FRAMES_PER_STEP = 5, CURSOR = 91, CANVAS = 40 * FRAME_ROW + FRAME_COLUMN 
 static uint8_t cursor_x, cursor_y;
 static uint8_t cursor_is_on_ink;
 static uint8_t pen_is_down;
+static uint8_t left, right, top, bottom; /* of the ink */
 
 static void go_to_cursor(void) { go(FRAME_COLUMN + cursor_x, FRAME_ROW + cursor_y); }
 
@@ -33,6 +34,12 @@ static void hide_cursor(void) {
 }
 
 static void show_cursor(void) {
+  if (pen_is_down) {
+    if (cursor_x < left) left = cursor_x;
+    if (cursor_x > right) right = cursor_x;
+    if (cursor_y < top) top = cursor_y;
+    if (cursor_y > bottom) bottom = cursor_y;
+  }
   cursor_is_on_ink = pen_is_down || SCREEN[CANVAS + 40 * cursor_y + cursor_x] == BLOCK;
   go_to_cursor();
   put(cursor_is_on_ink ? CURSOR + 128 : CURSOR, pen_is_down ? LIGHT_GREEN : YELLOW);
@@ -41,24 +48,7 @@ static void show_cursor(void) {
 /* ---- From the drawing to the model's input ---- */
 
 static uint8_t x, y;
-static uint8_t left, right, top, bottom;
 static uint8_t pixel_columns[FRAME_CELLS], pixel_rows[FRAME_CELLS];
-
-static void visit_ink(void (*visit)(void)) {
-  const uint8_t* cells = SCREEN + CANVAS;
-  for (y = 0; y != FRAME_CELLS; ++y, cells += 40) {
-    for (x = 0; x != FRAME_CELLS; ++x) {
-      if (cells[x] == BLOCK) visit();
-    }
-  }
-}
-
-static void widen_bounds(void) {
-  if (x < left) left = x;
-  if (x > right) right = x;
-  if (y < top) top = y;
-  bottom = y;
-}
 
 /* Centres the cells from `first` to `last` along an axis of `size` pixels. */
 static void place(uint8_t* pixels, uint8_t first, uint8_t last, uint8_t size, uint8_t extent) {
@@ -66,33 +56,42 @@ static void place(uint8_t* pixels, uint8_t first, uint8_t last, uint8_t size, ui
   for (; first <= last; ++first, position += 2 * SPAN) pixels[first] = (uint8_t)(position / (2U * extent));
 }
 
-static void stamp(void) {
-  uint8_t* pixel = PIXELS + pixel_rows[y] * DRAW_WIDTH + pixel_columns[x];
 #if HAS_BRUSH
-  static const uint8_t brush[9] = {100, 200, 100, 200, 255, 200, 100, 200, 100};
-  uint8_t i;
-  pixel -= DRAW_WIDTH + 1;
-  for (i = 0; i != 9; ++i) {
-    if ((uint8_t)(*pixel ^ DRAW_SIGN_BIT) < brush[i]) *pixel = brush[i] ^ DRAW_SIGN_BIT;
-    pixel += i == 2 || i == 5 ? DRAW_WIDTH - 2 : 1;
-  }
-#else
-  *pixel = 255 ^ DRAW_SIGN_BIT;
-#endif
+/* Brightens a pixel of the 3x3 brush. cc65 makes quick work of a constant index from a register pointer. */
+#define PAINT(row, column, level)                                               \
+  if ((uint8_t)(corner[(row)*DRAW_WIDTH + (column)] ^ DRAW_SIGN_BIT) < (level)) \
+  corner[(row)*DRAW_WIDTH + (column)] = (level) ^ DRAW_SIGN_BIT
+
+static void stamp(void) {
+  register uint8_t* corner = PIXELS + pixel_rows[y] * DRAW_WIDTH + pixel_columns[x] - (DRAW_WIDTH + 1);
+  PAINT(0, 0, 100);
+  PAINT(0, 1, 200);
+  PAINT(0, 2, 100);
+  PAINT(1, 0, 200);
+  PAINT(1, 1, 255);
+  PAINT(1, 2, 200);
+  PAINT(2, 0, 100);
+  PAINT(2, 1, 200);
+  PAINT(2, 2, 100);
 }
+#else
+static void stamp(void) { PIXELS[pixel_rows[y] * DRAW_WIDTH + pixel_columns[x]] = 255 ^ DRAW_SIGN_BIT; }
+#endif
 
 static void recognise(void) {
+  const uint8_t* cells = SCREEN + CANVAS + 40 * top;
   uint8_t extent = LEAST_EXTENT;
-  left = top = FRAME_CELLS;
-  right = 0;
-  visit_ink(widen_bounds);
   if (left == FRAME_CELLS) return;
   if (right - left > extent) extent = (uint8_t)(right - left);
   if (bottom - top > extent) extent = (uint8_t)(bottom - top);
   place(pixel_columns, left, right, DRAW_WIDTH, extent);
   place(pixel_rows, top, bottom, DRAW_HEIGHT, extent);
   memset(PIXELS, DRAW_SIGN_BIT, DRAW_WIDTH * DRAW_HEIGHT);
-  visit_ink(stamp);
+  for (y = top; y <= bottom; ++y, cells += 40) {
+    for (x = left; x <= right; ++x) {
+      if (cells[x] == BLOCK) stamp();
+    }
+  }
   nnc64_reset();
   run_with_progress();
   show_results();
@@ -113,7 +112,8 @@ static void clear_drawing(void) {
   }
   cursor_x = 5;
   cursor_y = 3;
-  pen_is_down = 0;
+  pen_is_down = right = bottom = 0;
+  left = top = FRAME_CELLS;
 }
 
 static void move(uint8_t directions) {

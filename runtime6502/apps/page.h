@@ -62,9 +62,10 @@ void show_status(void);
 void run_self_test(void); /* of every sample */
 
 /* scores.c */
+typedef nnc64_output0_t Score;
 uint16_t measure_scores(void); /* for the two below; returns the top class */
-uint8_t score_in_parts(int32_t score, uint8_t parts);
-void draw_bar(int32_t score, uint8_t cells, uint8_t colour);
+uint8_t score_in_parts(Score score, uint8_t parts);
+void draw_bar(Score score, uint8_t cells, uint8_t colour);
 
 /* panel.c */
 void draw_frame(void);

@@ -34,15 +34,20 @@ void clear_panel(void) {
 #if SHOWS_SCORES
 #define TOP_CLASSES 6
 
-static void show_score(uint16_t index, int32_t score, uint8_t is_best) {
+#ifdef CERTAINTY
+static void show_percent(uint8_t percent) {
+  go(PANEL_COLUMN + PANEL_WIDTH - (percent < 10 ? 2 : percent < 100 ? 3 : 4), row - 1);
+  print_count(percent);
+  nnc64_print_symbol('%');
+}
+#endif
+
+static void show_score(uint16_t index, Score score, uint8_t is_best) {
   next_row();
   nnc64_print_text(is_best ? IN_WHITE : IN_GREY);
   print_class(index);
 #ifdef CERTAINTY
-  go(PANEL_COLUMN + PANEL_WIDTH - 4, row - 1);
-  nnc64_print_width = 3;
-  print_count(score_in_parts(score, 100));
-  nnc64_print_symbol('%');
+  show_percent(score_in_parts(score, 100));
 #elif SCORES_ARE_SHORT
   go(PANEL_COLUMN + PANEL_WIDTH - SHORT_WIDTH, row - 1);
   print_short_value(score);
@@ -56,8 +61,8 @@ static void show_score(uint16_t index, int32_t score, uint8_t is_best) {
 void show_results(void) {
   uint16_t shown = measure_scores();
   uint16_t last, i;
-  int32_t score = value_at(shown);
-  int32_t limit, candidate;
+  Score score = SCORES[shown];
+  Score limit, candidate;
   uint8_t rank;
   clear_panel();
   for (rank = 0; rank != TOP_CLASSES && rank != edge.elements; ++rank) {
@@ -65,7 +70,7 @@ void show_results(void) {
     last = shown;
     limit = score;
     for (i = 0; i != edge.elements; ++i) {
-      candidate = value_at(i);
+      candidate = SCORES[i];
       if (candidate > limit || (candidate == limit && i <= last)) continue;
       if (shown == last || candidate > score) {
         shown = i;

@@ -4,84 +4,97 @@
 #include "page.h"
 
 static Picture picture;
-static const uint8_t* cell_data; /* the channel being read */
-static uint8_t column, row;      /* in dots */
+static uint8_t column, row; /* in dots */
+static const uint8_t *upper, *lower;
 static uint8_t dots[4];
-static uint8_t darkest, brightest;
-static uint8_t i;
+static uint8_t darkest, brightest, shade_step;
+static uint8_t i, level;
 
-static void read_cell(void) {
-  for (i = 0; i != 4; ++i) {
-    dots[i] = cell_data[picture.row_offsets[row + (i >> 1)] + picture.column_offsets[column + (i & 1)]] ^
-              picture.sign_bit;
-  }
+static void start_row(void) {
+  upper = picture.data + picture.row_offsets[row];
+  lower = picture.data + picture.row_offsets[row + 1];
 }
 
-static void measure_cell(void) {
-  for (i = 0; i != 4; ++i) {
-    if (dots[i] < darkest) darkest = dots[i];
-    if (dots[i] > brightest) brightest = dots[i];
-  }
+static void read_cell(uint16_t channel_offset) {
+  const uint16_t* offsets = picture.column_offsets + column;
+  uint16_t offset = offsets[0] + channel_offset;
+  dots[0] = upper[offset] ^ picture.sign_bit;
+  dots[2] = lower[offset] ^ picture.sign_bit;
+  offset = offsets[1] + channel_offset;
+  dots[1] = upper[offset] ^ picture.sign_bit;
+  dots[3] = lower[offset] ^ picture.sign_bit;
 }
 
-static uint8_t shade_step;
+static void measure_contrast(void) {
+  darkest = 255;
+  brightest = 0;
+  for (row = 0; row != picture.rows; row += 2) {
+    start_row();
+    for (column = 0; column != picture.columns; column += 2) {
+      read_cell(0);
+      for (i = 0; i != 4; ++i) {
+        level = dots[i];
+        if (level < darkest) darkest = level;
+        if (level >= brightest) brightest = level;
+      }
+    }
+  }
+  shade_step = (uint8_t)((uint8_t)(brightest - darkest) / 5 + 1);
+}
 
-/* From 0, for `darkest`, to 4. */
-static uint8_t shade_of(uint8_t level) {
-  uint8_t shade = 0;
-  uint8_t rest = level;
-  if (rest < darkest) return 0;
-  for (rest -= darkest; rest >= shade_step && shade != 4; rest -= shade_step) ++shade;
-  return shade;
+/* Of `level`: from 0, for the darkest, to 4. */
+static uint8_t shade(void) {
+  uint8_t steps = 0;
+  if (level < darkest) return 0;
+  for (level -= darkest; level >= shade_step && steps != 4; level -= shade_step) ++steps;
+  return steps;
 }
 
 /* Dots that are nearer to the cell's brightest than to black are lit, in their mean grey. */
 static void draw_grey_cell(void) {
   static const uint8_t greys[5] = {BLACK, DARK_GREY, GREY, LIGHT_GREY, WHITE};
   uint8_t most = 0, lit = 0, count = 0, sum = 0;
+  read_cell(0);
   for (i = 0; i != 4; ++i) {
-    dots[i] = shade_of(dots[i]);
-    if (dots[i] > most) most = dots[i];
+    level = dots[i];
+    level = shade();
+    dots[i] = level;
+    if (level >= most) most = level;
   }
-  most >>= 1;
-  for (i = 0; i != 4; ++i) {
-    lit >>= 1;
-    if (dots[i] > most) {
-      lit |= 8;
-      sum += dots[i];
-      ++count;
+  if (most != 0) {
+    most >>= 1;
+    for (i = 0; i != 4; ++i) {
+      lit >>= 1;
+      level = dots[i];
+      if (most < level) {
+        lit |= 8;
+        sum += level;
+        ++count;
+      }
     }
+    most = 0;
+    for (sum += count >> 1; sum >= count; sum -= count) ++most;
   }
-  if (count != 0) sum = (uint8_t)((sum + (count >> 1)) / count);
-  put(quarter_blocks[lit], greys[sum]);
+  put(quarter_blocks[lit], greys[most]);
 }
 
 #if HAS_COLOUR_PICTURE
 static void draw_colour_cell(void) {
   uint8_t channel, mix = 0;
   for (channel = 0; channel != 3; ++channel) {
-    read_cell();
-    mix = (uint8_t)(mix * 5 + shade_of((uint8_t)((dots[0] + dots[1] + dots[2] + dots[3]) >> 2)));
-    cell_data += picture.channel_offset;
+    read_cell(channel * picture.channel_offset);
+    level = (uint8_t)((dots[0] + dots[1] + dots[2] + dots[3]) >> 2);
+    mix = (uint8_t)(mix * 5 + shade());
   }
-  cell_data = picture.data;
   put(BLOCK, nearest_colours[mix]);
 }
 #endif
 
 void draw_picture(const Picture* chosen, uint8_t left) {
   memcpy(&picture, chosen, sizeof picture);
-  cell_data = picture.data;
-  darkest = 255;
-  brightest = 0;
+  measure_contrast();
   for (row = 0; row != picture.rows; row += 2) {
-    for (column = 0; column != picture.columns; column += 2) {
-      read_cell();
-      measure_cell();
-    }
-  }
-  shade_step = (uint8_t)((uint8_t)(brightest - darkest) / 5 + 1);
-  for (row = 0; row != picture.rows; row += 2) {
+    start_row();
     go(left + ((2 * FRAME_CELLS - picture.columns) >> 2),
        FRAME_ROW + ((2 * FRAME_CELLS - picture.rows) >> 2) + (row >> 1));
     for (column = 0; column != picture.columns; column += 2) {
@@ -91,7 +104,6 @@ void draw_picture(const Picture* chosen, uint8_t left) {
         continue;
       }
 #endif
-      read_cell();
       draw_grey_cell();
     }
   }

@@ -1,7 +1,7 @@
 /* The curve of a model with one input and one output, each of 8 or 16 bits, over their whole ranges. */
 #include "page.h"
 
-enum { LEFT = SHORT_WIDTH + 1, COLUMNS = 32, ROWS = 19, BOTTOM = FIRST_ROW + ROWS };
+enum { LEFT = SHORT_WIDTH + 1, COLUMNS = 32, ROWS = 18, BOTTOM = FIRST_ROW + ROWS };
 
 /* `y` counts dots from the top. */
 static void set_dot(uint8_t x, uint8_t y) {

@@ -121,7 +121,7 @@ static void print_scores(void) {
     nnc64_print_width = 9;
     print_value(value_at(i));
     go(28, row);
-    draw_bar(value_at(i), 11, i == best ? LIGHT_GREEN : LIGHT_BLUE);
+    draw_bar(SCORES[i], 11, i == best ? LIGHT_GREEN : LIGHT_BLUE);
   }
 }
 #endif

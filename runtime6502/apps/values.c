@@ -23,7 +23,7 @@ void print_short_value(int32_t value) {
 uint16_t top_class(void) {
 #if CLASS_IS_INDEX
   select_edge(outputs);
-  return (uint16_t)value_at(0);
+  return (uint16_t)SCORES[0];
 #elif defined(SECOND_CLASS_THRESHOLD)
   select_edge(outputs);
   return value_at(0) >= SECOND_CLASS_THRESHOLD;
@@ -32,7 +32,7 @@ uint16_t top_class(void) {
   uint16_t i;
   select_edge(outputs);
   for (i = 1; i != edge.elements; ++i) {
-    if (value_at(i) > value_at(best)) best = i;
+    if (SCORES[i] > SCORES[best]) best = i;
   }
   return best;
 #endif
@@ -53,8 +53,9 @@ void print_class(uint16_t index) {
 #endif
 
 void print_count(uint16_t count) {
-  nnc64_wide_set(count);
-  nnc64_wide_print(0, 0);
+  uint16_t unit = 1;
+  while (count / unit >= 10) unit *= 10;
+  for (; unit != 0; unit /= 10) nnc64_print_symbol('0' + count / unit % 10);
 }
 
 void print_time(void) {
