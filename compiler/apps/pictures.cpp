@@ -8,7 +8,8 @@
 namespace nnc64::apps {
 namespace {
 
-constexpr int frame_dots = 36;
+constexpr int frame_dots = 32;
+constexpr int shades = 5;
 
 // Small pictures grow by an even factor, so that no cell straddles two pixels.
 int enlarged(int size, int longest, int room) {
@@ -25,6 +26,24 @@ std::vector<int> dot_offsets(int size, int longest, int stride) {
   std::vector<int> offsets(dots);
   for (int dot = 0; dot < dots; ++dot) offsets[dot] = (2 * dot + 1) * size / (2 * dots) * stride;
   return offsets;
+}
+
+// Plain integers are small, so their low byte says the most.
+int telling_byte(const graph::Edge& edge) { return edge.scale == 0 ? 0 : size_of(edge.type) - 1; }
+
+// The level of black and the step between shades. A few outliers, such as the first coefficients of a
+// cepstrum, must not use up all the shades.
+std::array<int, 2> contrast(const graph::Edge& edge, ByteView tensor) {
+  std::vector<int> levels(edge.elements());
+  for (size_t i = 0; i < levels.size(); ++i) {
+    levels[i] = tensor[i * size_of(edge.type) + telling_byte(edge)] ^ sign_bit(edge);
+  }
+  std::ranges::sort(levels);
+  const int low = levels[levels.size() / 10];
+  const int high = levels[levels.size() * 9 / 10];
+  const int margin = high - low < shades ? 255 : (high - low) / 2;
+  const int black = std::max(levels.front(), low - margin);
+  return {black, (std::min(levels.back(), high + margin) - black) / shades + 1};
 }
 
 using Rgb = std::array<int, 3>;
@@ -58,7 +77,8 @@ int nearest_colour(const Rgb& wanted) {
 
 }  // namespace
 
-void write_picture(Text& source, std::string_view side, const graph::Edge& edge) {
+void write_picture(Text& source, std::string_view side, const graph::Edge& edge,
+                   const std::vector<ByteView>& tensors) {
   const PictureShape shape = folded_shape(edge);
   const int bytes = size_of(edge.type);
   const int longest = std::max(shape.width, shape.height);
@@ -66,17 +86,17 @@ void write_picture(Text& source, std::string_view side, const graph::Edge& edge)
   const std::vector<int> rows = dot_offsets(shape.height, longest, shape.row_stride() * bytes);
   source("static const uint16_t {}_columns[] = {{{}}};", side, fmt::join(columns, ","));
   source("static const uint16_t {}_rows[] = {{{}}};", side, fmt::join(rows, ","));
-  // Plain integers are small, so their low byte says the most.
-  const bool is_plain = edge.scale == 0 && bytes > 1;
+  source("static const uint8_t {}_contrasts[] = {{", side);
+  for (const ByteView tensor : tensors) source("{},", fmt::join(contrast(edge, tensor), ","));
+  source("}};");
   source(
-      "const Picture {0}_picture = {{(const uint8_t*)nnc64_{0}0 + {1}, {0}_columns, {0}_rows, {2}, {3}, {4}, "
-      "{5}}};",
-      side, is_plain ? 0 : bytes - 1, shape.channels == 1 ? 0 : shape.channel_stride() * bytes,
-      columns.size(), rows.size(), is_plain ? 0 : sign_bit(edge));
+      "const Picture {0}_picture = {{(const uint8_t*)nnc64_{0}0 + {1}, {0}_columns, {0}_rows, {0}_contrasts,",
+      side, telling_byte(edge));
+  source("  {}, {}, {}, {}}};", shape.channels == 1 ? 0 : shape.channel_stride() * bytes, columns.size(),
+         rows.size(), sign_bit(edge));
 }
 
 void write_nearest_colours(Text& source) {
-  constexpr int shades = 5;
   const auto level = [](int shade) { return 16 + shade * 56; };
   std::vector<int> colours(size_t{shades} * shades * shades);
   for (int mix = 0; mix < std::ssize(colours); ++mix) {

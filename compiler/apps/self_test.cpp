@@ -21,7 +21,8 @@ std::vector<Bytes> built_in_sample(const std::vector<graph::Edge>& inputs) {
       random ^= random >> 9;
       random ^= random << 8;
       if (i >= row) level = (level + (tensor[i - row] ^ sign_bit(edge))) / 2;
-      level += (random & 63) - 31;
+      const int moved = level + (random & 63) - 31;
+      if (moved >= 0 && moved < 256) level = moved;
       tensor[i] = edge.scale == 0 ? 0 : level ^ sign_bit(edge);
     }
   }

@@ -64,7 +64,8 @@ void write_edges(Text& source, std::string_view side, const std::vector<graph::E
 
 class Writer {
  public:
-  Writer(const Subject& subject, Screen screen) : subject_(subject), screen_(screen) {
+  Writer(const Subject& subject, Screen screen, std::span<const Trial> trials)
+      : subject_(subject), screen_(screen), trials_(trials) {
     source_("#include \"{}\"\n", is_plain(screen) ? "app.h" : "page.h");
   }
 
@@ -78,11 +79,11 @@ class Writer {
     write_edges(source_, "output", subject_.outputs);
   }
 
-  void write_samples(std::span<const Trial> trials) {
-    define("SAMPLE_COUNT", trials.size());
+  void write_samples() {
+    define("SAMPLE_COUNT", trials_.size());
     flag("STORES_SAMPLES", !subject_.request.samples.empty());
     std::vector<std::string> checksums;
-    for (const Trial& trial : trials) checksums.push_back(fmt::format("{}U", trial.checksum()));
+    for (const Trial& trial : trials_) checksums.push_back(fmt::format("{}U", trial.checksum()));
     source_("const uint16_t host_checksums[] = {{\n{}}};", fmt::join(checksums, ",\n"));
     define("SAMPLE_SEED", sample_seed);
     define("SAMPLE_ROW_BYTES", fmt::format("{}U", sample_row_bytes(subject_.inputs[0])));
@@ -149,8 +150,13 @@ class Writer {
     flag("SHOWS_INPUT_PICTURE", wanted);
     flag("SHOWS_OUTPUT_PICTURE", shows_output);
     flag("HAS_COLOUR_PICTURE", has_colour);
-    if (wanted) write_picture(source_, "input", input);
-    if (shows_output) write_picture(source_, "output", output);
+    const auto first_of = [&](std::vector<Bytes> Trial::*side) {
+      std::vector<ByteView> tensors;
+      for (const Trial& trial : trials_) tensors.emplace_back((trial.*side)[0]);
+      return tensors;
+    };
+    if (wanted) write_picture(source_, "input", input, first_of(&Trial::inputs));
+    if (shows_output) write_picture(source_, "output", output, first_of(&Trial::outputs));
     if (has_colour) write_nearest_colours(source_);
   }
 
@@ -162,6 +168,7 @@ class Writer {
 
   const Subject& subject_;
   Screen screen_;
+  std::span<const Trial> trials_;
   Text header_;
   Text source_;
 };
@@ -203,9 +210,9 @@ bool shows_scores(const Subject& subject, Screen screen) {
 
 std::vector<assembler::Source> settings_files(const Subject& subject, Screen screen,
                                               std::span<const Trial> trials) {
-  Writer writer(subject, screen);
+  Writer writer(subject, screen, trials);
   writer.write_model();
-  writer.write_samples(trials);
+  writer.write_samples();
   writer.write_classes();
   writer.write_screen();
   return writer.files();

@@ -45,7 +45,8 @@ std::vector<assembler::Source> settings_files(const Subject& subject, Screen scr
                                               std::span<const Trial> trials);
 
 // pictures.cpp: the tables that runtime6502/apps/picture.c draws from.
-void write_picture(Text& source, std::string_view side, const graph::Edge& edge);
+void write_picture(Text& source, std::string_view side, const graph::Edge& edge,
+                   const std::vector<ByteView>& tensors);
 void write_nearest_colours(Text& source);
 
 }  // namespace nnc64::apps

@@ -24,7 +24,7 @@ void load_sample(void) {
 void load_sample(void) {
   const Edge* input;
   uint16_t random = SAMPLE_SEED;
-  uint16_t i;
+  uint16_t i, moved;
   uint8_t level = 128;
   for (input = inputs; input != inputs + INPUT_COUNT; ++input) {
     select_edge(input);
@@ -34,7 +34,8 @@ void load_sample(void) {
       random ^= (uint16_t)(random << 8);
       if (i >= SAMPLE_ROW_BYTES)
         level = (uint8_t)((level + (edge.data[i - SAMPLE_ROW_BYTES] ^ edge.sign_bit)) >> 1);
-      level = (uint8_t)(level + ((uint8_t)random & 63) - 31);
+      moved = level + (random & 63) - 31;
+      if (moved < 256) level = (uint8_t)moved;
       /* Plain integers may be indices, of which only 0 is sure to be valid. */
       edge.data[i] = edge.places ? level ^ edge.sign_bit : 0;
     }

@@ -77,7 +77,8 @@ typedef struct {
   const uint8_t* data; /* the top byte of the first element */
   const uint16_t* column_offsets;
   const uint16_t* row_offsets;
-  uint16_t channel_offset; /* 0 for grey */
+  const uint8_t* contrasts; /* for each sample, the level of black and the step from shade to shade */
+  uint16_t channel_offset;  /* 0 for grey */
   uint8_t columns;
   uint8_t rows;
   uint8_t sign_bit;

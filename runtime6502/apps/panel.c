@@ -107,13 +107,15 @@ void show_results(void) {
   for (output = 0; output != LISTED_OUTPUTS; ++output) {
     select_edge(outputs + output);
     next_row();
-    nnc64_print_text(IN_GREY "Output ");
+    nnc64_print_text(IN_BLUE "Output ");
 #if OUTPUT_COUNT > 1
     print_count(output + 1U);
 #endif
-    nnc64_print_text(IN_WHITE);
     for (i = 0; i != edge.elements && i != LISTED_VALUES; ++i) {
       next_row();
+      nnc64_print_text(i < 10 ? IN_GREY " " : IN_GREY);
+      print_count(i);
+      nnc64_print_text(IN_WHITE);
       nnc64_print_width = 12;
       print_value(value_at(i));
     }

@@ -1,4 +1,4 @@
-/* A tensor as a picture, stretched to full contrast. A cell holds four dots, but only one colour on black. */
+/* A tensor of the current sample as a picture. A cell holds four dots, but only one colour on black. */
 #include <string.h>
 
 #include "page.h"
@@ -7,13 +7,8 @@ static Picture picture;
 static uint8_t column, row; /* in dots */
 static const uint8_t *upper, *lower;
 static uint8_t dots[4];
-static uint8_t darkest, brightest, shade_step;
+static uint8_t darkest, shade_step;
 static uint8_t i, level;
-
-static void start_row(void) {
-  upper = picture.data + picture.row_offsets[row];
-  lower = picture.data + picture.row_offsets[row + 1];
-}
 
 static void read_cell(uint16_t channel_offset) {
   const uint16_t* offsets = picture.column_offsets + column;
@@ -23,23 +18,6 @@ static void read_cell(uint16_t channel_offset) {
   offset = offsets[1] + channel_offset;
   dots[1] = upper[offset] ^ picture.sign_bit;
   dots[3] = lower[offset] ^ picture.sign_bit;
-}
-
-static void measure_contrast(void) {
-  darkest = 255;
-  brightest = 0;
-  for (row = 0; row != picture.rows; row += 2) {
-    start_row();
-    for (column = 0; column != picture.columns; column += 2) {
-      read_cell(0);
-      for (i = 0; i != 4; ++i) {
-        level = dots[i];
-        if (level < darkest) darkest = level;
-        if (level >= brightest) brightest = level;
-      }
-    }
-  }
-  shade_step = (uint8_t)((uint8_t)(brightest - darkest) / 5 + 1);
 }
 
 /* Of `level`: from 0, for the darkest, to 4. */
@@ -92,9 +70,11 @@ static void draw_colour_cell(void) {
 
 void draw_picture(const Picture* chosen, uint8_t left) {
   memcpy(&picture, chosen, sizeof picture);
-  measure_contrast();
+  darkest = picture.contrasts[2 * sample];
+  shade_step = picture.contrasts[2 * sample + 1];
   for (row = 0; row != picture.rows; row += 2) {
-    start_row();
+    upper = picture.data + picture.row_offsets[row];
+    lower = picture.data + picture.row_offsets[row + 1];
     go(left + ((2 * FRAME_CELLS - picture.columns) >> 2),
        FRAME_ROW + ((2 * FRAME_CELLS - picture.rows) >> 2) + (row >> 1));
     for (column = 0; column != picture.columns; column += 2) {
