@@ -26,6 +26,7 @@ PictureShape folded_shape(const graph::Edge& edge) {
   const int elements = edge.elements();
   graph::Shape axes = edge.shape;
   std::erase(axes, 1);
+  if (axes.size() == 3) return {axes[0], axes[1], axes[2]};
   if (axes.size() > 1) return {axes[0], elements / axes[0]};
   // A flattened spectrogram is most likely to have had the squarest shape that its size allows.
   const auto root = static_cast<int>(std::sqrt(elements));

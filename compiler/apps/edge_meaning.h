@@ -15,6 +15,7 @@ struct PictureShape {
   int channels = 1;
   bool planar = false;  // channels first, as PyTorch has them
 
+  [[nodiscard]] bool is_colour() const { return channels == 3; }
   [[nodiscard]] int column_stride() const { return planar ? 1 : channels; }
   [[nodiscard]] int row_stride() const { return width * column_stride(); }
   [[nodiscard]] int channel_stride() const { return planar ? height * width : 1; }
@@ -23,7 +24,7 @@ struct PictureShape {
 // Axes of size 1 aside, a picture is [H, W], [H, W, 3], [3, H, W], or a square one that was flattened.
 std::optional<PictureShape> picture_shape(const graph::Edge& edge);
 
-// A way to show any tensor: as its picture, or else folded into rows.
+// A way to show any tensor: as its picture, as the first of its channels, or else folded into rows.
 PictureShape folded_shape(const graph::Edge& edge);
 
 // What turns an element's top byte into a level from 0 to 255.

@@ -92,7 +92,7 @@ void write_picture(Text& source, std::string_view side, const graph::Edge& edge,
   source(
       "const Picture {0}_picture = {{(const uint8_t*)nnc64_{0}0 + {1}, {0}_columns, {0}_rows, {0}_contrasts,",
       side, telling_byte(edge));
-  source("  {}, {}, {}, {}}};", shape.channels == 1 ? 0 : shape.channel_stride() * bytes, columns.size(),
+  source("  {}, {}, {}, {}}};", shape.is_colour() ? shape.channel_stride() * bytes : 0, columns.size(),
          rows.size(), sign_bit(edge));
 }
 

@@ -146,7 +146,7 @@ class Writer {
     const bool shows_output = wanted && subject_.classes == Classes::none && subject_.outputs.size() == 1 &&
                               output.elements() > 4 * most_listed_values;
     const bool has_colour =
-        wanted && (folded_shape(input).channels > 1 || (shows_output && folded_shape(output).channels > 1));
+        wanted && (folded_shape(input).is_colour() || (shows_output && folded_shape(output).is_colour()));
     flag("SHOWS_INPUT_PICTURE", wanted);
     flag("SHOWS_OUTPUT_PICTURE", shows_output);
     flag("HAS_COLOUR_PICTURE", has_colour);

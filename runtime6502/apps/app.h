@@ -63,6 +63,10 @@ void check_sample(void); /* against the host's answer */
 
 /* ---- The machine ---- */
 
+#define SCREEN ((uint8_t*)0x0400)
+#define COLOURS ((uint8_t*)0xd800)
+enum { LOWER_CASE = 14, CLEAR_SCREEN = 147 }; /* for CHROUT */
+
 unsigned char cbm_k_getin(void);
 uint8_t wait_for_key(void);
 
@@ -82,6 +86,14 @@ enum {
 };
 #define unshifted(key) ((uint8_t)((key) > 192 ? (key)-128 : (key)))
 #define means_quit(key) ((key) == KEY_Q || (key) == KEY_STOP)
+
+/* timer.s lights the cells of a progress bar from the KERNAL's interrupt. That comes about every 16,500
+ * cycles, of which the model gets 15,300. */
+#define PROGRESS_ROW 22
+#define PROGRESS_CELLS 38
+#define INTERRUPTS (NNC64_ESTIMATED_CYCLES / 15300 + 1)
+#define SHOWS_PROGRESS (INTERRUPTS > PROGRESS_CELLS)
+#define PROGRESS_SPEED ((uint16_t)(PROGRESS_CELLS * 65536UL / INTERRUPTS))
 
 extern void (*timer_callee)(void);
 extern uint32_t timer_cycles;

@@ -1,12 +1,5 @@
 #include "page.h"
 
-#define CLEAR_SCREEN 147
-#define LOWER_CASE 14
-#define BAR_CELLS 38
-
-/* The KERNAL's interrupt comes about every 16,500 cycles, of which the model gets 15,300. */
-#define INTERRUPTS (NNC64_ESTIMATED_CYCLES / 15300 + 1)
-
 #if USES_QUARTER_BLOCKS
 const uint8_t quarter_blocks[16] = {32,  126, 124, 226, 123, 97,  255, 236,
                                     108, 127, 225, 251, 98,  252, 254, 160};
@@ -32,12 +25,12 @@ void clear_row(uint8_t row) {
 }
 
 void run_with_progress(void) {
-#if INTERRUPTS > BAR_CELLS
+#if SHOWS_PROGRESS
   clear_row(STATUS_ROW);
   nnc64_print_text(IN_LIGHT_GREY "Thinking...");
   go(1, PROGRESS_ROW);
-  repeat(UPPER_HALF, DARK_GREY, BAR_CELLS);
-  timer_bar_speed = (uint16_t)(BAR_CELLS * 65536UL / INTERRUPTS);
+  repeat(UPPER_HALF, DARK_GREY, PROGRESS_CELLS);
+  timer_bar_speed = PROGRESS_SPEED;
   run_model();
   timer_bar_speed = 0;
   clear_row(PROGRESS_ROW);

@@ -4,7 +4,7 @@
 
 #include "app.h"
 
-enum { FIRST_ROW = 2, PROGRESS_ROW = 22, STATUS_ROW = 23, KEYS_ROW = 24 };
+enum { FIRST_ROW = 2, STATUS_ROW = 23, KEYS_ROW = 24 };
 enum { FRAME_CELLS = 18, FRAME_COLUMN = 1, FRAME_ROW = 3 }; /* its inside */
 enum { PANEL_COLUMN = 21, PANEL_WIDTH = 18, PANEL_ROWS = 20 };
 
@@ -35,8 +35,6 @@ enum {
 
 /* Screen codes. */
 enum { BLANK = 32, BLOCK = 160, UPPER_HALF = 226, BAR_CELL = 239, ACROSS = 64, UPRIGHT = 93 };
-#define SCREEN ((uint8_t*)0x0400)
-#define COLOURS ((uint8_t*)0xd800)
 #define BORDER (*(volatile uint8_t*)0xd020)
 #define BACKGROUND (*(volatile uint8_t*)0xd021)
 

@@ -1,4 +1,6 @@
 /* For a model that leaves little room: the samples' results as lines of text. */
+#include <string.h>
+
 #include "app.h"
 
 #define LISTED_VALUES 4
@@ -22,9 +24,15 @@ static void print_results(void) {
 
 void application(void) {
   uint8_t key;
-  nnc64_print_text("\016\nnnc64: " TITLE "\nPlain screen: memory is short.\n");
+  cbm_k_bsout(LOWER_CASE);
   do {
-    nnc64_print_text("\nThinking...\n");
+    cbm_k_bsout(CLEAR_SCREEN);
+    nnc64_print_text("nnc64: " TITLE "\nPlain screen: memory is short.\n\nThinking...\n");
+#if SHOWS_PROGRESS && PRINTS_NUMBERS
+    memset(SCREEN + 40 * PROGRESS_ROW + 1, 160, PROGRESS_CELLS); /* black blocks */
+    memset(COLOURS + 40 * PROGRESS_ROW + 1, 0, PROGRESS_CELLS);
+    timer_bar_speed = PROGRESS_SPEED;
+#endif
     if (sample == 0) nnc64_reset();
     load_sample();
     run_model();

@@ -42,5 +42,5 @@ uint8_t score_in_parts(Score score, uint8_t parts) {
 void draw_bar(Score score, uint8_t cells, uint8_t colour) {
   uint8_t length = score_in_parts(score, cells);
   repeat(BAR_CELL, colour, length);
-  repeat(BAR_CELL, DARK_GREY, cells - length);
+  repeat(ACROSS, DARK_GREY, cells - length);
 }
