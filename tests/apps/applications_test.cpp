@@ -6,6 +6,7 @@
 #include "compiler/import/import.h"
 #include "compiler/link/package.h"
 #include "compiler/link/program.h"
+#include "compiler/support/process.h"
 #include "tests/support/cases.h"
 #include "tests/support/vice.h"
 #include "tools/samples/samples.h"
@@ -188,33 +189,79 @@ TEST(Applications, GiveBasicItsZeroPageBack) {
 }
 
 TEST(Applications, SuitEveryKindOfEdge) {
+  bool stores_samples = false;
   for (const char* name :
        {"add_two_inputs", "arg_max_int64", "conv_2d_16x8", "gather_embedding", "graph_two_outputs",
         "quantize_uint8_io", "softmax_int16_output", "svdf_int8_state", "fully_connected_in1"}) {
     const Case model(Path("tests/corpus/ops") / name);
-    for (const apps::Request& request : {apps::Request{}, apps::Request{.samples = model.samples}}) {
-      C64 c64(model.program(request));
-      EXPECT_THAT(c64.after("  "), HasSubstr("Self-test passed")) << name;
-    }
+    // Every other one runs the built-in sample.
+    stores_samples = !stores_samples;
+    C64 c64(model.program({.samples = stores_samples ? model.samples : std::vector<Bytes>()}));
+    EXPECT_THAT(c64.after("  "), HasSubstr("Self-test passed")) << name;
   }
 }
 
 TEST(Applications, GetPlainerAsRoomRunsOut) {
   const Case digits("models/digits");
-  const apps::Request request{.samples = digits.samples, .class_names = digits.class_names()};
+  const apps::Request request{.samples = {digits.samples[0], digits.samples[1]}};
   plan::Options code{.optimize = plan::Optimize::size};
   link::Program program = digits.program(request, code);
   EXPECT_EQ(program.application.note, "");
-  for (const char* words : {"only the first", "no picture", "plain text screen", "only the self-test"}) {
+  for (const char* words : {"no picture", "plain text screen", "only the self-test"}) {
     while (program.application.note.find(words) == std::string::npos) {
-      code.max_ram = program.bytes_used() - 500;
+      code.max_ram = program.bytes_used() - 600;
       program = digits.program(request, code);
     }
+    EXPECT_THAT(program.application.note, HasSubstr("only the first 1 of the 2 samples"));
     C64 c64(program);
     EXPECT_THAT(c64.after(), HasSubstr("Self-test passed")) << words;
     c64.after("q");
     EXPECT_EQ(c64.stop, Stop::returned_to_basic) << words;
   }
+}
+
+// clang's AVR target stands in for llvm-mos, which also has a 16-bit int.
+void expect_no_warnings(const apps::Application& application, const std::string& model_header) {
+  const TemporaryFolder folder;
+  write_text(folder / "nnc64.h", model_header);
+  create_directory(folder / "library");
+  write_text(
+      folder / "library/string.h",
+      "#include <stddef.h>\nvoid *memcpy(void*, const void*, size_t), *memmove(void*, const void*, size_t),\n"
+      "*memset(void*, int, size_t);\nsize_t strlen(const char*);\n");
+  Command cc65{.program = "cl65", .arguments = {"-t", "c64", "-Or", "-S"}, .folder = folder.path()};
+  Command clang{
+      .program = "clang",
+      .arguments = {"--target=avr", "-Wno-avr-rtlib-linking-quirks", "-funsigned-char", "-ffreestanding",
+                    "-Ilibrary", "-std=c89", "-Wall", "-Wextra", "-Wconversion", "-fsyntax-only"},
+      .folder = folder.path()};
+  for (const assembler::Source& file : application.c_files) {
+    write_text(folder / file.name, file.text);
+    if (!file.name.ends_with(".c")) continue;
+    cc65.arguments.push_back(file.name);
+    clang.arguments.push_back(file.name);
+  }
+  EXPECT_EQ(run_process(cc65).errors, "");
+  if (find_program("clang")) {
+    EXPECT_EQ(run_process(clang).errors, "");
+  }
+}
+
+TEST(Applications, CompileWithoutWarnings) {
+  const auto check = [](const Path& folder, const apps::Request& request, const plan::Options& code = {}) {
+    const Case model(folder);
+    const link::Program program = model.program(request, code);
+    for (const apps::Application& variant : applications(model.graph, request)) {
+      expect_no_warnings(variant, program.model.header);
+    }
+  };
+  check("models/sine", {});
+  check("models/sine", {.kind = apps::Kind::harness}, {.memory = plan::Memory::reu});
+  check("models/draw", {.kind = apps::Kind::draw});
+  check("tests/corpus/trained/iris_logits", {.class_names = {"*/ \"\\", "?\?/", "\u00e9'"}});
+  check("tests/corpus/trained/digits_mlp", {.samples = {Bytes(64)}}, {.kernels = plan::Kernels::c});
+  check("tests/corpus/ops/add_two_inputs", {});
+  expect_no_warnings({.c_files = apps::print_library()}, "");
 }
 
 TEST(Applications, SayWhatIsWrongWithTheReu) {

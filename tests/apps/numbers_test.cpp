@@ -23,9 +23,15 @@ constexpr std::string_view driver = R"(
 Edge edge;
 int32_t value, zero_point, mantissa, exponent, places, element_bytes, sign_bit;
 uint8_t typed[24];
+uint8_t rounds;
+#ifndef __CC65__
+__attribute__((noinline))
+#endif
+void rest(void) { ++*(volatile uint8_t*)&rounds; }
 int main(void) {
   uint8_t key;
   for (;;) {
+    rest();
     while ((key = cbm_k_getin()) == 0) continue;
     cbm_k_bsout(147);
     edge.quantization.zero_point = zero_point;
@@ -55,7 +61,7 @@ class Numbers : public ::testing::Test {
     symbols_ = linked.symbols;
     machine_.fill_ram(1);
     machine_.start({.program = linked.prg});
-    machine_.run();
+    machine_.run_to(symbols_.at("rest"));
   }
 
   static toolchain::Linked link_driver() {
@@ -86,7 +92,7 @@ class Numbers : public ::testing::Test {
     set("value", value);
     set("places", places);
     machine_.type(Bytes{action});
-    machine_.run();
+    machine_.run_to(symbols_.at("rest"));
     std::string screen = machine_.screen().text();
     if (action != text) std::erase(screen, '\n');
     for (size_t at = 0; (at = screen.find("↑")) != std::string::npos;) screen.replace(at, 3, "^");

@@ -58,6 +58,7 @@ TEST_F(Files, EverySpellingOfACsvGivesTheSameSamples) {
            "\"1,5\",\"-2\",\"30\"\n\"0\",\"0,5\",\"10\"\n"s,
            "\tx\ty\tz\n\t1,5\t-2\t30\n\t0\t0,5\t10\n"s,
            "  1.5  -2  30\n    0 0.5  10\n"s,
+           ",x,y,z\n0,1.5,-2,30\n1,0,0.5,10\n"s,
            "x|y|z\n1.5|-2|30\nx|y|z\n0|0.5|10\n"s,
        }) {
     EXPECT_EQ(read(saved("a.CSV", text), halves({1, 3})), expected) << text;
@@ -77,6 +78,8 @@ TEST_F(Files, ABadCsvNamesItsCause) {
            {"1,2,3,cat\n", "row 1 has 4 values, but the model takes 3"},
            {"cat,1,2,3\n", "row 1 has 4 values"},
            {"O.5,2,3\n4,5,6\n", "row 1, column 1: \"O.5\" is not a number"},
+           {"#DIV/0!,2,3\n4,5,6\n", "row 1, column 1"},
+           {"x,y,z\nN/A,n/a,NA\n4,5,6\n", "row 2, column 1"},
            {"1,,3\n", "row 1, column 2: the cell is empty"},
            {"1,2,3\n,4,5,6\n", "row 2 starts in column 2"},
            {"1,nan,3\n", "nan is not a finite"},

@@ -36,7 +36,7 @@ class Rows {
   void read_row() {
     ++number_;
     first_column_ = 1;
-    const bool is_comment = rest_.starts_with('#');
+    const bool is_comment = rest_.starts_with("# ");
     for (bool more = true; more;) {
       const std::string_view cell = read_cell();
       if (cells_.empty() && cell.empty() && separator_ != ' ') ++first_column_;
@@ -85,8 +85,18 @@ std::optional<double> parse_number(std::string_view cell) {
   return value;
 }
 
+bool marks_a_missing_number(std::string_view cell) {
+  constexpr std::string_view marks[] = {"-", "?", "na", "n/a", "#n/a", "null", "none"};
+  std::string word(cell.substr(0, 5));
+  for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const bool is_formula_error = cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'));
+  return is_formula_error || std::ranges::count(marks, word) > 0;
+}
+
 // A number, or a mistyped one: a row of these must never be skipped as a title.
 bool is_meant_as_number(std::string_view cell) {
+  const bool has_wide_digit = cell.substr(0, 3) >= "\uff10" && cell.substr(0, 3) <= "\uff19";
+  if (has_wide_digit || marks_a_missing_number(cell)) return true;
   const bool has_digit = std::ranges::any_of(cell, is_digit);
   return parse_number(cell) ||
          (has_digit && !is_letter(cell[0]) && std::ranges::count_if(cell, is_letter) < 3);
@@ -148,21 +158,24 @@ class DecimalMarks {
   bool may_be_thousands_ = true;
 };
 
-void check_count(const Rows& rows, size_t wanted) {
-  const size_t found = rows.cells().size();
+void check_count(const Rows& rows, std::span<const std::string_view> cells, size_t wanted) {
+  const size_t found = cells.size();
   if (found == wanted) return;
-  std::string_view help = "give one sample a row";
+  const auto is_whole = [](std::string_view cell) { return cell.find('.') == std::string_view::npos; };
+  std::string_view help = "give one sample a row, and fill every cell of it";
   if (found == wanted + 1) help = "remove any index or label column";
-  if (found == 2 * wanted)
+  if (found == 2 * wanted && std::ranges::all_of(cells, is_whole)) {
     help = "if the commas are decimal marks, use points, or make `sep=;` the first row";
+  }
   throw Error("row {} has {} value{}, but the model takes {}\n  help: {}", rows.number(), found,
               found == 1 ? "" : "s", wanted, help);
 }
 
-void add_row(const Rows& rows, DecimalMarks& marks, Collector& collector) {
-  check_count(rows, collector.values_per_sample());
-  size_t column = rows.first_column();
-  for (const std::string_view cell : rows.cells()) {
+void add_row(const Rows& rows, size_t index_columns, DecimalMarks& marks, Collector& collector) {
+  const auto cells = std::span(rows.cells()).subspan(index_columns);
+  check_count(rows, cells, collector.values_per_sample());
+  size_t column = rows.first_column() + index_columns;
+  for (const std::string_view cell : cells) {
     try {
       const std::optional<double> value = parse_number(cell);
       if (cell.empty()) throw Error("the cell is empty");
@@ -203,10 +216,12 @@ void read_csv(std::string_view text, Collector& collector) {
   Rows rows(text, separator);
   DecimalMarks marks;
   Cells header;
+  size_t header_column = 0;
   size_t first_column = 0;
   while (rows.next()) {
     if (collector.samples.empty() && is_heading(rows.cells(), collector.values_per_sample())) {
       header = rows.cells();
+      header_column = rows.first_column();
       continue;
     }
     if (rows.cells() == header) continue;  // files that were joined
@@ -215,7 +230,10 @@ void read_csv(std::string_view text, Collector& collector) {
       collector.warnings.push_back(
           fmt::format("row {} is read as a sample; remove it if it only numbers the columns", rows.number()));
     }
-    add_row(rows, marks, collector);
+    // pandas and R name every column but the index on the left.
+    const bool has_index = header.size() == collector.values_per_sample() &&
+                           header_column == first_column + 1 && rows.cells().size() == header.size() + 1;
+    add_row(rows, has_index ? 1 : 0, marks, collector);
     if (rows.first_column() != first_column) {
       throw Error("row {} starts in column {}, but the first sample starts in column {}", rows.number(),
                   rows.first_column(), first_column);
@@ -223,8 +241,7 @@ void read_csv(std::string_view text, Collector& collector) {
   }
   marks.check(separator);
   if (collector.samples.empty()) {
-    throw Error("it has no row of numbers\n  help: give one sample a row, with {} values and no label column",
-                collector.values_per_sample());
+    throw Error("it has no row of numbers\n  help: give one sample a row, with no label column");
   }
 }
 
