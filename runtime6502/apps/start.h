@@ -5,7 +5,7 @@
 #include "nnc64.h"
 
 #if NNC64_REU_KILOBYTES
-#include <cbm.h>
+void cbm_k_bsout(unsigned char petscii);
 
 #define QUOTE(text) #text
 #define QUOTE_VALUE(macro) QUOTE(macro)
