@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <random>
 
 #include "compiler/assembler/assembler.h"
@@ -192,9 +193,21 @@ TEST_P(Routines, Requantize) {
       }
     }
   }
+  // Both sides of the steps of a result that fits 10 bits, where an estimate could go wrong.
+  for (int round = 0; round < 12000; ++round) {
+    const auto mantissa = static_cast<int32_t>(random() >> 1 | (round % 8 == 0 ? 0 : 1 << 30) | 1 << 20);
+    const int shift = -(round % 20);
+    const double step = std::ldexp(static_cast<double>(random() % 1024) - 511.5, 31 - shift) / mantissa;
+    const int64_t distance = (static_cast<int64_t>(std::abs(step)) >> (11 + round % 7)) + 2;
+    for (const int64_t near : {-distance, int64_t{-1}, int64_t{0}, int64_t{1}, distance}) {
+      const auto value = static_cast<int32_t>(std::llround(step) + near);
+      ASSERT_EQ(call_32(value, mantissa, shift), tflm_requantize(value, mantissa, shift))
+          << value << " * " << mantissa << " << " << shift;
+    }
+  }
   // Every 16-bit sum, with a factor that meets the ties of both roundings.
   for (int32_t value = INT16_MIN; value <= INT16_MAX; ++value) {
-    ASSERT_EQ(call_32(value, 3 << 29, -3), tflm_requantize(value, 3 << 29, -3)) << value;
+    ASSERT_EQ(call_32(value, 3 << 29, -6), tflm_requantize(value, 3 << 29, -6)) << value;
   }
 }
 
