@@ -18,7 +18,7 @@ inline ProcessResult run_nnc64(std::vector<std::string> arguments, const Path& f
 inline Path trained(const std::string& name) { return source_folder() / "tests/corpus/trained" / name; }
 inline Path own_model(const std::string& name) { return source_folder() / "models" / name / "model.tflite"; }
 
-// A VICE label file, of lines such as `al C:080d .name`.
+// A VICE label file, of lines such as `al C:080d .name`, or ld65's `al 00080D .name`.
 inline std::map<std::string, int> read_labels(const Path& path) {
   std::map<std::string, int> labels;
   std::istringstream lines(read_text(path));

@@ -115,6 +115,29 @@ TEST_F(Embedding, TwoModelsShareOneProgram) {
   }
 }
 
+TEST_F(Embedding, SourceWorksInAPlainCc65ProgramWithEveryKindOfKernelAndRam) {
+  write_text(folder / "main.c",
+             "#include \"net.h\"\nint main(void) { net_init(); net_invoke(); return 0; }\n");
+  for (const std::string option : {"--kernels=c", "--memory=full", "--memory=reu"}) {
+    run(NNC64_PROGRAM,
+        {"emit", digits / "model.tflite", "-o", ".", "--toolchain=cc65", "--save-zero-page", option});
+    run("cl65", {"-t", "c64", "-O", "-C", "net.cfg", "-Ln", "main.lbl", "-o", "main.prg", "main.c", "net.c",
+                 "net_kernels.s"});
+    labels = testing::read_labels(folder / "main.lbl");
+    machine = simulator::Machine();
+    machine.fill_ram(2);
+    machine.start({.program = read_file(folder / "main.prg"),
+                   .reu = exists(folder / "net.reu") ? read_file(folder / "net.reu") : Bytes()});
+    const Bytes zero_page = machine.read(2, 0x90 - 2);
+    machine.run_to(labels.at("_net_invoke"));
+    machine.write(labels.at("_net_input0"), sample_of(digits / "inputs.bin", 0, digit_bytes));
+    EXPECT_EQ(machine.run(), simulator::Stop::returned_to_basic);
+    EXPECT_EQ(machine.read(labels.at("_net_output0"), score_bytes),
+              sample_of(digits / "expected.bin", 0, score_bytes));
+    EXPECT_EQ(machine.read(2, 0x90 - 2), zero_page) << option;
+  }
+}
+
 TEST_F(Embedding, AnUnalignedSegmentFailsTheLink) {
   run(NNC64_PROGRAM, {"emit", testing::own_model("sine"), "-o", ".", "--toolchain", "cc65"});
   write_text(folder / "main.c", "int main(void) { return 0; }\n");

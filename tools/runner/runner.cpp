@@ -72,6 +72,8 @@ simulator::Media Target::plainest_media(const link::Program& program) {
 }
 
 simulator::Harness Target::harness() const {
+  // Enough to fill an REU from a whole disk.
+  constexpr uint64_t start_up_cycles = 2'000'000'000;
   std::vector<simulator::Range> writable;
   for (const assembler::Span& span : program.writable()) writable.push_back(range_of(span.start, span.bytes));
   return {.media = media,
@@ -79,6 +81,7 @@ simulator::Harness Target::harness() const {
           .done = static_cast<uint16_t>(program.address_of(std::string(apps::done_label))),
           .inputs = ranges_of(program, graph::input_edges(graph), "input"),
           .outputs = ranges_of(program, graph::output_edges(graph), "output"),
+          .cycle_limit = start_up_cycles + 10 * static_cast<uint64_t>(program.plan.cycles),
           .writable = writable};
 }
 
