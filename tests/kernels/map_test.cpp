@@ -9,6 +9,7 @@
 #include "compiler/fixed/arithmetic.h"
 #include "compiler/fixed/builder.h"
 #include "compiler/fixed/dump.h"
+#include "compiler/fixed/ranges.h"
 #include "compiler/kernels/map/map_kernels.h"
 #include "tests/kernels/bench.h"
 #include "tests/kernels/random_maps.h"
@@ -35,6 +36,22 @@ TEST(MapKernels, MatchTheInterpreterOnRandomMaps) {
       }
     }
   }
+}
+
+TEST(Ranges, AreAsNarrowAsTheDataAllows) {
+  const fixed::Program program{
+      .buffers = {{"input", 2}, {"weights", 4, fixed::Buffer::Role::constant, {3, 200, 9, 100}}}};
+  const Value x = fixed::load({0, Element::int8, 0, {1}});
+  const Value even_weights = fixed::load({1, Element::uint8, 0, {2}});
+  const auto range = [&](const Value& value) {
+    return node_ranges(program, make_map({}, {0}, sum_over(value), {2})).back();
+  };
+  EXPECT_EQ(range(even_weights), (fixed::Range{6, 18}));
+  EXPECT_EQ(range(x * even_weights), (fixed::Range{-2304, 2286}));
+  EXPECT_EQ(range(requantize(x, 1 << 30, -1)), (fixed::Range{-64, 64}));
+  EXPECT_EQ((fixed::Range{0, 255}.bytes()), 1);
+  EXPECT_EQ((fixed::Range{-1, 128}.bytes()), 2);
+  EXPECT_EQ(range_of(Element::int64).bytes(), 8);
 }
 
 // A map of buffers with uniformly random contents.
@@ -86,7 +103,35 @@ TEST(MapCycles, Copy) {
   const auto input = shape.buffer(Element::int16, 1000, {1});
   const auto output = shape.buffer(Element::int16, 1000, {1});
   EXPECT_LT(shape.cycles(make_map({1000}, output, load(input)), 2000), 15.5);
-  EXPECT_LT(shape.cycles(make_map({1000}, backwards(output, 1000), load(backwards(input, 1000))), 2000), 17);
+  EXPECT_LT(shape.cycles(make_map({1000}, backwards(output, 1000), load(backwards(input, 1000))), 2000),
+            15.5);
+}
+
+TEST(MapKernels, MayOverwriteTheirInput) {
+  constexpr int count = 300;
+  for (const int distance : {0, 1, 2, 3, 8}) {
+    Shape shape;
+    const auto low = shape.buffer(Element::int16, count + 4, {1});
+    auto high = low;
+    high.offset = distance;
+    auto falling = backwards(low, count);
+    falling.offset += distance;
+    for (const int addend : {0, 257}) {
+      shape.cycles(make_map({count}, low, load(high) + addend), count);
+      shape.cycles(make_map({count}, falling, load(backwards(low, count)) + addend), count);
+      shape.cycles(make_map({count}, high, load(low) + addend),
+                   count);  // each round reads the last one's store
+    }
+  }
+}
+
+TEST(MapKernels, CountPast16Bits) {
+  Shape shape;
+  const Value sum =
+      sum_over(load(shape.buffer(Element::uint8, 1, {0})) * load(shape.buffer(Element::uint8, 2, {1, 0})));
+  for (const int terms : {65536, 65537}) {
+    shape.cycles(make_map({}, shape.buffer(Element::int64, 1, {}), sum, {2, terms}), terms);
+  }
 }
 
 TEST(MapCycles, Fill) {

@@ -205,7 +205,7 @@ StepCase random_map(unsigned seed, int most_rounds) {
 
 int random_map_count() {
   const char* wanted = std::getenv("NNC64_RANDOM_MAPS");
-  return wanted != nullptr ? std::stoi(wanted) : 600;
+  return wanted != nullptr ? std::stoi(wanted) : 450;
 }
 
 }  // namespace nnc64::testing

@@ -78,12 +78,13 @@ void split_last(Map& map, std::vector<int>& loops, size_t dimension) {
 
 }  // namespace
 
-Map arrange_loops(Map map) {
+Formula arrange_loops(Map map) {
   merge(map);
   copy_by_bytes(map);
   if (!map.reduction.empty()) split_last(map, map.reduction, map.loops.size() + map.reduction.size() - 1);
   if (!map.loops.empty()) split_last(map, map.loops, map.loops.size() - 1);
-  return map;
+  const int result = static_cast<int>(map.nodes.size()) - 1;
+  return {std::move(map), result};
 }
 
 }  // namespace nnc64::kernels::map

@@ -33,9 +33,16 @@ struct Formula {
   std::vector<std::vector<int64_t>> tables;
 };
 
-Formula simplify(const fixed::Program& program, const fixed::Map& map, Effort effort);
+// The passes, in order. None changes a stored byte.
 
-// The same map with full strides, as few loops as possible, and inner loops that an index register spans.
-fixed::Map arrange_loops(fixed::Map map);
+// Leaves: full strides, as few loops as possible, and inner loops that an index register spans; no ranges.
+Formula arrange_loops(fixed::Map map);
+
+// Unrolls short reductions, and moves comparisons to where they are cheapest.
+// Needs:  requantizations still whole.
+Formula reshape(const fixed::Program& program, const Formula& formula, Effort effort);
+
+// Replaces costly operations on constants by shifts, additions and tables.
+Formula expand(const fixed::Program& program, const Formula& formula, Effort effort);
 
 }  // namespace nnc64::kernels::map

@@ -63,9 +63,10 @@ Loops::Route Loops::route(const std::vector<int>& strides, int size, bool by_x) 
     if (stride < 0) start -= (loop->count - 1) * stride;
     last_count = loop->count;
   }
-  if (ends_at_zero_ && inner.size() == 1 && inner[0].bytes >= size && last_count * inner[0].bytes <= 256) {
-    start = 256 - last_count * inner[0].bytes;
-  }
+  // An index that ends at zero needs no comparison.
+  const int length = inner.size() == 1 ? last_count * inner[0].bytes : 0;
+  if (length < 0 && size - length <= 256) start = -length;
+  if (length > 0 && length <= 256 && ends_at_zero_ && inner[0].bytes >= size) start = 256 - length;
   return {inner.empty() ? nowhere : index_for(inner, start, by_x), start, outer};
 }
 
@@ -164,12 +165,8 @@ void Loops::close() {
     const int stride = lead->stride_in(loop.id);
     const int end = (lead->start + loop.count * stride) & 0xff;
     advance(*lead, stride, true);
-    if (end == 0xff && stride == -1 && lead->strides.size() == 1 && loop.count <= 128) {
-      code_.branch("bpl", loop.label, 1 - 1.0 / loop.count);
-    } else {
-      if (end != 0) code_(lead->is_for_x ? "cpx" : "cpy", immediate(end));
-      code_.branch("bne", loop.label, 1 - 1.0 / loop.count);
-    }
+    if (end != 0) code_(lead->is_for_x ? "cpx" : "cpy", immediate(end));
+    code_.branch("bne", loop.label, 1 - 1.0 / loop.count);
   } else {
     if (has_lead) advance(*lead, lead->stride_in(loop.id), true);
     counter = new_number(code_, fixed::Range{0, loop.count - 1}.bytes());

@@ -1,6 +1,6 @@
 #pragma once
 
-// Builds one formula from another, node by node. The passes of `simplify` derive from it.
+// Builds one formula from another, node by node. `reshape` and `expand` derive from it.
 
 #include <map>
 #include <tuple>
@@ -42,6 +42,8 @@ class Rewriter {
   [[nodiscard]] int64_t value(int index) const { return range(index).low; }
   // The node as another one plus a constant, which may be 0.
   [[nodiscard]] std::pair<int, int64_t> split_constant(int index) const;
+
+  static constexpr fixed::Range int32{INT32_MIN, INT32_MAX};
 
   const fixed::Program& program_;
   const Formula& source_;

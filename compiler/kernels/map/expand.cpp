@@ -1,11 +1,6 @@
-// Two passes. The first reshapes the formula, while requantizations can still be recognised; the second
-// replaces costly operations by shifts, additions and tables.
-
 #include <algorithm>
 #include <bit>
 #include <functional>
-#include <numeric>
-#include <utility>
 
 #include "compiler/fixed/arithmetic.h"
 #include "compiler/kernels/map/estimate.h"
@@ -17,162 +12,6 @@ namespace {
 using fixed::Multiplier;
 using fixed::Node;
 using fixed::Range;
-
-constexpr Range int32{INT32_MIN, INT32_MAX};
-constexpr int64_t likely_first = 16;  // as the value of an if_negative
-
-class Reshaper : public Rewriter {
- public:
-  Reshaper(const fixed::Program& program, const Formula& source, Effort effort)
-      : Rewriter(program, source), varies_(varies_in_reduction(source.map)) {
-    const std::vector<int>& reduction = source.map.reduction;
-    terms_ = std::accumulate(reduction.begin(), reduction.end(), int64_t{1}, std::multiplies<>());
-    const int most_unrolled_loads = effort == Effort::tables ? 160 : 16;
-    const bool only_loads = std::count(varies_.begin(), varies_.end(), true) == 1;
-    unrolls_ = terms_ == 1 || (effort != Effort::small && only_loads && terms_ <= most_unrolled_loads);
-  }
-
- private:
-  int rewrite(const Node& original) override {
-    if (!unrolls_ || (original.op != Op::sum_over && original.op != Op::maximum_over)) {
-      return Rewriter::rewrite(original);
-    }
-    // Unsigned terms are cheaper to add, and the constants that make them so are gathered at the end.
-    int total = -1;
-    int64_t biases = 0;
-    for (term_ = 0; term_ < terms_; ++term_) {
-      forget(varies_);
-      int term = rewritten(original.operands[0]);
-      if (original.op == Op::sum_over && terms_ > 1 && range(term).is_signed() && range(term).bytes() < 4) {
-        const int64_t bias = int64_t{1} << (8 * range(term).bytes() - 1);
-        term = plus(term, bias);
-        biases += bias;
-      }
-      total =
-          total < 0 ? term : rebuild({original.op == Op::sum_over ? Op::add : Op::maximum, {total, term}});
-    }
-    return plus(total, -biases);
-  }
-
-  int rebuild(Node built) override {
-    switch (built.op) {
-      case Op::load: return load(std::move(built));
-      case Op::minimum:
-      case Op::maximum: return extreme(built.op, built.operands[0], built.operands[1]);
-      case Op::requantize: return requantize(built.operands[0], built.operands[1], built.operands[2]);
-      case Op::high_multiply:
-        if (is_constant(built.operands[0])) std::swap(built.operands[0], built.operands[1]);
-        if (!is_constant(built.operands[1])) break;
-        return requantize(built.operands[0], built.operands[1], number(0));
-      case Op::shift_left:
-      case Op::shift_right:
-        built.operands[1] =
-            make(Op::within, {make(Op::minimum, {built.operands[1], number(64)}), number(0), number(64)});
-        break;
-      case Op::if_negative: return choice(built.operands[0], built.operands[1], built.operands[2]);
-      default: break;
-    }
-    return make(std::move(built));
-  }
-
-  int load(Node built) {
-    fixed::Access& access = built.access;
-    int64_t term = term_;
-    for (size_t i = source_.map.reduction.size(); unrolls_ && i-- > 0; term /= source_.map.reduction[i]) {
-      access.offset += static_cast<int>(term % source_.map.reduction[i]) *
-                       std::exchange(access.strides[source_.map.loops.size() + i], 0);
-    }
-    if (built.operands.empty()) return make(std::move(built));
-    const int index = built.operands[0];
-    const auto [rest, further] = is_constant(index) ? std::pair{-1, value(index)} : split_constant(index);
-    if (Range{further, further}.bytes() <= 2) {
-      access.offset += static_cast<int>(further) * size_of(access.element);
-      built.operands.assign(rest < 0 ? 0 : 1, rest);
-    }
-    return make(std::move(built));
-  }
-
-  int requantize(int x, int mantissa, int shift) {
-    if (is_constant(mantissa) && is_constant(shift) && value(shift) > 0) {
-      const int raised = make(Op::shift_left, {x, shift});
-      const int wrapped = make(Op::wrap, {raised}, 4);
-      if (wrapped != raised) return make(Op::requantize, {wrapped, mantissa, number(0)});
-    }
-    return make(Op::requantize, {x, mantissa, shift});
-  }
-
-  // A positive factor changes no sign, and is cheaper to apply to a magnitude.
-  int choice(int test, int first, int second) {
-    const Node product = node(test);
-    const Node negation = node(first);
-    const bool is_magnitude = second == test && negation.op == Op::subtract && negation.operands[1] == test &&
-                              range(negation.operands[0]) == Range{0, 0};
-    if (product.op == Op::multiply && is_constant(product.operands[1]) && value(product.operands[1]) > 0) {
-      const int x = product.operands[0];
-      if (!is_magnitude) return choice(x, first, second);
-      return make(Op::multiply, {choice(x, make(Op::subtract, {number(0), x}), x), product.operands[1]});
-    }
-    const int chosen = make(Op::if_negative, {test, first, second});
-    return is_magnitude ? make(Op::within, {chosen, number(0), number(INT64_MAX)}) : chosen;
-  }
-
-  int extreme(Op op, int a, int b) {
-    if (is_constant(a)) std::swap(a, b);
-    if (op == Op::minimum && is_constant(b)) {
-      if (const int settled = clamped_early(a, value(b)); settled >= 0) return settled;
-    }
-    const int plain = make(op, {a, b});
-    const Range both = joined(range(a), range(b));
-    if (plain == a || plain == b || !both.is_signed() || both.bytes() > 1) return plain;
-    // Unsigned bytes compare in one instruction, and in a chain of these the additions cancel.
-    return plus(make(op, {plus(a, 128), plus(b, 128)}), -128);
-  }
-
-  // Rewrites min(max(requantize(x) + c, low), high) to compare x instead, so that results at the limits need
-  // no multiplication, and the others often a shorter one. Returns -1 if `raised` is not of that form.
-  // Exact: requantization never falls as x rises.
-  int clamped_early(int raised, int64_t high) {
-    const Node limit = node(raised);
-    const bool has_low = limit.op == Op::maximum && is_constant(limit.operands[1]);
-    const int unclamped = has_low ? limit.operands[0] : raised;
-    const int64_t low = range(raised).low;
-    const std::pair<int, int64_t> sum = split_constant(unclamped);
-    const Node scaled = node(sum.first);
-    if (scaled.op != Op::requantize) return -1;
-    const int x = scaled.operands[0];
-    const int mantissa = scaled.operands[1];
-    const int shift = scaled.operands[2];
-    if (!is_constant(mantissa) || !is_constant(shift) || value(mantissa) <= 0 || value(mantissa) == 1 << 30 ||
-        !range(mantissa).inside(int32) || !range(shift).inside({-31, 31}) || !range(x).inside(int32) ||
-        !Range{low, high}.inside(int32) || low >= high) {
-      return -1;
-    }
-    // The first x whose result is above `bound`, or one past the last.
-    const auto first_above = [&](int64_t bound) {
-      Range rest{range(x).low, range(x).high + 1};
-      while (!rest.is_constant()) {
-        const int64_t middle = rest.low + (rest.high - rest.low) / 2;
-        const bool is_above =
-            fixed::apply(Op::requantize, middle, value(mantissa), value(shift)) > bound - sum.second;
-        rest = is_above ? Range{rest.low, middle} : Range{middle + 1, rest.high};
-      }
-      return rest.low;
-    };
-    const Range between{first_above(low - 1), first_above(high) - 1};
-    if (between.low > between.high) return -1;
-
-    const int inner = make(Op::within, {x, number(between.low), number(between.high)});
-    const int exact = plus(make(Op::requantize, {inner, mantissa, shift}), sum.second);
-    const int below_high =
-        make(Op::if_negative, {plus(x, -between.high - 1), exact, number(high)}, likely_first);
-    return make(Op::if_negative, {plus(x, -between.low), number(low), below_high}, 256 - likely_first);
-  }
-
-  std::vector<bool> varies_;
-  int64_t terms_;
-  bool unrolls_;
-  int64_t term_ = 0;  // being unrolled
-};
 
 class Expander : public Rewriter {
  public:
@@ -338,10 +177,8 @@ class Expander : public Rewriter {
 
 }  // namespace
 
-Formula simplify(const fixed::Program& program, const fixed::Map& map, Effort effort) {
-  const Formula given{arrange_loops(map), static_cast<int>(map.nodes.size()) - 1};
-  const Formula reshaped = Reshaper(program, given, effort).run();
-  return Expander(program, reshaped, effort).run();
+Formula expand(const fixed::Program& program, const Formula& formula, Effort effort) {
+  return Expander(program, formula, effort).run();
 }
 
 }  // namespace nnc64::kernels::map
