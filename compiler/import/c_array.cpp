@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "compiler/import/limits.h"
 #include "compiler/import/reader.h"
 
 namespace nnc64::import {
@@ -57,20 +58,23 @@ Bytes read_c_array(ByteView text) {
   std::erase(ascii, '\0');
 
   // The model is the first list of bytes that starts like one, however it is declared.
+  const auto is_past_preamble = [&](std::string_view rest) {
+    return std::ssize(ascii) - std::ssize(rest) > limit::preamble.most;
+  };
   Bytes list;
   for (std::string_view rest = ascii;;) {
     std::string_view token = next_token(rest);
     if (const auto byte = as_byte(token)) {
       list.push_back(*byte);
       token = next_token(rest);
-      if (token == ",") continue;
+      if (token == "," && (is_flatbuffer(list) || !is_past_preamble(rest))) continue;
     }
     if (is_flatbuffer(list) && !token.empty() && token != "}") {
       throw damaged("line {} of its C array holds something other than bytes and commas",
                     1 + std::count(ascii.begin(), ascii.end() - std::ssize(rest), '\n'));
     }
     if (is_flatbuffer(list)) return list;
-    if (token.empty()) return {};
+    if (token.empty() || is_past_preamble(rest)) return {};
     list.clear();
   }
 }

@@ -16,6 +16,7 @@ struct Limit {
 };
 
 namespace limit {
+inline constexpr Limit preamble{1 << 20, "characters before the model's array in a C file"};
 inline constexpr Limit operators{4096, "operators"};
 inline constexpr Limit tensors{16384, "tensors"};
 inline constexpr Limit ports{64, "inputs, or outputs"};
@@ -27,9 +28,9 @@ inline constexpr Limit tensor_bytes{1 << 24, "bytes in one tensor"};
 inline constexpr Limit total_bytes{1 << 26, "bytes in all tensors together"};
 inline constexpr Limit folded_elements{1 << 23, "elements in operators that are folded"};
 inline constexpr Limit work{1 << 30, "multiply-accumulates and pooled elements in one inference"};
-inline constexpr Limit all[] = {operators,    tensors,         ports, operands,
-                                all_operands, all_scales,      axes,  tensor_bytes,
-                                total_bytes,  folded_elements, work};
+inline constexpr Limit all[] = {preamble,     operators,    tensors,         ports,
+                                operands,     all_operands, all_scales,      axes,
+                                tensor_bytes, total_bytes,  folded_elements, work};
 }  // namespace limit
 
 }  // namespace nnc64::import

@@ -156,6 +156,7 @@ TEST(Import, ReadsCArraysAsPeopleSaveThem) {
     expect_answers_of(dense, as_bytes(text));
   }
   EXPECT_THAT(refusal(as_bytes("char m[] = {" + hex + ", 0x100};")), HasSubstr("C array"));
+  EXPECT_THAT(refusal(as_bytes(std::string(1 << 20, ';') + plain)), HasSubstr("not a TensorFlow Lite model"));
   EXPECT_THAT(refusal(as_bytes(plain.substr(0, plain.size() / 2))), HasSubstr("damaged"));
 }
 
