@@ -27,3 +27,5 @@ if(NNC64_TESTS)
   find_package(GTest REQUIRED)
   nnc64_add_folders(tests)
 endif()
+
+include(cmake/package.cmake)
