@@ -127,6 +127,13 @@ TEST(Machine, RefusesDamagedMedia) {
   expect_error([&] { start({.program = BasicProgram("rts").bytes, .reu = Bytes(1000)}); }, "not 1000 bytes");
 }
 
+TEST(Screen, ShowsReversedBlocksAsBlocksAndHeadingsAsText) {
+  Machine machine = started(": jsr $ffe4\njsr $ffd2\njmp :-");
+  machine.type(parse_keys("\\x12 a b \\x92:\\x12  \\xa1\\n"));
+  machine.run();
+  EXPECT_EQ(machine.screen().text(), " A B :██▐\n");
+}
+
 TEST(Keys, AreSpelledAsTextOrByName) {
   EXPECT_EQ(parse_keys("aZ1.\n\\n{up}\\x8e "), (Bytes{'A', 'Z', '1', '.', 13, 13, 0x91, 0x8e, ' '}));
   for (const char* text : {"{nope}", "\\x1", "\\xg0", "\\", "é"})

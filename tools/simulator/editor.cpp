@@ -7,7 +7,6 @@ namespace {
 
 constexpr uint16_t reverse_flag = 0xc7, row_address = 0xd1, cursor_column = 0xd3, quote_flag = 0xd4,
                    cursor_row = 0xd6, text_colour = 0x286, screen_page = 0x288;
-constexpr int cell_count = Screen::rows * Screen::columns;
 constexpr int character_set_register = 0x18;
 
 constexpr std::array<uint8_t, 16> colour_codes{0x90, 0x05, 0x1c, 0x9f, 0x9c, 0x1e, 0x1f, 0x9e,
@@ -31,7 +30,7 @@ void Editor::reset() {
   bus_.ram[reverse_flag] = bus_.ram[quote_flag] = 0;
   bus_.ram[text_colour] = 14;
   bus_.ram[screen_page] = 4;
-  blank(0, cell_count);
+  blank(0, Screen::cells);
   move_to(0, 0);
 }
 
@@ -57,9 +56,9 @@ void Editor::blank(int first, int end) {
 void Editor::move_by(int cells) {
   int target = cursor() + cells;
   if (target < 0) return;
-  if (target >= cell_count) {
-    for (int cell = Screen::columns; cell < cell_count; ++cell) copy(cell, cell - Screen::columns);
-    blank(cell_count - Screen::columns, cell_count);
+  if (target >= Screen::cells) {
+    for (int cell = Screen::columns; cell < Screen::cells; ++cell) copy(cell, cell - Screen::columns);
+    blank(Screen::cells - Screen::columns, Screen::cells);
     target -= Screen::columns;
   }
   move_to(target / Screen::columns, target % Screen::columns);
@@ -89,7 +88,7 @@ void Editor::control(uint8_t petscii, uint64_t now) {
     case 0x9d: move_by(-1); break;
     case 0x12: bus_.ram[reverse_flag] = petscii; break;
     case 0x92: bus_.ram[reverse_flag] = 0; break;
-    case 0x93: blank(0, cell_count); [[fallthrough]];
+    case 0x93: blank(0, Screen::cells); [[fallthrough]];
     case 0x13: move_to(0, 0); break;
     case 0x14: rub_out(); break;
     default:

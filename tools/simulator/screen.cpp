@@ -11,7 +11,6 @@
 namespace nnc64::simulator {
 namespace {
 
-constexpr int cell_count = Screen::rows * Screen::columns;
 constexpr uint8_t reversed = 0x80;
 
 // The nearest shapes to the screen codes, among those that terminal fonts have.
@@ -37,9 +36,22 @@ char16_t shape(uint8_t code, bool lower_case) {
   return upper_case_shapes[code];
 }
 
-char16_t plain_shape(uint8_t code, bool lower_case) {
-  const char16_t normal = shape(code, lower_case);
-  for (size_t at = 0; (code & reversed) && at < reverse_shapes.size(); at += 2) {
+// Whether `cell` is in a run of reversed cells that holds letters or digits: a heading, not a picture.
+bool in_reversed_words(const Bytes& codes, int cell) {
+  const int row = cell / Screen::columns;
+  for (const int direction : {-1, 1}) {
+    for (int at = cell; at >= 0 && at / Screen::columns == row && (codes[at] & reversed); at += direction) {
+      const char16_t letter = shape(codes[at], true);
+      if (letter < 0x80 && std::isalnum(letter)) return true;
+    }
+  }
+  return false;
+}
+
+char16_t plain_shape(const Screen& screen, int cell) {
+  const char16_t normal = shape(screen.codes[cell], screen.lower_case);
+  if (!(screen.codes[cell] & reversed) || in_reversed_words(screen.codes, cell)) return normal;
+  for (size_t at = 0; at < reverse_shapes.size(); at += 2) {
     if (reverse_shapes[at] == normal) return reverse_shapes[at + 1];
   }
   return normal;
@@ -90,18 +102,18 @@ uint8_t take_key(std::string_view& text) {
 }  // namespace
 
 Screen read_screen(ByteView ram, ByteView colour_ram, uint8_t bank, uint8_t layout, uint8_t background) {
-  const ByteView codes = ram.subspan((~bank & 3) * 0x4000 + (layout >> 4) * 0x400, cell_count);
+  const ByteView codes = ram.subspan((~bank & 3) * 0x4000 + (layout >> 4) * 0x400, Screen::cells);
   Screen screen{.codes = {codes.begin(), codes.end()},
                 .background = static_cast<uint8_t>(background & 15),
                 .lower_case = (layout & 2) != 0};
-  for (const uint8_t colour : colour_ram.first(cell_count)) screen.colours.push_back(colour & 15);
+  for (const uint8_t colour : colour_ram.first(Screen::cells)) screen.colours.push_back(colour & 15);
   return screen;
 }
 
 std::string Screen::text() const {
   std::string text;
-  for (int cell = 0; cell < cell_count; ++cell) {
-    text += utf8(plain_shape(codes[cell], lower_case));
+  for (int cell = 0; cell < cells; ++cell) {
+    text += utf8(plain_shape(*this, cell));
     if (cell % columns < columns - 1) continue;
     trim_end(text, ' ');
     text += '\n';
@@ -113,7 +125,7 @@ std::string Screen::text() const {
 std::string Screen::coloured_text() const {
   std::string text;
   std::string style;
-  for (int cell = 0; cell < cell_count; ++cell) {
+  for (int cell = 0; cell < cells; ++cell) {
     std::string wanted = fmt::format("\x1b[0;38;{};48;{}{}m", terminal_colour(colours[cell]),
                                      terminal_colour(background), codes[cell] & reversed ? ";7" : "");
     if (cell % columns == 0 || wanted != style) text += wanted;

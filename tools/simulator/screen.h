@@ -11,6 +11,7 @@ namespace nnc64::simulator {
 struct Screen {
   static constexpr int columns = 40;
   static constexpr int rows = 25;
+  static constexpr int cells = rows * columns;
 
   Bytes codes;    // screen codes, row by row
   Bytes colours;  // 0 to 15 for each
