@@ -30,12 +30,7 @@ compile_temporary = zero_page + 24
 ; Up to this sum of digits, a chain counts fewer than 256 carries in all.
 compile_most_small_digits = 250
 
-; Operands that a layer fills in.
-buckets_high_centre = compile_high_centre + 1
-buckets_high_depth = compile_high_depth + 1
-buckets_columns_low = compile_column_low + 1    ; tables of each entry's column of weights
-buckets_columns_high = compile_column_high + 1
-buckets_columns_page = compile_column_page + 1  ; added to the high bytes
+buckets_columns_page = compile_column_page + 1  ; added to the high byte of each column
 
 ; buckets_compile: writes the code for the sorted entries at buckets_code, and empties the lists.
 ; Clobbers: A, X, Y, 25 bytes of zero page
@@ -54,9 +49,9 @@ buckets_compile:
         sty buckets_high_part_low       ; in case there is no high chain
         sty buckets_high_part_middle
 
-        lda #<buckets_high_links
+        lda buckets_high_links
         sta compile_link+1
-        lda #>buckets_high_links
+        lda buckets_high_links+1
         sta compile_link+2
         lda buckets_last_input
         cmp buckets_rounding            ; it is below that only if its ninth bit was set
@@ -99,9 +94,9 @@ compile_high_depth:
         sta buckets_low_chain+1
         lda #2
         sta compile_chain
-        lda #<buckets_low_links
+        lda buckets_low_links
         sta compile_link+1
-        lda #>buckets_low_links
+        lda buckets_low_links+1
         sta compile_link+2
         lda buckets_last_input
         and #15

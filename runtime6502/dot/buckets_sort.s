@@ -8,15 +8,7 @@
 ; A link of 0 ends a list. Entry 0 is sorted last, so it is never linked to: it heads its two lists, and
 ; buckets_last_input tells which they are.
 
-.if compact_runtime
-buckets_capacity = 64
-.else
-buckets_capacity = 256
-.endif
-
-buckets_low_links = workspace
-buckets_high_links = buckets_low_links + buckets_capacity
-buckets_heads = buckets_high_links + buckets_capacity
+buckets_heads = workspace
 buckets_code = buckets_heads + buckets_head_count
 
 ; Among the heads, each digit's lists have empty ones on both sides, so that +d and -d can always be read.
@@ -27,10 +19,10 @@ buckets_head_count = 66
 buckets_run_start = zero_page
 buckets_last_input = zero_page + 1
 
-; Operands that a layer fills in.
 buckets_source = buckets_read + 1               ; the address of entry 0's input
-buckets_zero_point = buckets_test + 1
 buckets_rounding = buckets_round + 1            ; makes the low digit 0 where the low half is 7
+buckets_high_links = buckets_link_high + 1
+buckets_low_links = buckets_link_low + 1
 
 ; buckets_sort: sorts the entries from Y - 1 down to A. The last call for a window ends with entry 0.
 ; Out:      Y = A
@@ -57,14 +49,16 @@ buckets_round:
         lsr a
         tax
         lda buckets_heads+buckets_high_lists,x
-        sta buckets_high_links,y
+buckets_link_high:
+        sta a:0,y
         tya
         sta buckets_heads+buckets_high_lists,x
         lda buckets_last_input
         and #15
         tax
         lda buckets_heads+buckets_low_lists,x
-        sta buckets_low_links,y
+buckets_link_low:
+        sta a:0,y
         tya
         sta buckets_heads+buckets_low_lists,x
         cpy buckets_run_start
@@ -77,15 +71,4 @@ buckets_skip:
         clc
         adc buckets_rounding
         sta buckets_last_input
-        rts
-
-; buckets_clear: empties every list. Compiling leaves them empty again, but for digit 0, which is never read.
-; Clobbers: A, X
-.segment "CODE"
-buckets_clear:
-        lda #0
-        ldx #buckets_head_count
-@next:  sta buckets_heads-1,x
-        dex
-        bne @next
         rts

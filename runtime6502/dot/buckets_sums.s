@@ -8,9 +8,6 @@
 buckets_sum_notes = zero_page           ; 15 bytes: A before each step
 buckets_count_notes = zero_page + 15    ; 16 bytes: Y at the end of a large chain, then before each step
 
-; Operands that a layer fills in.
-buckets_bias_low = sums_bias_low + 1
-buckets_bias_middle = sums_bias_middle + 1
 buckets_finish = sums_finish + 1
 
 ; Operands that buckets_compile fills in.

@@ -3,10 +3,84 @@
 ;           A = TFLM's shift + 7; Y = zero point + 128; clamp_low, clamp_high
 ; Out:      A; X = saved_x
 ; Clobbers: Y, the arithmetic routines' zero page
-; Cycles:   about 110 more than `requantize`
+; Cycles:   about 110 more than `requantize`; compact: about 650 for most sums that are not negative
 .segment "CODE"
 requantize_to_byte:
         sty output_zero_point
+.if compact_runtime
+; There are no tables for the short multiply, but shifts and adds do for most positive sums. The sum is scaled
+; to 16 bits and multiplied by 1 and 16 bits of fraction. In 256ths of an output that falls short by less
+; than 4, and TFLM's first rounding adds up to 4 more.
+        sta partial+2
+        ldy math_a+3
+        bne @full
+        ldy math_a+2
+        sty scaled_top
+        ldy math_a+1
+        sty scaled_high
+        ldy math_a
+        sty scaled_low
+        tay
+        beq @scaled
+        bmi @right
+        cpy #3
+        bcs @full
+@left:  asl scaled_low
+        rol scaled_high
+        bcs @full
+        dey
+        bne @left
+        beq @scaled
+@right: lsr scaled_top
+        ror scaled_high
+        ror scaled_low
+        iny
+        bne @right
+@scaled:
+        lda scaled_top
+        bne @full
+        ldy math_b+2
+        sty partial
+        ldy math_b+3
+        sty partial+1
+        sta math_work
+        ldx #16
+@bit:   lsr partial+1
+        ror partial
+        bcc @halve
+        tay
+        clc
+        lda math_work
+        adc scaled_low
+        sta math_work
+        tya
+        adc scaled_high
+@halve: ror a
+        ror math_work
+        dex
+        bne @bit
+        tax
+        clc
+        lda math_work
+        adc scaled_low
+        tay
+        txa
+        adc scaled_high
+        bcs @high_clamp
+        cpy #$80 - 8
+        bcc @rounded
+        cpy #$80
+        bcc @full
+@rounded:
+        adc output_zero_point   ; the carry rounds
+        tay
+        ldx saved_x
+        bcc @in_range
+@high_clamp:
+        ldx saved_x
+        bcs @high
+@full:  lda partial+2
+.endif
         sec
         sbc #7
         tay
@@ -42,6 +116,7 @@ requantize_to_byte:
         ora math_a+2
         ora math_a+1
         bne @high
+@in_range:
         cpy clamp_high
         bcs @high
         cpy clamp_low

@@ -144,11 +144,13 @@ struct Shape {
   int depth = 1;
   int channels = 1;
   int dilation = 1;
+  int stride = 1;
 };
 
 // An unpadded convolution, without its numbers.
 Case convolution(Shape shape, int input_zero_point, int output_bytes = 1) {
-  const int row_bytes = (shape.columns + (shape.filter_columns - 1) * shape.dilation) * shape.depth;
+  const int row_bytes =
+      ((shape.columns - 1) * shape.stride + 1 + (shape.filter_columns - 1) * shape.dilation) * shape.depth;
   const int pixel_bytes = shape.channels * output_bytes;
   const fixed::Dot dot{.positions = {shape.rows, shape.columns},
                        .window = {shape.filter_rows, shape.filter_columns, shape.depth},
@@ -156,13 +158,14 @@ Case convolution(Shape shape, int input_zero_point, int output_bytes = 1) {
                        .input = {input_buffer,
                                  Element::int8,
                                  0,
-                                 {row_bytes, shape.depth, row_bytes, shape.depth * shape.dilation, 1}},
+                                 {shape.stride * row_bytes, shape.stride * shape.depth, row_bytes,
+                                  shape.depth * shape.dilation, 1}},
                        .input_zero_point = input_zero_point,
                        .output = {output_buffer,
                                   output_bytes == 1 ? Element::int8 : Element::int32,
                                   0,
                                   {shape.columns * pixel_bytes, pixel_bytes}}};
-  return {{.buffers = {{"input", (shape.rows + shape.filter_rows - 1) * row_bytes},
+  return {{.buffers = {{"input", ((shape.rows - 1) * shape.stride + shape.filter_rows) * row_bytes},
                        {"output", shape.rows * shape.columns * pixel_bytes}},
            .steps = {{dot}}},
           input_zero_point};
@@ -184,6 +187,9 @@ Shape random_shape(Maker& make) {
       return {
           .columns = 2, .depth = make.between(1, 4), .channels = make.one_of({128, 129, 255, 256, 257, 300})};
     case 2: return {.columns = make.one_of({255, 256, 257, 513}), .depth = make.between(1, 2), .channels = 2};
+    case 4:
+      return {make.between(4, 20), make.between(4, 20), make.between(1, 5), make.between(1, 5),
+              make.between(1, 5),  make.between(1, 3),  make.between(1, 2), make.between(1, 3)};
     case 3: return {2, 2, 3, 3, make.between(20, 90), make.between(1, 4), make.between(1, 2)};
     default:
       return {make.between(1, 3), make.between(1, 3), make.between(1, 4), make.between(1, 4),
@@ -267,8 +273,9 @@ std::set<std::string> check_random_cases(unsigned count, Case (*random_case)(Mak
 }
 
 TEST(DotKernels, AllMatchTheInterpreter) {
-  EXPECT_EQ(check_random_cases(400, random_dot),
-            (std::set<std::string>{"fully unrolled", "input buckets", "lookup", "unrolled"}));
+  EXPECT_EQ(
+      check_random_cases(400, random_dot),
+      (std::set<std::string>{"fully unrolled", "input buckets", "lookup", "unrolled", "weight buckets"}));
 }
 
 TEST(DepthwiseKernels, AllMatchTheInterpreter) {
@@ -284,16 +291,17 @@ TEST(Requantization, IsExactForEverySum) {
     input.insert(input.end(), {static_cast<uint8_t>(sum / 127), static_cast<uint8_t>(sum % 127)});
   Maker make(1);
   for (int shift = -12; shift <= -2; ++shift) {
-    for (int round = 0; round < 3; ++round) {
+    for (int round = 0; round < 4; ++round) {
       Case tested = convolution({.columns = sums, .depth = 2}, 0);
       auto& dot = std::get<fixed::Dot>(tested.program.steps.front().primitive);
       dot.weights = {127, 1};
+      tested.options.compact_runtime = round % 2 == 1;
       dot.requantization = {{make.multiplier(shift)}, make.zero_point()};
       const auto steps = kernels::dot::find_steps(dot.requantization->multipliers.front(),
                                                   {dot.requantization->zero_point, -128, 127});
-      dot.bias = {static_cast<int32_t>(steps[round * 127] - sums / 2)};
+      dot.bias = {static_cast<int32_t>(steps[round * 84] - sums / 2)};
       for (const kernels::Kernel& kernel : tested.kernels()) {
-        if (kernel.name == "input buckets") continue;
+        if (!kernel.name.ends_with("unrolled")) continue;
         EXPECT_TRUE(Bench(tested.task(), kernel).matches_interpreter({{input_buffer, input}}))
             << shift << ", " << round;
       }

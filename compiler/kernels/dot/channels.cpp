@@ -90,6 +90,18 @@ Channels Channels::slice(int first, int count) const {
   return {{all.begin() + first, all.begin() + first + count}, taps, input_zero_point, clamp};
 }
 
+std::vector<int64_t> Channels::for_each(const std::function<int64_t(int)>& value_of_channel) const {
+  std::vector<int64_t> values(all.size());
+  for (int index = 0; index < count(); ++index) values[index] = value_of_channel(index);
+  return values;
+}
+
+std::vector<int64_t> Channels::blank_outputs() const {
+  return for_each([&](int index) { return output(all[index], 0); });
+}
+
+int64_t Channel::weight_sum() const { return std::accumulate(weights.begin(), weights.end(), int64_t{0}); }
+
 bool rises(const Channel& channel) {
   const int64_t limit = INT32_MAX >> std::max(channel.multiplier.shift, 0);
   return channel.least + channel.bias >= -limit && channel.most + channel.bias <= limit;

@@ -3,6 +3,7 @@
 // The output channels of a Dot or a Depthwise, with what the compiler can know about their sums.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct Channel {
   int64_t most = 0;
   // The output, if no input can change it. The weights are then zero.
   std::optional<int8_t> constant;
+
+  [[nodiscard]] int64_t weight_sum() const;
 };
 
 struct Clamp {
@@ -36,6 +39,9 @@ struct Channels {
   [[nodiscard]] int count() const { return static_cast<int>(all.size()); }
   [[nodiscard]] int8_t output(const Channel& channel, int64_t sum) const;
   [[nodiscard]] Channels slice(int first, int count) const;
+  [[nodiscard]] std::vector<int64_t> for_each(const std::function<int64_t(int)>& value_of_channel) const;
+  // The outputs for a window that is all zero point.
+  [[nodiscard]] std::vector<int64_t> blank_outputs() const;
   // Inputs then are mostly small, and about half of them zero.
   [[nodiscard]] bool follows_relu() const { return input_zero_point == INT8_MIN; }
 };

@@ -2,12 +2,11 @@
 // a PlaneSum is set up for its weights, and X then runs through the plane.
 
 #include <algorithm>
-#include <numeric>
 
 #include "compiler/kernels/dot/group.h"
 #include "compiler/kernels/dot/plane_sums.h"
+#include "compiler/kernels/dot/planes.h"
 #include "compiler/kernels/dot/requantizer.h"
-#include "compiler/kernels/dot/walk.h"
 
 namespace nnc64::kernels::dot {
 namespace {
@@ -55,7 +54,7 @@ class Depthwise {
         tables_(label_),
         pitch_(pitch_of(layer)),
         plane_bytes_(plane_bytes(layer)),
-        walk_(code_, label_, {"depthwise_weights", "math_a", "math_b", label_ + "_store+1"}) {}
+        walk_(code_, label_, {"depthwise_weights", source_place, target_place, label_ + "_store+1"}) {}
 
   Kernel generate(std::string name) {
     // A plane that starts on a page makes the fewest reads cross one.
@@ -67,7 +66,7 @@ class Depthwise {
     walk_.emit_counters();
     requantizer_.emit_side_path(code_, tables_);
     sum_.emit_subroutines_and_tables(code_);
-    emit_weights();
+    emit_weights_by_channel(code_, label_, channels_);
     tables_.emit(code_);
     return {.name = std::move(name),
             .assembly = code_.str(),
@@ -76,29 +75,20 @@ class Depthwise {
   }
 
  private:
-  // The source and the target are in zero page, and last only for one copy or fill.
-  enum Pointer { weights, source, target, output };
-
   [[nodiscard]] int positions() const { return layer_.rows.output_size * layer_.columns.output_size; }
-
-  [[nodiscard]] std::vector<int64_t> for_each_channel(const std::function<int64_t(int)>& value) const {
-    std::vector<int64_t> values(channels_.count());
-    for (int index = 0; index < channels_.count(); ++index) values[index] = value(index);
-    return values;
-  }
 
   // What the PlaneSum's result lacks.
   [[nodiscard]] int64_t missing_constant(int index) const {
-    const std::vector<int8_t>& taps = channels_.all[index].weights;
-    const int64_t weight_sum = std::reduce(taps.begin(), taps.end(), 0);
-    return requantizer_.bias(index) - (channels_.input_zero_point + 128) * weight_sum - sum_.excess(taps);
+    const Channel& channel = channels_.all[index];
+    return requantizer_.bias(index) - (channels_.input_zero_point + 128) * channel.weight_sum() -
+           sum_.excess(channel.weights);
   }
 
   void emit_setup() {
     sum_.emit_layer_start(code_);
     code_("lda #0\nsta depthwise_channel");
-    walk_.start(weights, label_ + "_weights");
-    walk_.start(target, label_ + "_plane");
+    walk_.start(weight_pointer, label_ + "_weights");
+    walk_.start(target_pointer, label_ + "_plane");
     walk_.repeat_in_pieces({plane_bytes_, {0, 0, 1}}, 256, [&](int length) {
       code_("lda #{}\nldy #{}\n: dey\nsta (math_b),y\nbne :-", channels_.input_zero_point + 128,
             byte_of(length, 0));
@@ -109,25 +99,25 @@ class Depthwise {
     code_("ldx depthwise_channel\ninc depthwise_channel");
     requantizer_.emit_selection(code_, tables_);
     const std::vector<int64_t> constants =
-        for_each_channel([&](int index) { return missing_constant(index); });
+        channels_.for_each([&](int index) { return missing_constant(index); });
     for (int byte = 0; byte < 3; ++byte)
       code_("lda {}\nsta {}_constant{}+1", tables_.operand("biases", constants, byte), label_, byte);
-    emit_plane_copy();
+    emit_copy();
     const bool skips_blanks =
         channels_.follows_relu() && plane_bytes_ < 256 && !group_.options.compact_runtime;
     if (skips_blanks) emit_blank_plane_test();
     code_("txa");
-    walk_.start_plus_a(output, first_output());
+    walk_.start_plus_a(output_pointer, first_output());
     emit_outputs();
     if (skips_blanks) code_("{}_channel_done:", label_);
-    for (const Pointer pointer : {source, target, output}) walk_.abandon(pointer);
+    for (const int pointer : {source_pointer, target_pointer, output_pointer}) walk_.abandon(pointer);
   }
 
   [[nodiscard]] std::string first_output() const {
     return fmt::format("{}+{}", address_of(layer_.output), group_.first_channel);
   }
 
-  void emit_plane_copy() {
+  void emit_copy() {
     const int input_channels = layer_.channels / layer_.depth_multiplier;
     if (copied(layer_.rows) == 0 || copied(layer_.columns) == 0) return;
     const auto input_channel = [&](int index) {
@@ -136,56 +126,39 @@ class Depthwise {
     if (layer_.depth_multiplier == 1) {
       code_("txa");
     } else {
-      code_("lda {}", tables_.operand("inputs", for_each_channel([&](int index) {
-                                        return input_channel(index) - input_channel(0);
-                                      })));
+      code_("lda {}", tables_.operand("inputs", channels_.for_each([&](int index) {
+        return input_channel(index) - input_channel(0);
+      })));
     }
-    walk_.start_plus_a(source, fmt::format("{}+{}", address_of(layer_.input), input_channel(0)));
-    walk_.start(target, fmt::format("{}_plane+{}", label_,
-                                    layer_.rows.padding_before * pitch_ + layer_.columns.padding_before));
+    walk_.start_plus_a(source_pointer, fmt::format("{}+{}", address_of(layer_.input), input_channel(0)));
+    walk_.start(target_pointer,
+                fmt::format("{}_plane+{}", label_,
+                            layer_.rows.padding_before * pitch_ + layer_.columns.padding_before));
 
-    std::vector<Loop> loops =
-        merged({{copied(layer_.rows), {0, layer_.columns.input_size * input_channels, pitch_}},
-                {copied(layer_.columns), {0, input_channels, 1}}});
-    const Loop row = loops.empty() ? Loop{1, {0, 0, 0}} : loops.back();
-    if (!loops.empty()) loops.pop_back();
-    walk_.repeat(loops, [&] {
-      walk_.repeat_in_pieces(row, group_.options.compact_runtime ? 2 : 6, [&](int length) {
-        for (int index = 0; index < length; ++index) {
-          walk_.reach(source, index * row.strides[source]);
-          code_("lda (math_a),y\neor #$80");
-          walk_.reach(target, index * row.strides[target]);
-          code_("sta (math_b),y");
-        }
-      });
-    });
+    emit_plane_copy(code_, walk_,
+                    {{copied(layer_.rows), layer_.columns.input_size * input_channels, pitch_},
+                     {copied(layer_.columns), input_channels, 1}},
+                    group_.options.compact_runtime);
   }
 
   // In the small late layers of a network, many channels are all zero point.
   void emit_blank_plane_test() {
-    const std::vector<int64_t> outputs =
-        for_each_channel([&](int index) { return channels_.output(channels_.all[index], 0); });
     code_("ldy #{1}\n: lda {0}_plane-1,y\nbne {0}_not_blank\ndey\nbne :-\ntxa", label_, plane_bytes_);
-    walk_.start_plus_a(target, first_output());
-    walk_.repeat({{positions(), {0, 0, layer_.channels}}},
-                 [&] { code_("lda {}\nsta (math_b),y", tables_.operand("blank", outputs)); });
+    walk_.start_plus_a(target_pointer, first_output());
+    walk_.repeat({{positions(), {0, 0, layer_.channels}}}, [&] {
+      code_("lda {}\nsta (math_b),y", tables_.operand("blank", channels_.blank_outputs()));
+    });
     code_("jmp {0}_channel_done\n{0}_not_blank:", label_);
   }
 
   void emit_outputs() {
     const fixed::Slide& columns = layer_.columns;
-    const int to_next_row = layer_.rows.stride * pitch_ - columns.output_size * columns.stride;
-    const bool is_one_row = to_next_row == 0;
     sum_.emit_channel_start(code_);
-    code_("ldx #0");
-    walk_.repeat(
-        {{is_one_row ? 1 : layer_.rows.output_size, {0, 0, 0, columns.output_size * layer_.channels}}}, [&] {
-          walk_.repeat({{is_one_row ? positions() : columns.output_size, {0, 0, 0, layer_.channels}}}, [&] {
-            emit_output();
-            emit_plane_step(columns.stride);
-          });
-          emit_plane_step(to_next_row);
-        });
+    emit_plane_scan(
+        code_, walk_,
+        {{layer_.rows.output_size, layer_.rows.stride * pitch_, columns.output_size * layer_.channels},
+         {columns.output_size, columns.stride, layer_.channels}},
+        plane_bytes_ > 256 ? sum_.next_page() : "", [&] { emit_output(); });
   }
 
   void emit_output() {
@@ -196,28 +169,15 @@ class Depthwise {
     code_("{}_store:\nsta a:0", label_);
   }
 
-  void emit_plane_step(int distance) {
-    if (distance == 0) return;
-    code_("{}", distance == 1 ? "inx" : fmt::format("txa\nclc\nadc #{}\ntax", byte_of(distance, 0)));
-    if (plane_bytes_ <= 256) return;
-    code_("{} :+\njsr {}\n:", distance == 1 ? "bne" : "bcc", sum_.next_page());
-    for (int page = 0; page < distance / 256; ++page) code_("jsr {}", sum_.next_page());
-  }
-
-  void emit_weights() {
-    Bytes all;
-    for (const Channel& channel : channels_.all)
-      all.insert(all.end(), channel.weights.begin(), channel.weights.end());
-    code_(".segment \"RODATA\"");
-    code_.append(byte_table(label_ + "_weights", all));
-  }
-
   [[nodiscard]] int64_t cycles() const {
     const PlaneCycles sum = sum_.cycles();
     const int further_pages = plane_bytes_ / 256;
-    const double per_channel = 250 + sum.per_channel + 25.0 * copied(layer_.rows) * copied(layer_.columns) +
-                               further_pages * sum.per_page +
-                               positions() * (50 + sum.per_output + requantizer_.cycles());
+    const double per_channel =
+        250 + sum.per_channel +
+        (group_.options.compact_runtime ? 2.0 : 1.0) * plane_copy_cycles * copied(layer_.rows) *
+            copied(layer_.columns) +
+        further_pages * sum.per_page +
+        positions() * (12 + plane_scan_cycles + sum.per_output + requantizer_.cycles());
     return static_cast<int64_t>(11 * plane_bytes_ + channels_.count() * per_channel);
   }
 

@@ -50,9 +50,10 @@ std::vector<Kernel> dot_kernels(const Task& task, const fixed::Dot& dot) {
   const auto bound = [&](auto method) {
     return [&dot, method](const Group& group) { return method({group, dot}); };
   };
-  return all_that_apply(task, dot::channels_of(dot),
-                        {bound(dot::input_buckets_kernel), bound(dot::unrolled_kernel),
-                         bound(dot::inlined_kernel), bound(dot::lookup_kernel)});
+  return all_that_apply(
+      task, dot::channels_of(dot),
+      {bound(dot::input_buckets_kernel), bound(dot::small_input_buckets_kernel), bound(dot::planar_kernel),
+       bound(dot::unrolled_kernel), bound(dot::inlined_kernel), bound(dot::lookup_kernel)});
 }
 
 std::vector<Kernel> depthwise_kernels(const Task& task, const fixed::Depthwise& depthwise) {

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <utility>
 
+#include "compiler/kernels/dot/buckets_runtime.h"
 #include "compiler/kernels/dot/group.h"
 #include "compiler/kernels/dot/requantizer.h"
 #include "compiler/kernels/dot/walk.h"
@@ -15,19 +16,11 @@
 namespace nnc64::kernels::dot {
 namespace {
 
-// These follow runtime6502/dot/buckets_sort.s.
-constexpr int high_lists = 33;
-constexpr int head_count = 66;
-int capacity(const Options& options) { return options.compact_runtime ? 64 : 256; }
-
-// Two adds of 6 bytes for each entry, 22 steps of 6, and two endings of 8.
-int code_bytes(int entries) { return 12 * entries + 22 * 6 + 2 * 8; }
-
 enum Pointer { input, output, column };
 
 class InputBuckets {
  public:
-  explicit InputBuckets(const DotGroup& group)
+  InputBuckets(const DotGroup& group, int capacity)
       : group_(group),
         channels_(group.channels),
         label_(group.label),
@@ -35,9 +28,9 @@ class InputBuckets {
         tables_(label_),
         window_(window_loops(group.dot)),
         run_(take_run(window_)),
-        is_short_(channels_.taps <= capacity(group.options) && !requantizer_.is_wide() &&
+        is_short_(channels_.taps <= capacity && !requantizer_.is_wide() &&
                   (window_.empty() || !group.dot.variable_weights)),
-        entries_(std::min({channels_.taps, capacity(group.options), is_short_ ? 256 : 255})),
+        entries_(std::min({channels_.taps, capacity, is_short_ ? 256 : 255})),
         column_stride_(group.dot.variable_weights ? group.dot.channels : channels_.count()),
         walk_(
             code_, label_,
@@ -46,7 +39,16 @@ class InputBuckets {
 
   Kernel generate() {
     const std::vector<Loop> positions = position_loops(group_.dot);
-    int workspace_bytes = 2 * capacity(group_.options) + head_count + code_bytes(entries_);
+    const BucketsSetup setup{
+        .label = label_,
+        .entries = entries_,
+        .zero_point = channels_.input_zero_point,
+        .source = is_short_ ? fmt::format("{}-{}", address_of(group_.dot.input), channels_.taps - run_)
+                            : label_ + "_values",
+        .columns_base = is_short_ ? first_column() : "0",
+        .bias_low = start_of_sum(0),
+        .bias_middle = start_of_sum(1)};
+    int workspace_bytes = setup.workspace_bytes();
     const auto reserve = [&](std::string_view name, int bytes) {
       code_("{}_{} = workspace+{}", label_, name, std::exchange(workspace_bytes, workspace_bytes + bytes));
     };
@@ -55,12 +57,15 @@ class InputBuckets {
       reserve("sums", sum_bytes() * channels_.count());
     }
     code_(".segment \"CODE\"\n{}:", label_);
-    emit_setup();
+    setup.emit_call(code_);
+    walk_.start(output, group_.output_address());
+    if (!is_short_) walk_.start(input, address_of(group_.dot.input));
     walk_.repeat(positions, [&] { is_short_ ? emit_short_position() : emit_long_position(); });
     code_("rts");
     walk_.emit_counters();
     emit_channel_loop();
-    is_short_ ? emit_column_tables() : emit_collection();
+    is_short_ ? setup.emit_column_tables(code_, offsets({{entries_, {column_stride_}}})) : emit_collection();
+    setup.emit_settings(code_);
     tables_.emit(code_);
     emit_weights();
     return {.name = "input buckets",
@@ -80,14 +85,8 @@ class InputBuckets {
 
   [[nodiscard]] int sum_bytes() const { return requantizer_.is_wide() ? 4 : 3; }
 
-  // Byte 0 is the low part of each bias in radix 255; the others are the high part.
   [[nodiscard]] std::vector<int64_t> biases() const {
-    std::vector<int64_t> biases;
-    for (int index = 0; index < channels_.count(); ++index) {
-      const Radix255 bias = to_radix_255(requantizer_.bias(index));
-      biases.push_back(bias.low + 256 * bias.high);
-    }
-    return biases;
+    return channels_.for_each([&](int index) { return radix_255_bytes(requantizer_.bias(index)); });
   }
 
   [[nodiscard]] std::string accumulator(int byte) const {
@@ -102,38 +101,6 @@ class InputBuckets {
   [[nodiscard]] std::string first_column() const {
     const auto& variable = group_.dot.variable_weights;
     return variable ? fmt::format("{}+{}", address_of(*variable), group_.first_channel) : label_ + "_weights";
-  }
-
-  void emit_setup() {
-    const int unsigned_zero = channels_.input_zero_point + 128;
-    const int rounding = (7 - unsigned_zero) & 15;
-    const int zero_list = (unsigned_zero + rounding) >> 4;
-    code_("jsr buckets_clear");
-    code_("lda #{}\nsta buckets_zero_point\nlda #{}\nsta buckets_rounding",
-          byte_of(channels_.input_zero_point, 0), rounding);
-    code_("lda #{}\nsta buckets_high_centre", high_lists + zero_list);
-    code_("lda #{}\nsta buckets_high_depth", std::max(zero_list, 16 - zero_list));
-    set_word(code_, "buckets_bias_low", start_of_sum(0));
-    set_word(code_, "buckets_bias_middle", start_of_sum(1));
-    set_word(code_, "buckets_columns_low", label_ + "_columns_low");
-    set_word(code_, "buckets_columns_high", label_ + "_columns_high");
-    code_("lda #{}\nsta buckets_columns_page", is_short_ ? fmt::format(">({})", first_column()) : "0");
-    walk_.start(output, group_.output_address());
-    if (!is_short_) {
-      set_word(code_, "buckets_source", label_ + "_values");
-      return walk_.start(input, address_of(group_.dot.input));
-    }
-    set_word(code_, "buckets_finish", label_ + "_finish");
-    walk_.start(input, fmt::format("{}-{}", address_of(group_.dot.input), channels_.taps - run_));
-  }
-
-  // The high bytes count from the first column's page, so that the linker need not touch them.
-  void emit_column_tables() {
-    code_(".segment \"RODATA\"");
-    for (const auto& [half, operation] : {std::pair("low", '<'), std::pair("high", '>')}) {
-      code_("{}_columns_{}:\n.repeat {}, entry", label_, half, entries_);
-      code_(".byte {}(<({}) + entry * {})\n.endrepeat", operation, first_column(), column_stride_);
-    }
   }
 
   // Entries are numbered downwards, so the window's first run has the highest numbers.
@@ -244,14 +211,15 @@ class InputBuckets {
   [[nodiscard]] int64_t position_cycles() const {
     const bool is_sparse = channels_.follows_relu();
     const double entries = channels_.taps * (is_sparse ? 0.55 : 0.99);
-    const double digits = entries * (is_sparse ? 1.8 : 1.87);
     const double rounds = std::ceil(entries / entries_);
-    const double steps = std::min(is_sparse ? 14.0 : 16.0, 5 + 1.2 * entries);
-    const double sorting = 74 * entries + (is_short_ ? 17 : 13) * (channels_.taps - entries) +
-                           60 * iterations(window_) + (is_short_ ? 0 : 55 * entries + 50 * channels_.count());
-    const double compiling = 70 * digits + rounds * (230 * steps + 900);
-    const double adding = 7.5 * digits + rounds * (19 * steps + 130);
-    return static_cast<int64_t>(sorting + compiling + channels_.count() * (adding + requantizer_.cycles()));
+    const BucketsLoad load{.entries = entries / rounds,
+                           .digits = entries / rounds * (is_sparse ? 1.8 : 1.87),
+                           .steps = std::min(is_sparse ? 14.0 : 16.0, 5 + 1.2 * entries)};
+    const double scanning = (is_short_ ? 17 : 13) * (channels_.taps - entries) + 60 * iterations(window_) +
+                            (is_short_ ? 0 : 55 * entries + 50 * channels_.count());
+    return static_cast<int64_t>(scanning +
+                                rounds * (load.compile_cycles() + channels_.count() * load.sum_cycles()) +
+                                channels_.count() * requantizer_.cycles());
   }
 
   const DotGroup& group_;
@@ -270,6 +238,14 @@ class InputBuckets {
 
 }  // namespace
 
-Kernel input_buckets_kernel(const DotGroup& group) { return InputBuckets(group).generate(); }
+Kernel input_buckets_kernel(const DotGroup& group) {
+  return InputBuckets(group, most_bucket_entries).generate();
+}
+
+std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group) {
+  constexpr int capacity = 64;
+  if (!group.options.compact_runtime || group.channels.taps <= capacity) return std::nullopt;
+  return InputBuckets(group, capacity).generate();
+}
 
 }  // namespace nnc64::kernels::dot

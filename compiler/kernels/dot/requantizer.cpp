@@ -24,6 +24,11 @@ Radix255 to_radix_255(int64_t value) {
   return {low, (value - low) / 255};
 }
 
+int64_t radix_255_bytes(int64_t value) {
+  const auto [low, high] = to_radix_255(value);
+  return low + 256 * high;
+}
+
 Requantizer::Requantizer(const Channels& channels, std::string label, bool compact, ChannelChoice choice)
     : channels_(channels), label_(std::move(label)), choice_(choice), compact_(compact) {
   for (const Channel& channel : channels.all) {
@@ -45,7 +50,7 @@ bool Requantizer::choose_zero_origins() {
   const auto fits = [](const Channel& channel) { return is_narrow(channel, channel.bias); };
   if (!std::ranges::all_of(channels_.all, fits)) return false;
   std::ranges::fill(origins_, 0);
-  if (channels_.clamp->low >= channels_.clamp->zero_point) method_ = Method::sign_test;
+  if (has_relu()) method_ = Method::sign_test;
   return true;
 }
 
@@ -87,7 +92,7 @@ int64_t Requantizer::bias(int channel) const { return channels_.all[channel].bia
 int Requantizer::cycles() const {
   constexpr int low_clamp = 12;
   constexpr int short_multiply = 145;
-  const int full_multiply = compact_ ? 1500 : 950;
+  const int full_multiply = !compact_ ? 950 : tests_sign() ? 700 : 1150;
   if (!tests_sign()) return method_ == Method::none ? 90 : full_multiply;
   int unclamped = full_multiply;
   if (method_ == Method::short_multiply) {
@@ -100,8 +105,7 @@ int Requantizer::cycles() const {
     unclamped = short_multiply + choice + static_cast<int>(shifting / channels_.count()) +
                 static_cast<int>(full_multiply * (256 - limit) / 256);
   }
-  const bool is_relu = channels_.clamp->low >= channels_.clamp->zero_point;
-  return is_relu ? (low_clamp + unclamped) / 2 : unclamped;
+  return has_relu() ? (low_clamp + unclamped) / 2 : unclamped;
 }
 
 bool Requantizer::shifts_right() const { return std::ranges::min(factors_.shifts) < 0; }

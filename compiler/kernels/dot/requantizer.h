@@ -17,6 +17,8 @@ struct Radix255 {
   int64_t high = 0;
 };
 Radix255 to_radix_255(int64_t value);
+// The low part as byte 0, and the high part in the bytes above it.
+int64_t radix_255_bytes(int64_t value);
 
 // How a kernel hands over v = sum + Requantizer::bias(channel). The flags are those of A.
 enum class SumForm {
@@ -36,10 +38,8 @@ class Requantizer {
   [[nodiscard]] int64_t bias(int channel) const;
   // Whether v needs more than 24 bits.
   [[nodiscard]] bool is_wide() const { return is_wide_; }
-  // Whether any v up to 0 gives the low clamp.
-  [[nodiscard]] bool tests_sign() const {
-    return method_ == Method::short_multiply || method_ == Method::sign_test;
-  }
+  // Whether any v up to 0 gives the low clamp, and many outputs are likely to. A jump to LABEL_low gives it.
+  [[nodiscard]] bool often_clamps_low() const { return tests_sign() && has_relu(); }
   // For one output of typical data.
   [[nodiscard]] int cycles() const;
 
@@ -50,7 +50,7 @@ class Requantizer {
   // For ChannelChoice::selected: sets that code up for channel X.
   void emit_selection(Text& code, ChannelTables& tables) const;
 
-  // Code for one channel, about 70 cycles faster, which changes X. A jump to LABEL_low gives the low clamp.
+  // Code for one channel, about 70 cycles faster, which changes X.
   [[nodiscard]] bool can_inline() const { return method_ == Method::short_multiply; }
   void emit_inline(Text& code, ChannelTables& tables, SumForm form, int channel,
                    const std::string& label) const;
@@ -72,6 +72,10 @@ class Requantizer {
   void emit_radix_255_to_binary(Text& code, SumForm form) const;
   void emit_full_multiply(Text& code, ChannelTables& tables) const;
   void emit_multiplier(Text& code, ChannelTables& tables) const;
+  [[nodiscard]] bool tests_sign() const {
+    return method_ == Method::short_multiply || method_ == Method::sign_test;
+  }
+  [[nodiscard]] bool has_relu() const { return channels_.clamp->low >= channels_.clamp->zero_point; }
   [[nodiscard]] bool shifts_right() const;
   [[nodiscard]] const char* action() const { return method_ == Method::none ? "complete" : "requantize"; }
 

@@ -17,6 +17,9 @@ namespace {
 // No machine has room for more.
 constexpr int most_nonzero_weights = 6000;
 
+// Larger windows are seldom blank.
+constexpr int most_taps_tested_for_blank = 100;
+
 // The zero page from dot_work on.
 constexpr const char* input_pointer = "dot_work";
 constexpr const char* inline_output_pointer = "dot_work+2";
@@ -144,7 +147,8 @@ class Unrolled {
 
   void emit_position() {
     emit_window_copy();
-    const bool skips_blanks = !positions_.empty() && channels_.follows_relu() && channels_.clamp;
+    const bool skips_blanks = !positions_.empty() && channels_.follows_relu() && channels_.clamp &&
+                              used_taps_ <= most_taps_tested_for_blank;
     if (skips_blanks) emit_blank_window_test();
     if (uses(Method::triangular)) emit_triangular_sum(code_, inputs_, triangular_sum);
     for (int index = 0; index < channels_.count(); ++index) emit_channel(index);
@@ -175,11 +179,9 @@ class Unrolled {
       code_("ora {}", place);
       if (++tested % inputs_per_test == 0) code_("bne {}_not_blank", label_);
     }
-    std::vector<int64_t> outputs;
-    for (const Channel& channel : channels_.all) outputs.push_back(channels_.output(channel, 0));
     code_("bne {}_not_blank\nldx #{}\n: dex", label_, byte_of(channels_.count(), 0));
     if (inlines_) code_("txa\ntay");
-    code_("lda {}", tables_.operand("blank", outputs));
+    code_("lda {}", tables_.operand("blank", channels_.blank_outputs()));
     code_("{}",
           inlines_ ? fmt::format("sta ({}),y", inline_output_pointer) : fmt::format("jsr {}_store", label_));
     code_("txa\nbne :-\njmp {0}_position_done\n{0}_not_blank:", label_);
@@ -203,9 +205,8 @@ class Unrolled {
 
   void emit_sum(int index, const std::string& label) {
     const Channel& channel = channels_.all[index];
-    const int weight_sum = std::reduce(channel.weights.begin(), channel.weights.end(), 0);
     const int64_t constant =
-        requantizer_.bias(index) - int64_t{channels_.input_zero_point + 128} * weight_sum;
+        requantizer_.bias(index) - (channels_.input_zero_point + 128) * channel.weight_sum();
     switch (choices_[index].method) {
       case Method::constant: return code_("lda #{}", byte_of(*channel.constant, 0));
       case Method::horner: return emit_horner(code_, channel.weights, inputs_, constant);
@@ -219,7 +220,7 @@ class Unrolled {
 
   // Code that stores the low clamp and goes on to the next channel, where that is likely enough to test for.
   [[nodiscard]] std::string early_low_clamp(int index, const std::string& label) const {
-    if (!requantizer_.tests_sign() || channels_.clamp->low < channels_.clamp->zero_point) return "";
+    if (!requantizer_.often_clamps_low()) return "";
     if (inlines_) return fmt::format("jmp {}_low", label);
     return fmt::format("ldx #{}\njsr {}_low\njmp {}_done", index, label_, label);
   }

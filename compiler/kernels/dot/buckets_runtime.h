@@ -1,0 +1,52 @@
+#pragma once
+
+// A layer's side of runtime6502/dot/buckets_*.s, which sorts one factor of a dot product by its digits and
+// writes the code that adds up the other.
+
+#include <string>
+#include <vector>
+
+#include "compiler/support/text.h"
+
+namespace nnc64::kernels::dot {
+
+inline constexpr int most_bucket_entries = 256;
+
+// The addresses are assembly expressions. The tables of columns are LABEL_columns_low and LABEL_columns_high.
+struct BucketsSetup {
+  std::string label;
+  int entries = 0;
+  int zero_point = 0;  // of the sorted factor
+  std::string source;
+  std::string columns_base;  // the high bytes of the columns count from its page
+  std::string bias_low;
+  std::string bias_middle;
+  bool bias_is_table = true;  // that X indexes
+
+  // The runtime takes this much from the start of the workspace.
+  [[nodiscard]] int workspace_bytes() const;
+  // Sets the runtime up, to end each sum at LABEL_finish.
+  void emit_call(Text& code) const;
+  void emit_settings(Text& code) const;
+  // For columns at constant `offsets` from `columns_base`.
+  void emit_column_tables(Text& code, const std::vector<int>& offsets) const;
+};
+
+// The signed digits that the runtime splits a number into: 16 * high + low.
+struct Digits {
+  int high = 0;
+  int low = 0;
+};
+constexpr Digits digits_of(int value) { return {(value + 7) >> 4, ((value + 7) & 15) - 7}; }
+
+// What one set of lists costs.
+struct BucketsLoad {
+  double entries = 0;  // that are not zero
+  double digits = 0;
+  double steps = 0;
+
+  [[nodiscard]] double compile_cycles() const { return 74 * entries + 70 * digits + 230 * steps + 900; }
+  [[nodiscard]] double sum_cycles() const { return 7.5 * digits + 19 * steps + 130; }
+};
+
+}  // namespace nnc64::kernels::dot
