@@ -108,7 +108,7 @@ Model emit(const plan::Plan& plan, const Settings& settings) {
     const std::vector<Export> exports = input.exports;
     fixed = link_in_place(plan.layout, std::move(input));
     input = addresses_of(plan, exports, fixed);
-    if (is_streamed(plan)) {
+    if (is_streamed(plan.memory)) {
       image = expansion_image(plan, fixed);
     } else {
       parts.push_back({*plan.layout.code_address, fixed.initialised});

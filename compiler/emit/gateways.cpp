@@ -141,15 +141,13 @@ bool has_brackets(const plan::Plan& plan, const Settings& settings) {
   return plan.memory != Memory::ram || settings.save_zero_page;
 }
 
-bool is_streamed(const plan::Plan& plan) {
-  return plan.memory == Memory::reu || plan.memory == Memory::easyflash;
-}
+
 
 assembler::Input gateways(const plan::Plan& plan, const Settings& settings, const Bytes& image,
                           const std::map<std::string, int>& symbols) {
   Gateways writer(plan, settings);
   if (has_brackets(plan, settings)) writer.brackets();
-  if (is_streamed(plan)) writer.start(image);
+  if (is_streamed(plan.memory)) writer.start(image);
   for (int step = 0; step < std::ssize(plan.steps); ++step) writer.step(step, symbols);
   return writer.finish();
 }

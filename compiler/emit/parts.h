@@ -2,6 +2,7 @@
 
 // The three texts of a model, and the names that tie them together.
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -14,14 +15,13 @@ std::string c_source(const plan::Plan& plan, const Settings& settings);
 
 // Whether the C brackets its work with NAME_enter() and NAME_leave().
 bool has_brackets(const plan::Plan& plan, const Settings& settings);
-// Whether steps are fetched, and NAME_start() fetches what they share.
-bool is_streamed(const plan::Plan& plan);
+
 
 // The labels of the model's assembly that its C kernels use. C knows each as NAME_label.
 std::vector<std::string> labels_for_c(const plan::Plan& plan);
 
-// The subroutines `enter`, `leave` and `start`; and `run3`, `load3` and `store3` for the steps that need
-// them. Each is exported.
+// Those that the plan needs of NAME_enter and NAME_leave; NAME_start, which fetches what all steps share;
+// and NAME_step3, NAME_load3 and NAME_store3 for each step. `symbols` are those of the fetched code.
 assembler::Input gateways(const plan::Plan& plan, const Settings& settings, const Bytes& image,
                           const std::map<std::string, int>& symbols);
 

@@ -115,7 +115,7 @@ int interface_bytes(const Job& job, int steps) {
     bytes += 56 + (is_uniform ? 0 : buffer.bytes);
   }
   if (memory != Memory::ram) bytes += 160;
-  if (memory == Memory::reu || memory == Memory::easyflash) bytes += 240 + 15 * steps;
+  if (is_streamed(memory)) bytes += 240 + 15 * steps;
   for (const Traffic& traffic : job.traffic)
     bytes += 15 * static_cast<int>(traffic.loads.size() + traffic.stores.size());
   return bytes;
@@ -124,8 +124,7 @@ int interface_bytes(const Job& job, int steps) {
 double byte_price(const Job& job) {
   // For size, a kilobyte is worth half as many cycles again; for speed, next to none.
   if (job.options.optimize == Optimize::size) return 0.5 / 1024;
-  const Memory memory = memory_of(job.arrangement);
-  return memory == Memory::ram || memory == Memory::full ? 1e-7 : 1e-8;
+  return is_streamed(memory_of(job.arrangement)) ? 1e-8 : 1e-7;
 }
 
 Weights count_weights(const fixed::Program& program) {

@@ -23,6 +23,9 @@ constexpr std::string_view name_of(Memory memory) {
   return "easyflash";
 }
 
+// Whether steps are fetched into RAM as they are needed.
+constexpr bool is_streamed(Memory memory) { return memory == Memory::reu || memory == Memory::easyflash; }
+
 struct ZeroPage {
   int first = 0x22;
   int last = 0x8f;

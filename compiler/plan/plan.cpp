@@ -50,22 +50,28 @@ class Subject {
     Catalogue& catalogue =
         catalogues_.try_emplace(how.compact_runtime, program(), options_, how.compact_runtime).first->second;
     const Memory memory = memory_of(how.arrangement);
-    const Job job{program(),      spilled_.traffic, spilled_.bytes, arena(keep_inputs, memory != Memory::ram),
+    const Job job{program(),      spilled_.traffic, spilled_.bytes, arena(keep_inputs, memory),
                   catalogue,      options,          budget,         how.arrangement,
                   how.only_asking};
-    return memory == Memory::ram || memory == Memory::full ? fit_resident(job) : fit_streamed(job);
+    return is_streamed(memory) ? fit_streamed(job) : fit_resident(job);
   }
 
-  const Arena& arena(bool keep_inputs, bool edges_low) {
-    const std::pair key(keep_inputs, edges_low);
+  [[nodiscard]] bool may_work_in_place(size_t step, Memory memory) const {
+    if (!spilled_.traffic[step].loads.empty() || !spilled_.traffic[step].stores.empty()) return false;
+    const fixed::Primitive& primitive = program().steps[step].primitive;
+    if (options_.kernels == Kernels::c) return std::holds_alternative<fixed::Map>(primitive);
+    const auto* dot = std::get_if<fixed::Dot>(&primitive);
+    if (!dot || !is_streamed(memory)) return true;
+    // In place, it cannot be split by channels, and so needs room for all of its weights at once.
+    const std::vector<fixed::Buffer>& buffers = program().buffers;
+    return std::ssize(dot->weights) < std::min(buffers[dot->input.buffer].bytes, buffers[dot->output.buffer].bytes);
+  }
+
+  const Arena& arena(bool keep_inputs, Memory memory) {
+    const std::pair key(keep_inputs, memory);
     if (!arenas_.contains(key)) {
-      ArenaRules rules{{}, edges_low, options_.optimize == Optimize::speed ? spare_arena_bytes : 0};
-      for (size_t step = 0; step < program().steps.size(); ++step) {
-        const bool keeps_order = options_.kernels == Kernels::tuned ||
-                                 std::holds_alternative<fixed::Map>(program().steps[step].primitive);
-        const Traffic& traffic = spilled_.traffic[step];
-        rules.may_overlap.push_back(keeps_order && traffic.loads.empty() && traffic.stores.empty());
-      }
+      ArenaRules rules{{}, memory != Memory::ram, options_.optimize == Optimize::speed ? spare_arena_bytes : 0};
+      for (size_t step = 0; step < program().steps.size(); ++step) rules.may_overlap.push_back(may_work_in_place(step, memory));
       arenas_.emplace(key, place_buffers(program(), lifetimes_of(program(), keep_inputs), rules));
     }
     return arenas_.at(key);
@@ -73,7 +79,7 @@ class Subject {
 
   Spilled spilled_;
   const Options& options_;
-  std::map<std::pair<bool, bool>, Arena> arenas_;
+  std::map<std::pair<bool, Memory>, Arena> arenas_;
   std::map<bool, Catalogue> catalogues_;
 };
 
@@ -105,6 +111,11 @@ std::vector<Subject::Try> tries_for(const Options& options, const Budget& budget
   return tries;
 }
 
+// Enough to be worth a less plain arrangement of memory.
+bool is_much_faster(const Plan& plan, const Plan& other) {
+  return plan.cycles < other.cycles - other.cycles / 10;
+}
+
 std::string describe(Misfit misfit, const Options& options) {
   std::string text = fmt::format("the model does not fit: it is {} bytes too large for the {}",
                                  misfit.shortfall, misfit.space);
@@ -125,20 +136,27 @@ struct Planner::State {
   State(fixed::Program program, const Options& given)
       : options(given), whole(unspilled(std::move(program)), options) {}
 
-  // The first try that fits, or else the nearest miss.
+  // The first try that fits, unless a later one is much faster; or else the nearest miss.
   Attempt attempt(const Options& wanted, const Budget& budget, bool only_asking) {
+    std::optional<Plan> best;
     std::optional<Misfit> nearest;
     for (const Subject::Try& how : tries_for(wanted, budget, only_asking)) {
+      const bool is_last_resort = how.compact_runtime || how.arrangement == Arrangement::high_everything;
+      if (best && (is_last_resort || only_asking)) continue;
       Attempt result = whole.fit(wanted, budget, how);
-      if (memory_of(how.arrangement) > Memory::full) improve_with_partial_sums(result, wanted, budget, how);
+      if (is_streamed(wanted.memory)) improve_with_partial_sums(result, wanted, budget, how);
       const Misfit* misfit = std::get_if<Misfit>(&result);
       if (misfit && how.arrangement == Arrangement::reu && misfit->space == "RAM") {
         if (auto tiled = attempt_spilled(wanted, budget, how)) result = std::move(*tiled);
         misfit = std::get_if<Misfit>(&result);
       }
-      if (!misfit) return result;
-      if (!nearest || misfit->shortfall < nearest->shortfall) nearest = *misfit;
+      if (misfit) {
+        if (!nearest || misfit->shortfall < nearest->shortfall) nearest = *misfit;
+      } else if (!best || is_much_faster(std::get<Plan>(result), *best)) {
+        best = std::get<Plan>(std::move(result));
+      }
     }
+    if (best) return std::move(*best);
     return nearest.value_or(Misfit{});
   }
 
@@ -183,7 +201,7 @@ struct Planner::State {
       Options other = options;
       other.memory = memory;
       other.reu_kilobytes = largest_reu_kilobytes;
-      if (memory == Memory::full && options.memory > Memory::full) continue;
+      if (memory == Memory::full && is_streamed(options.memory)) continue;
       const Attempt result = attempt(other, budget, true);
       if (const Plan* plan = std::get_if<Plan>(&result)) {
         throw DoesNotFit(fmt::format("{}\n  help: {}", problem, advice(*plan)), misfit.shortfall, memory);

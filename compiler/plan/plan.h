@@ -36,7 +36,7 @@ struct Budget {
   int ram_bytes = program_end - program_start;
   // How far the linked model exceeded Plan::linked_bytes last time. It counts against Options::max_ram.
   int unplanned_bytes = 0;
-  bool may_take_full = false;   // a whole program: Memory::ram turns into Memory::full if it must
+  bool may_take_full = false;   // a whole program: Memory::full is taken if it alone fits, or saves a tenth
   bool loads_in_parts = false;  // with Memory::full, a loader can put code and weights above the ceiling
   bool screen_is_free = false;  // with Memory::full, the text screen's RAM may be used too
 };
