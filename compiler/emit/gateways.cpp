@@ -141,8 +141,6 @@ bool has_brackets(const plan::Plan& plan, const Settings& settings) {
   return plan.memory != Memory::ram || settings.save_zero_page;
 }
 
-
-
 assembler::Input gateways(const plan::Plan& plan, const Settings& settings, const Bytes& image,
                           const std::map<std::string, int>& symbols) {
   Gateways writer(plan, settings);

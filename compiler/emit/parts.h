@@ -16,7 +16,6 @@ std::string c_source(const plan::Plan& plan, const Settings& settings);
 // Whether the C brackets its work with NAME_enter() and NAME_leave().
 bool has_brackets(const plan::Plan& plan, const Settings& settings);
 
-
 // The labels of the model's assembly that its C kernels use. C knows each as NAME_label.
 std::vector<std::string> labels_for_c(const plan::Plan& plan);
 

@@ -50,9 +50,8 @@ class Subject {
     Catalogue& catalogue =
         catalogues_.try_emplace(how.compact_runtime, program(), options_, how.compact_runtime).first->second;
     const Memory memory = memory_of(how.arrangement);
-    const Job job{program(),      spilled_.traffic, spilled_.bytes, arena(keep_inputs, memory),
-                  catalogue,      options,          budget,         how.arrangement,
-                  how.only_asking};
+    const Job job{program(), spilled_.traffic, spilled_.bytes, arena(keep_inputs, memory), catalogue, options,
+                  budget,    how.arrangement,  how.only_asking};
     return is_streamed(memory) ? fit_streamed(job) : fit_resident(job);
   }
 
@@ -64,14 +63,17 @@ class Subject {
     if (!dot || !is_streamed(memory)) return true;
     // In place, it cannot be split by channels, and so needs room for all of its weights at once.
     const std::vector<fixed::Buffer>& buffers = program().buffers;
-    return std::ssize(dot->weights) < std::min(buffers[dot->input.buffer].bytes, buffers[dot->output.buffer].bytes);
+    return std::ssize(dot->weights) <
+           std::min(buffers[dot->input.buffer].bytes, buffers[dot->output.buffer].bytes);
   }
 
   const Arena& arena(bool keep_inputs, Memory memory) {
     const std::pair key(keep_inputs, memory);
     if (!arenas_.contains(key)) {
-      ArenaRules rules{{}, memory != Memory::ram, options_.optimize == Optimize::speed ? spare_arena_bytes : 0};
-      for (size_t step = 0; step < program().steps.size(); ++step) rules.may_overlap.push_back(may_work_in_place(step, memory));
+      ArenaRules rules{
+          {}, memory != Memory::ram, options_.optimize == Optimize::speed ? spare_arena_bytes : 0};
+      for (size_t step = 0; step < program().steps.size(); ++step)
+        rules.may_overlap.push_back(may_work_in_place(step, memory));
       arenas_.emplace(key, place_buffers(program(), lifetimes_of(program(), keep_inputs), rules));
     }
     return arenas_.at(key);
