@@ -210,11 +210,11 @@ class InputBuckets {
 
   [[nodiscard]] int64_t position_cycles() const {
     const bool is_sparse = channels_.follows_relu();
-    const double entries = channels_.taps * (is_sparse ? 0.55 : 0.99);
+    const double entries = channels_.taps * (is_sparse ? 0.6 : 0.99);
     const double rounds = std::ceil(entries / entries_);
     const BucketsLoad load{.entries = entries / rounds,
                            .digits = entries / rounds * (is_sparse ? 1.8 : 1.87),
-                           .steps = std::min(is_sparse ? 14.0 : 16.0, 5 + 1.2 * entries)};
+                           .steps = std::min(16.0, 5 + 1.2 * entries)};
     const double scanning = (is_short_ ? 17 : 13) * (channels_.taps - entries) + 60 * iterations(window_) +
                             (is_short_ ? 0 : 55 * entries + 50 * channels_.count());
     return static_cast<int64_t>(scanning +
