@@ -28,9 +28,7 @@ def main() -> None:
         ]
     )
     rate = keras.optimizers.schedules.CosineDecay(0.01, 30 * 45)
-    model.compile(
-        keras.optimizers.Adam(rate), "sparse_categorical_crossentropy", steps_per_execution=45
-    )
+    model.compile(keras.optimizers.Adam(rate), "sparse_categorical_crossentropy", steps_per_execution=45)
     model.fit(pictures[HELD_OUT:], labels[HELD_OUT:], batch_size=32, epochs=30, verbose=0)
 
     int8 = Int8Model(model, pictures[HELD_OUT:])

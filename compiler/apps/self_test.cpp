@@ -2,6 +2,7 @@
 
 #include "compiler/apps/edge_meaning.h"
 #include "compiler/reference/reference.h"
+#include "compiler/support/error.h"
 
 namespace nnc64::apps {
 
@@ -43,7 +44,13 @@ std::vector<Trial> run_trials(const graph::Graph& graph, std::span<const Bytes> 
   for (const Bytes& sample : samples) trials.push_back({from_sample(edges, sample)});
   if (samples.empty()) trials.push_back({built_in_sample(edges)});
   reference::Runner runner(graph);
-  for (Trial& trial : trials) trial.outputs = runner.run_edges(trial.inputs);
+  try {
+    for (Trial& trial : trials) trial.outputs = runner.run_edges(trial.inputs);
+  } catch (const Error& error) {
+    if (!samples.empty()) throw;
+    throw Error("{}\n  help: the built-in sample doesn't suit this model; give one with --sample",
+                error.what());
+  }
   return trials;
 }
 

@@ -72,7 +72,8 @@ class Numbers : public ::testing::Test {
     files.push_back({"nnc64.h", ""});
     files.push_back({"settings.h", "enum { INPUT_COUNT = 1, OUTPUT_COUNT = 1, SAMPLE_COUNT = 1 };\n"});
     files.push_back({"driver.c", std::string(driver)});
-    return link(toolchain::find(), {.c_files = files, .object = assembler::Object({}), .c_stack_bytes = 64});
+    return toolchain::link(toolchain::find(),
+                           {.c_files = files, .object = assembler::Object({}), .c_stack_bytes = 64});
   }
 
   void set(const std::string& name, int64_t value) {
@@ -99,7 +100,7 @@ class Numbers : public ::testing::Test {
     return screen;
   }
 
-  std::pair<int, int64_t> typed(std::string number, Type type) {
+  std::pair<int, int64_t> typed(const std::string& number, Type type) {
     set("element_bytes", size_of(type));
     set("sign_bit", type == Type::uint8 ? 0 : 0x80);
     machine_.write(symbols_.at("typed"), Bytes(number.c_str(), number.c_str() + number.size() + 1));
