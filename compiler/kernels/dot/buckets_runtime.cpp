@@ -18,17 +18,17 @@ int code_end(int entries) { return head_count + 12 * entries + 22 * 6 + 2 * 8; }
 
 int BucketsSetup::workspace_bytes() const { return code_end(entries) + 2 * entries; }
 
-void BucketsSetup::emit_call(Text& code) const {
-  code("lda #<{0}_settings\nldx #>{0}_settings\njsr buckets_start", label);
+void BucketsSetup::emit_call(Code& code) const {
+  code("lda #<{0}_settings / ldx #>{0}_settings / jsr buckets_start", label);
 }
 
-void BucketsSetup::emit_settings(Text& code) const {
+void BucketsSetup::emit_settings(Code& code) const {
   constexpr int adc_absolute = 0x6d;
   constexpr int adc_absolute_x = 0x7d;
   const int unsigned_zero = zero_point + 128;
   const int rounding = (7 - unsigned_zero) & 15;
   const int zero_list = (unsigned_zero + rounding) >> 4;
-  code(".segment \"RODATA\"\n{}_settings:", label);
+  code(".segment \"RODATA\" / {}_settings:", label);
   code(".word {}, workspace+{}, workspace+{}", source, code_end(entries), code_end(entries) + entries);
   code(".word {0}_columns_low, {0}_columns_high, {1}, {2}, {0}_finish", label, bias_low, bias_middle);
   code(".byte {}, {}, {}, {}, {}, >({})", byte_of(zero_point, 0), rounding, high_lists + zero_list,
@@ -36,16 +36,11 @@ void BucketsSetup::emit_settings(Text& code) const {
 }
 
 // Only the base's low byte is in them, so the linker need not touch them.
-void BucketsSetup::emit_column_tables(Text& code, const std::vector<int>& offsets) const {
-  constexpr size_t per_line = 4;
-  code(".segment \"RODATA\"\n{}_base = <({})", label, columns_base);
+void BucketsSetup::emit_column_tables(Code& code, const std::vector<int>& offsets) const {
+  code(".segment \"RODATA\" / {}_base = <({})", label, columns_base);
   for (const auto& [half, operation] : {std::pair("low", '<'), std::pair("high", '>')}) {
-    code.append(fmt::format("{}_columns_{}:", label, half));
-    for (size_t entry = 0; entry < offsets.size(); ++entry) {
-      code.append(fmt::format("{}{}({}_base+{})", entry % per_line == 0 ? "\n.byte " : ", ", operation, label,
-                              offsets[entry]));
-    }
-    code.append("\n");
+    code("{}_columns_{}:", label, half);
+    for (const int offset : offsets) code(".byte {}({}_base+{})", operation, label, offset);
   }
 }
 

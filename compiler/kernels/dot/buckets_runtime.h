@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/support/text.h"
+#include "compiler/kernels/dot/code.h"
 
 namespace nnc64::kernels::dot {
 
@@ -26,10 +26,10 @@ struct BucketsSetup {
   // The runtime takes this much from the start of the workspace.
   [[nodiscard]] int workspace_bytes() const;
   // Sets the runtime up, to end each sum at LABEL_finish.
-  void emit_call(Text& code) const;
-  void emit_settings(Text& code) const;
+  void emit_call(Code& code) const;
+  void emit_settings(Code& code) const;
   // For columns at constant `offsets` from `columns_base`.
-  void emit_column_tables(Text& code, const std::vector<int>& offsets) const;
+  void emit_column_tables(Code& code, const std::vector<int>& offsets) const;
 };
 
 // The signed digits that the runtime splits a number into: 16 * high + low.

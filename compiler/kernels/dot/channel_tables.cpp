@@ -22,10 +22,10 @@ std::string ChannelTables::operand(std::string_view name, const std::vector<int6
   return agree ? fmt::format("#{}", first) : table(name, values, byte) + ",x";
 }
 
-void ChannelTables::emit(Text& code) const {
+void ChannelTables::emit(Code& code) const {
   for (const auto& [bytes, label] : labels_) {
     code(".segment \"{}\"", bytes.size() <= 64 ? "RODATA_INPAGE" : "RODATA");
-    code.append(byte_table(label, bytes));
+    code.table(label, bytes);
   }
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/support/text.h"
+#include "compiler/kernels/dot/code.h"
 
 namespace nnc64::kernels::dot {
 
@@ -20,7 +20,7 @@ class ChannelTables {
   // An operand that reads that byte for channel X: an immediate where all channels agree.
   std::string operand(std::string_view name, const std::vector<int64_t>& values, int byte = 0);
 
-  void emit(Text& code) const;
+  void emit(Code& code) const;
 
  private:
   std::string label_;

@@ -59,7 +59,7 @@ class Depthwise {
   Kernel generate(std::string name) {
     // A plane that starts on a page makes the fewest reads cross one.
     const int plane_start = (sum_.workspace_bytes() + 255) / 256 * 256;
-    code_("{}_plane = workspace+{}\n.segment \"CODE\"\n{}:", label_, plane_start, label_);
+    code_("{}_plane = workspace+{} / .segment \"CODE\" / {}:", label_, plane_start, label_);
     emit_setup();
     walk_.repeat({{channels_.count(), {channels_.taps}}}, [&] { emit_channel(); });
     code_("rts");
@@ -86,22 +86,22 @@ class Depthwise {
 
   void emit_setup() {
     sum_.emit_layer_start(code_);
-    code_("lda #0\nsta depthwise_channel");
+    code_("lda #0 / sta depthwise_channel");
     walk_.start(weight_pointer, label_ + "_weights");
     walk_.start(target_pointer, label_ + "_plane");
     walk_.repeat_in_pieces({plane_bytes_, {0, 0, 1}}, 256, [&](int length) {
-      code_("lda #{}\nldy #{}\n: dey\nsta (math_b),y\nbne :-", channels_.input_zero_point + 128,
+      code_("lda #{} / ldy #{} / : dey / sta (math_b),y / bne :-", channels_.input_zero_point + 128,
             byte_of(length, 0));
     });
   }
 
   void emit_channel() {
-    code_("ldx depthwise_channel\ninc depthwise_channel");
+    code_("ldx depthwise_channel / inc depthwise_channel");
     requantizer_.emit_selection(code_, tables_);
     const std::vector<int64_t> constants =
         channels_.for_each([&](int index) { return missing_constant(index); });
     for (int byte = 0; byte < 3; ++byte)
-      code_("lda {}\nsta {}_constant{}+1", tables_.operand("biases", constants, byte), label_, byte);
+      code_("lda {} / sta {}_constant{}+1", tables_.operand("biases", constants, byte), label_, byte);
     emit_copy();
     const bool skips_blanks =
         channels_.follows_relu() && plane_bytes_ < 256 && !group_.options.compact_runtime;
@@ -143,12 +143,12 @@ class Depthwise {
 
   // In the small late layers of a network, many channels are all zero point.
   void emit_blank_plane_test() {
-    code_("ldy #{1}\n: lda {0}_plane-1,y\nbne {0}_not_blank\ndey\nbne :-\ntxa", label_, plane_bytes_);
+    code_("ldy #{1} / : lda {0}_plane-1,y / bne {0}_not_blank / dey / bne :- / txa", label_, plane_bytes_);
     walk_.start_plus_a(target_pointer, first_output());
     walk_.repeat({{positions(), {0, 0, layer_.channels}}}, [&] {
-      code_("lda {}\nsta (math_b),y", tables_.operand("blank", channels_.blank_outputs()));
+      code_("lda {} / sta (math_b),y", tables_.operand("blank", channels_.blank_outputs()));
     });
-    code_("jmp {0}_channel_done\n{0}_not_blank:", label_);
+    code_("jmp {0}_channel_done / {0}_not_blank:", label_);
   }
 
   void emit_outputs() {
@@ -162,11 +162,11 @@ class Depthwise {
   }
 
   void emit_output() {
-    code_("{}_constant0:\nlda #0", label_);
+    code_("{}_constant0: lda #0", label_);
     sum_.emit_sum(code_);
-    code_("{0}_constant1:\nadc #0\nsta math_a+1\nlda horner_high\n{0}_constant2:\nadc #0", label_);
+    code_("{0}_constant1: adc #0 / sta math_a+1 / lda horner_high / {0}_constant2: adc #0", label_);
     requantizer_.emit(code_, tables_, SumForm::binary);
-    code_("{}_store:\nsta a:0", label_);
+    code_("{}_store: sta a:0", label_);
   }
 
   [[nodiscard]] int64_t cycles() const {
@@ -190,7 +190,7 @@ class Depthwise {
   ChannelTables tables_;
   int pitch_;
   int plane_bytes_;
-  Text code_;
+  Code code_;
   Walk walk_;
 };
 

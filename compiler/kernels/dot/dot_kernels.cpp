@@ -9,14 +9,14 @@ namespace nnc64::kernels {
 namespace {
 
 using dot::Group;
-using Method = std::function<std::optional<Kernel>(const Group&)>;
+using Generator = std::function<std::optional<Kernel>(const Group&)>;
 
 // Runs the method on each group of channels in turn.
-std::optional<Kernel> in_groups(const Task& task, const dot::Channels& channels, const Method& method) {
+std::optional<Kernel> in_groups(const Task& task, const dot::Channels& channels, const Generator& method) {
   if (channels.count() <= Group::most_channels) return method({0, channels, task.label, task.options});
   Kernel whole;
-  Text calls;
-  calls(".segment \"CODE\"\n{}:", task.label);
+  dot::Code calls;
+  calls(".segment \"CODE\" / {}:", task.label);
   for (int first = 0; first < channels.count(); first += Group::most_channels) {
     const int count = std::min(Group::most_channels, channels.count() - first);
     const Group group{first, channels.slice(first, count), fmt::format("{}_from{}", task.label, first),
@@ -30,14 +30,15 @@ std::optional<Kernel> in_groups(const Task& task, const dot::Channels& channels,
     whole.workspace_bytes = std::max(whole.workspace_bytes, part->workspace_bytes);
     whole.zero_page_bytes = std::max(whole.zero_page_bytes, part->zero_page_bytes);
   }
-  whole.assembly.insert(0, calls.str() + "rts\n");
+  calls("rts");
+  whole.assembly.insert(0, calls.str());
   return whole;
 }
 
 std::vector<Kernel> all_that_apply(const Task& task, const dot::Channels& channels,
-                                   const std::vector<Method>& methods) {
+                                   const std::vector<Generator>& methods) {
   std::vector<Kernel> kernels;
-  for (const Method& method : methods) {
+  for (const Generator& method : methods) {
     if (std::optional<Kernel> kernel = in_groups(task, channels, method))
       kernels.push_back(std::move(*kernel));
   }

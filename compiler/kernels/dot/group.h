@@ -30,7 +30,7 @@ struct DotGroup : Group {
     return label + (channels.clamp ? "_store+1" : "_output");
   }
   // Stores what a Requantizer left for channel X, and keeps X.
-  void emit_store(Text& code) const;
+  void emit_store(Code& code) const;
 };
 
 // One byte a weight; sorts each window's inputs and writes the code that adds them. Takes any group.

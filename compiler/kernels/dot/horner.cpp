@@ -7,7 +7,7 @@
 namespace nnc64::kernels::dot {
 namespace {
 
-constexpr int bits = 8;
+constexpr int weight_bits = 8;
 
 // A digit of the weight's non-adjacent form: -1, 0 or 1.
 int digit_of(int weight, int bit) {
@@ -29,7 +29,7 @@ int horner_offset_bits(int terms) {
   // carries that it inherits add 2, and the sum's first low byte 255.
   const int reach = terms * 342 + 256;
   int offset_bits = 0;
-  for (int bit = 0, offset = horner_first_high_byte << 8; bit < bits - 1; ++bit) {
+  for (int bit = 0, offset = horner_first_high_byte << 8; bit < weight_bits - 1; ++bit) {
     offset /= 2;
     if (offset >= reach) continue;
     offset += 0x8000;
@@ -40,7 +40,7 @@ int horner_offset_bits(int terms) {
 
 int64_t horner_constant(std::span<const int8_t> weights, int offset_bits) {
   int64_t constant = (horner_first_high_byte << 8) + (int64_t{offset_bits} << 16);
-  for (int bit = 0; bit < bits; ++bit) {
+  for (int bit = 0; bit < weight_bits; ++bit) {
     int carry = 0;
     for_each_digit(weights, bit, [&](size_t, int digit) {
       constant += int64_t{digit > 0 ? carry : carry - 1} * (1 << bit);
@@ -52,28 +52,28 @@ int64_t horner_constant(std::span<const int8_t> weights, int offset_bits) {
 
 int horner_digit_count(std::span<const int8_t> weights) {
   int count = 0;
-  for (int bit = 0; bit < bits; ++bit) for_each_digit(weights, bit, [&](size_t, int) { ++count; });
+  for (int bit = 0; bit < weight_bits; ++bit) for_each_digit(weights, bit, [&](size_t, int) { ++count; });
   return count;
 }
 
-void emit_horner(Text& code, std::span<const int8_t> weights, const std::vector<std::string>& inputs,
+void emit_horner(Code& code, std::span<const int8_t> weights, const std::vector<std::string>& inputs,
                  int64_t constant) {
   const int offset_bits =
       horner_offset_bits(static_cast<int>(std::ssize(weights) - std::ranges::count(weights, 0)));
   const int64_t missing = constant - horner_constant(weights, offset_bits);
-  code("lda #{}\nsta horner_high\nlda #0\nsta math_a\nlda #{}\nclc", horner_first_high_byte,
+  code("lda #{} / sta horner_high / lda #0 / sta math_a / lda #{} / clc", horner_first_high_byte,
        byte_of(missing, 0));
-  for (int bit = 0; bit < bits; ++bit) {
+  for (int bit = 0; bit < weight_bits; ++bit) {
     for_each_digit(weights, bit, [&](size_t tap, int digit) {
       if (digit > 0) {
-        code("adc {}\nbcc :+\ninc horner_high\nclc\n:", inputs[tap]);
+        code("adc {} / bcc :+ / inc horner_high / clc / :", inputs[tap]);
       } else {
-        code("sbc {}\nbcs :+\ndec horner_high\nsec\n:", inputs[tap]);
+        code("sbc {} / bcs :+ / dec horner_high / sec / :", inputs[tap]);
       }
     });
-    code("{} horner_high\nror a\nror math_a", (offset_bits >> bit & 1) != 0 ? "sec\nror" : "lsr");
+    code("{} horner_high / ror a / ror math_a", (offset_bits >> bit & 1) != 0 ? "sec / ror" : "lsr");
   }
-  code("adc #{}\nsta math_a+1\nlda horner_high\nadc #{}", byte_of(missing, 1), byte_of(missing, 2));
+  code("adc #{} / sta math_a+1 / lda horner_high / adc #{}", byte_of(missing, 1), byte_of(missing, 2));
 }
 
 }  // namespace nnc64::kernels::dot

@@ -16,8 +16,6 @@
 namespace nnc64::kernels::dot {
 namespace {
 
-enum Pointer { input, output, column };
-
 class InputBuckets {
  public:
   InputBuckets(const DotGroup& group, int capacity)
@@ -56,7 +54,7 @@ class InputBuckets {
       for (const char* name : {"values", "columns_low", "columns_high"}) reserve(name, entries_);
       reserve("sums", sum_bytes() * channels_.count());
     }
-    code_(".segment \"CODE\"\n{}:", label_);
+    code_(".segment \"CODE\" / {}:", label_);
     setup.emit_call(code_);
     walk_.start(output, group_.output_address());
     if (!is_short_) walk_.start(input, address_of(group_.dot.input));
@@ -75,6 +73,8 @@ class InputBuckets {
   }
 
  private:
+  enum Pointer { input, output, column };
+
   // Takes the innermost loop out of `window` if its inputs lie side by side, and returns how many do.
   static int take_run(std::vector<Loop>& window) {
     if (window.empty() || window.back().strides.front() != 1) return 1;
@@ -122,23 +122,23 @@ class InputBuckets {
   void emit_short_position() {
     code_("ldy #{}", byte_of(channels_.taps, 0));
     walk_.repeat(run_loops(input, run_),
-                 [&] { code_("tya\nsec\nsbc #{}\njsr buckets_sort", byte_of(run_, 0)); });
-    code_("jsr buckets_compile\njsr {}_channels", label_);
+                 [&] { code_("tya / sec / sbc #{} / jsr buckets_sort", byte_of(run_, 0)); });
+    code_("jsr buckets_compile / jsr {}_channels", label_);
   }
 
   [[nodiscard]] int scan_length() const { return std::min(run_, group_.options.compact_runtime ? 32 : 64); }
 
   void emit_long_position() {
-    code_("ldx #{}\n: dex", byte_of(channels_.count(), 0));
+    code_("ldx #{} / : dex", byte_of(channels_.count(), 0));
     for (int byte = 0; byte < sum_bytes(); ++byte) {
-      code_("lda {}\nsta {},x", tables_.operand("biases", biases(), byte), accumulator(byte));
+      code_("lda {} / sta {},x", tables_.operand("biases", biases(), byte), accumulator(byte));
     }
-    code_("txa\nbne :-");
+    code_("txa / bne :-");
     set_word(code_, "buckets_finish", label_ + "_accumulate");
     walk_.start(column, first_column());
     walk_.repeat(run_loops(column, run_ * column_stride_), [&] {
       walk_.repeat_in_pieces({run_, {1, 0, column_stride_}}, scan_length(),
-                             [&](int length) { code_("ldy #{}\njsr {}_collect", length - 1, label_); });
+                             [&](int length) { code_("ldy #{} / jsr {}_collect", length - 1, label_); });
     });
     walk_.abandon(column);
     set_word(code_, "buckets_finish", label_ + "_finish");
@@ -147,49 +147,51 @@ class InputBuckets {
 
   // Runs the compiled code for each channel, from the last down.
   void emit_channel_loop() {
-    code_(".segment \"CODE\"\n{0}_channels:\nldx #{1}\njmp {0}_start_channel", label_, channels_.count() - 1);
+    code_(".segment \"CODE\" / {0}_channels: ldx #{1} / jmp {0}_start_channel", label_,
+          channels_.count() - 1);
     code_("{}_finish:", label_);
     emit_top_of_sum(false);
     requantizer_.emit(code_, tables_, requantizer_.is_wide() ? SumForm::wide_radix_255 : SumForm::radix_255);
     group_.emit_store(code_);
-    code_("{}_next_channel:\ndex", label_);
-    code_("{} {}_last_channel_done", channels_.count() <= 128 ? "bmi" : "cpx #$ff\nbeq", label_);
-    code_("{0}_start_channel:\nlda #0\ntay\nclc\njmp buckets_code\n{0}_last_channel_done:\nrts", label_);
+    code_("{}_next_channel: dex", label_);
+    code_("{} {}_last_channel_done", channels_.count() <= 128 ? "bmi" : "cpx #$ff / beq", label_);
+    code_("{0}_start_channel: lda #0 / tay / clc / jmp buckets_code / {0}_last_channel_done: rts", label_);
     requantizer_.emit_side_path(code_, tables_);
   }
 
   // Adds Y and the carry, which the runtime left, to the upper bytes of where the sum started.
   void emit_top_of_sum(bool accumulates) {
-    code_("tya\nadc {}", is_short_ ? tables_.operand("biases", biases(), 2) : accumulator(2) + ",x");
+    code_("tya / adc {}", is_short_ ? tables_.operand("biases", biases(), 2) : accumulator(2) + ",x");
     if (accumulates) code_("sta {},x", accumulator(2));
     if (!requantizer_.is_wide()) return;
-    code_("sta sum_high\ntya\nora #$7f\nbmi :+\nlda #0\n: adc {},x", accumulator(3));
+    code_("sta sum_high / tya / ora #$7f / bmi :+ / lda #0 / : adc {},x", accumulator(3));
     if (accumulates) code_("sta {},x", accumulator(3));
   }
 
   // X counts the entries. `collect` looks at the inputs from Y down to 0.
   void emit_collection() {
     const int zero = byte_of(channels_.input_zero_point, 0);
-    code_("{}_accumulate:\nlda sum_low\nsta {},x\nlda sum_middle\nsta {},x", label_, accumulator(0),
+    code_("{}_accumulate: lda sum_low / sta {},x / lda sum_middle / sta {},x", label_, accumulator(0),
           accumulator(1));
     emit_top_of_sum(true);
     code_("jmp {}_next_channel", label_);
 
-    code_("{0}_add_entries:\ntxa\nbne :+\nlda #{1} ; an entry that adds nothing\nsta {0}_values\nlda #1",
+    code_("{0}_add_entries: txa / bne :+ / lda #{1} ; an entry that adds nothing / sta {0}_values / lda #1",
           label_, zero);
-    code_(": tay\nlda #0\njsr buckets_sort\njsr buckets_compile\njmp {}_channels", label_);
+    code_(": tay / lda #0 / jsr buckets_sort / jsr buckets_compile / jmp {}_channels", label_);
 
-    std::vector<int64_t> multiples;
-    for (int index = 0; index < scan_length(); ++index) multiples.push_back(int64_t{index} * column_stride_);
+    const std::vector<int> columns = offsets({{scan_length(), {column_stride_}}});
+    const std::vector<int64_t> multiples(columns.begin(), columns.end());
     code_(
-        ".segment \"CODE_INPAGE\"\n{0}_collect:\n{0}_scan:\nlda a:0,y\ncmp #{1}\nbne :+\ndey\nbpl "
-        "{0}_scan\nrts",
+        ".segment \"CODE_INPAGE\" / {0}_collect: / {0}_scan: lda a:0,y / cmp #{1} / "
+        "bne :+ / dey / bpl {0}_scan / rts",
         label_, zero);
-    code_(": cpx #{0}\nbcs :+\nsta {1}_values,x\nlda {2},y\nadc {1}_column\nsta {1}_columns_low,x", entries_,
-          label_, tables_.table("multiples", multiples, 0));
-    code_("lda {1},y\nadc {0}_column+1\nsta {0}_columns_high,x\ninx\ndey\nbpl {0}_scan\nrts", label_,
+    code_(": cpx #{0} / bcs :+ / sta {1}_values,x / lda {2},y / adc {1}_column / sta {1}_columns_low,x",
+          entries_, label_, tables_.table("multiples", multiples, 0));
+    code_("lda {1},y / adc {0}_column+1 / sta {0}_columns_high,x / inx / dey / bpl {0}_scan / rts", label_,
           tables_.table("multiples", multiples, 1));
-    code_(": tya\npha\njsr {0}_add_entries\npla\ntay\nldx #0\nbeq {0}_scan\n{0}_column:\n.word 0", label_);
+    code_(": tya / pha / jsr {0}_add_entries / pla / tay / ldx #0 / beq {0}_scan / {0}_column: / .word 0",
+          label_);
   }
 
   void emit_weights() {
@@ -205,7 +207,7 @@ class InputBuckets {
         !group_.options.compact_runtime) {
       code_(".align 256");
     }
-    code_.append(byte_table(label_ + "_weights", weights));
+    code_.table(label_ + "_weights", weights);
   }
 
   [[nodiscard]] int64_t position_cycles() const {
@@ -232,7 +234,7 @@ class InputBuckets {
   bool is_short_;
   int entries_;
   int column_stride_;
-  Text code_;
+  Code code_;
   Walk walk_;
 };
 

@@ -10,21 +10,21 @@ std::optional<Kernel> lookup_kernel(const DotGroup& group) {
   if (channels.taps != 1 || !channels.clamp || group.dot.variable_weights) return std::nullopt;
 
   const std::vector<Loop> positions = position_loops(group.dot);
-  Text code;
+  Code code;
   Walk walk(code, group.label, {"dot_work", "dot_work+2"});
-  code(".segment \"CODE\"\n{}:", group.label);
+  code(".segment \"CODE\" / {}:", group.label);
   walk.start(0, address_of(group.dot.input));
   walk.start(1, group.output_address());
   walk.repeat(positions, [&] {
-    code("ldy #0\nlda (dot_work),y\ntax");
+    code("ldy #0 / lda (dot_work),y / tax");
     for (int index = 0; index < channels.count(); ++index) {
-      code("lda {}_outputs{},x\nsta (dot_work+2),y\niny", group.label, index);
+      code("lda {}_outputs{},x / sta (dot_work+2),y / iny", group.label, index);
     }
   });
   code("rts");
   walk.emit_counters();
 
-  code(".segment \"RODATA\"\n.align 256");
+  code(".segment \"RODATA\" / .align 256");
   for (int index = 0; index < channels.count(); ++index) {
     const Channel& channel = channels.all[index];
     Bytes outputs;
@@ -32,7 +32,7 @@ std::optional<Kernel> lookup_kernel(const DotGroup& group) {
       const int64_t input = static_cast<int8_t>(byte) - channels.input_zero_point;
       outputs.push_back(channels.output(channel, input * channel.weights.front()));
     }
-    code.append(byte_table(fmt::format("{}_outputs{}", group.label, index), outputs));
+    code.table(fmt::format("{}_outputs{}", group.label, index), outputs);
   }
   return Kernel{.name = "lookup",
                 .assembly = code.str(),

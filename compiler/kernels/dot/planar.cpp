@@ -92,12 +92,12 @@ class Planar {
     if (requantizer_.is_wide()) return std::nullopt;
     const int alignment = group_.options.compact_runtime ? 1 : 256;
     const int planes_start = (setup_.workspace_bytes() + alignment - 1) / alignment * alignment;
-    code_("{}_planes = workspace+{}\n.segment \"CODE\"\n{}:", label_, planes_start, label_);
+    code_("{}_planes = workspace+{} / .segment \"CODE\" / {}:", label_, planes_start, label_);
     emit_copy();
     setup_.emit_call(code_);
-    code_("lda #0\nsta {}_next_channel+1", label_);
+    code_("lda #0 / sta {}_next_channel+1", label_);
     walk_.repeat({{channels_.count(), {channels_.taps}}}, [&] { emit_channel(); });
-    code_("rts\n{}_bias:\n.word 0", label_);
+    code_("rts / {}_bias: / .word 0", label_);
     walk_.emit_counters();
     emit_compilation();
     requantizer_.emit_side_path(code_, tables_);
@@ -151,43 +151,46 @@ class Planar {
   }
 
   void emit_channel() {
-    code_("{0}_next_channel:\nldx #0\ninc {0}_next_channel+1", label_);
+    code_("{0}_next_channel: ldx #0 / inc {0}_next_channel+1", label_);
     requantizer_.emit_selection(code_, tables_);
     const std::vector<int64_t> biases =
         channels_.for_each([&](int index) { return radix_255_bytes(missing_constant(index)); });
     for (int byte = 0; byte < 3; ++byte) {
-      code_("lda {}\nsta {}{}", tables_.operand("biases", biases, byte), label_,
+      code_("lda {} / sta {}{}", tables_.operand("biases", biases, byte), label_,
             byte < 2 ? fmt::format("_bias+{}", byte) : "_bias_top+1");
     }
     if (clamps_early()) {
       const std::vector<int64_t> counts =
           channels_.for_each([&](int index) { return least_promising_count(index); });
       for (int byte = 0; byte < 2; ++byte)
-        code_("lda {}\nsta {}_least{}+1", tables_.operand("counts", counts, byte), label_, byte);
+        code_("lda {} / sta {}_least{}+1", tables_.operand("counts", counts, byte), label_, byte);
     }
     code_("txa");
     walk_.start_plus_a(output_pointer,
                        fmt::format("{}{:+}", group_.output_address(), geometry_.first_output));
-    code_("lda #>{0}_planes\nsta buckets_columns_page\njsr {0}_compile", label_);
+    code_("lda #>{0}_planes / sta buckets_columns_page / jsr {0}_compile", label_);
     emit_plane_scan(code_, walk_, geometry_.scan, geometry_.last_x > 255 ? label_ + "_next_page" : "", [&] {
-      code_("lda #0\ntay\nclc\njmp buckets_code\n{0}_finish:\ntya\n{0}_bias_top:\nadc #0", label_);
+      code_("lda #0 / tay / clc / jmp buckets_code / {0}_finish: tya / {0}_bias_top: adc #0", label_);
       requantizer_.emit(code_, tables_, SumForm::radix_255);
-      code_("{}_store:\nsta a:0", label_);
+      code_("{}_store: sta a:0", label_);
     });
     walk_.abandon(output_pointer);
   }
 
   // Both subroutines keep X.
   void emit_compilation() {
-    if (geometry_.last_x > 255) code_("{}_next_page:\ninc buckets_columns_page", label_);
-    code_("{}_compile:\ntxa\npha\nldy #{}\nlda #0\njsr buckets_sort\njsr buckets_compile\npla\ntax", label_,
-          byte_of(channels_.taps, 0));
+    if (geometry_.last_x > 255) code_("{}_next_page: inc buckets_columns_page", label_);
+    code_("{}_compile: txa / pha / ldy #{} / lda #0 / jsr buckets_sort / jsr buckets_compile / pla / tax",
+          label_, byte_of(channels_.taps, 0));
     if (!clamps_early()) return code_("rts");
-    code_("lda buckets_low_chain\nsta {0}_low_chain+1\nlda buckets_low_chain+1\nsta {0}_low_chain+2", label_);
+    code_("lda buckets_low_chain / sta {0}_low_chain+1 / lda buckets_low_chain+1 / sta {0}_low_chain+2",
+          label_);
     set_word(code_, "buckets_low_chain", label_ + "_between_chains");
-    code_("rts\n{}_between_chains:\nlda buckets_high_part_high\nsec\nsbc buckets_excess_high\ntay", label_);
-    code_("lda buckets_high_part_middle\n{0}_least0:\ncmp #0\ntya\n{0}_least1:\nsbc #0\nbcc {0}_low", label_);
-    code_("lda #0\ntay\nclc\n{}_low_chain:\njmp a:0", label_);
+    code_("rts / {}_between_chains: lda buckets_high_part_high / sec / sbc buckets_excess_high / tay",
+          label_);
+    code_("lda buckets_high_part_middle / {0}_least0: cmp #0 / tya / {0}_least1: sbc #0 / bcc {0}_low",
+          label_);
+    code_("lda #0 / tay / clc / {}_low_chain: jmp a:0", label_);
   }
 
   [[nodiscard]] int64_t cycles() const {
@@ -218,7 +221,7 @@ class Planar {
   Requantizer requantizer_;
   ChannelTables tables_;
   BucketsSetup setup_;
-  Text code_;
+  Code code_;
   Walk walk_;
 };
 

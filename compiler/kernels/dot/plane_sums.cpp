@@ -35,25 +35,26 @@ class HornerSum : public PlaneSum {
     return horner_constant(weights, offset_bits_);
   }
 
-  void emit_layer_start(Text& code) const override {
-    code("ldx #{}\n: lda {}_taps_low,x\nsta depthwise_tap_low,x", channels_.taps - 1, window_.label);
-    code("lda {0}_taps_high,x\nclc\nadc #>{0}_plane\nsta depthwise_tap_high,x\ndex\nbpl :-", window_.label);
-    code("lda #{}\nsta depthwise_last_tap\nlda #{}\nsta depthwise_offset_bits", channels_.taps - 1,
+  void emit_layer_start(Code& code) const override {
+    code("ldx #{} / : lda {}_taps_low,x / sta depthwise_tap_low,x", channels_.taps - 1, window_.label);
+    code("lda {0}_taps_high,x / clc / adc #>{0}_plane / sta depthwise_tap_high,x / dex / bpl :-",
+         window_.label);
+    code("lda #{} / sta depthwise_last_tap / lda #{} / sta depthwise_offset_bits", channels_.taps - 1,
          offset_bits_);
   }
 
-  void emit_channel_start(Text& code) const override {
-    code("ldx #<{0}_summed\nlda #>{0}_summed\njsr depthwise_compile", window_.label);
+  void emit_channel_start(Code& code) const override {
+    code("ldx #<{0}_summed / lda #>{0}_summed / jsr depthwise_compile", window_.label);
   }
 
-  void emit_sum(Text& code) const override {
-    code("ldy #{}\nsty horner_high\nldy #0\nsty math_a\nclc\njmp depthwise_code\n{}_summed:",
+  void emit_sum(Code& code) const override {
+    code("ldy #{} / sty horner_high / ldy #0 / sty math_a / clc / jmp depthwise_code / {}_summed:",
          horner_first_high_byte, window_.label);
   }
 
   [[nodiscard]] std::string next_page() const override { return "depthwise_next_page"; }
 
-  void emit_subroutines_and_tables(Text& code) const override {
+  void emit_subroutines_and_tables(Code& code) const override {
     Bytes low;
     Bytes high;
     for (const int tap : window_.taps) {
@@ -61,8 +62,8 @@ class HornerSum : public PlaneSum {
       high.push_back(byte_of(tap, 1));
     }
     code(".segment \"RODATA\"");
-    code.append(byte_table(window_.label + "_taps_low", low) +
-                byte_table(window_.label + "_taps_high", high));
+    code.table(window_.label + "_taps_low", low);
+    code.table(window_.label + "_taps_high", high);
   }
 
  private:
@@ -91,41 +92,42 @@ class SquaresSum : public PlaneSum {
     return first_middle_byte << 8;
   }
 
-  void emit_layer_start(Text& /*code*/) const override {}
+  void emit_layer_start(Code& /*code*/) const override {}
 
   // The weight is in the low bytes of the tables' addresses.
-  void emit_channel_start(Text& code) const override {
+  void emit_channel_start(Code& code) const override {
     for (int tap = 0; tap < channels_.taps; ++tap) {
-      code("ldy #{1}\nlda (depthwise_weights),y\neor #$80\nsta {0}_add_low+1\nsta {0}_add_high+1",
+      code("ldy #{1} / lda (depthwise_weights),y / eor #$80 / sta {0}_add_low+1 / sta {0}_add_high+1",
            tap_label(tap), tap);
-      code("eor #$ff\ntax\ninx\nstx {0}_subtract_low+1\nstx {0}_subtract_high+1", tap_label(tap));
+      code("eor #$ff / tax / inx / stx {0}_subtract_low+1 / stx {0}_subtract_high+1", tap_label(tap));
       if (crosses_pages_)
-        code("lda #>({}_plane+{})\nsta {}+2", window_.label, window_.taps[tap], tap_label(tap));
+        code("lda #>({}_plane+{}) / sta {}+2", window_.label, window_.taps[tap], tap_label(tap));
     }
   }
 
   // Each add inherits a carry and each subtraction a borrow, which cancel.
-  void emit_sum(Text& code) const override {
-    code("sta math_a\nlda #{}\nsta math_a+1\nlda #0\nsta horner_high\nsec", first_middle_byte);
+  void emit_sum(Code& code) const override {
+    code("sta math_a / lda #{} / sta math_a+1 / lda #0 / sta horner_high / sec", first_middle_byte);
     for (int tap = 0; tap < channels_.taps; ++tap) {
       const std::string label = tap_label(tap);
-      code("{}:\nldy {}_plane+{},x\nbeq :++", label, window_.label, window_.taps[tap]);
-      code("lda math_a\n{}_add_low:\nadc signed_squares_low,y\nsta math_a", label);
+      code("{}: ldy {}_plane+{},x / beq :++", label, window_.label, window_.taps[tap]);
+      code("lda math_a / {}_add_low: adc signed_squares_low,y / sta math_a", label);
       code(
-          "lda math_a+1\n{}_add_high:\nadc signed_squares_high,y\nsta math_a+1\nbcc :+\ninc horner_high\nclc",
+          "lda math_a+1 / {}_add_high: adc signed_squares_high,y / sta math_a+1 / "
+          "bcc :+ / inc horner_high / clc",
           label);
-      code(": lda math_a\n{}_subtract_low:\nsbc signed_squares_low,y\nsta math_a", label);
+      code(": lda math_a / {}_subtract_low: sbc signed_squares_low,y / sta math_a", label);
       code(
-          "lda math_a+1\n{}_subtract_high:\nsbc signed_squares_high,y\nsta math_a+1\nbcs :+\ndec "
-          "horner_high\nsec\n:",
+          "lda math_a+1 / {}_subtract_high: sbc signed_squares_high,y / sta math_a+1 / "
+          "bcs :+ / dec horner_high / sec / :",
           label);
     }
-    code("lda math_a+1\nclc");
+    code("lda math_a+1 / clc");
   }
 
   [[nodiscard]] std::string next_page() const override { return window_.label + "_next_page"; }
 
-  void emit_subroutines_and_tables(Text& code) const override {
+  void emit_subroutines_and_tables(Code& code) const override {
     if (!crosses_pages_) return;
     code("{}:", next_page());
     for (int tap = 0; tap < channels_.taps; ++tap) code("inc {}+2", tap_label(tap));

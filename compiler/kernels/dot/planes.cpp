@@ -7,16 +7,16 @@
 namespace nnc64::kernels::dot {
 namespace {
 
-void emit_step(Text& code, int distance, std::string_view next_page) {
+void emit_step(Code& code, int distance, std::string_view next_page) {
   if (distance == 0) return;
-  code("{}", distance == 1 ? "inx" : fmt::format("txa\nclc\nadc #{}\ntax", byte_of(distance, 0)));
+  code("{}", distance == 1 ? "inx" : fmt::format("txa / clc / adc #{} / tax", byte_of(distance, 0)));
   if (next_page.empty()) return;
-  code("{} :+\njsr {}\n:", distance == 1 ? "bne" : "bcc", next_page);
+  code("{} :+ / jsr {} / :", distance == 1 ? "bne" : "bcc", next_page);
   for (int page = 0; page < distance / 256; ++page) code("jsr {}", next_page);
 }
 
 // Each loop's first stride is that of X, and its second that of the output.
-void scan(Text& code, Walk& walk, std::span<const Loop> loops, std::string_view next_page,
+void scan(Code& code, Walk& walk, std::span<const Loop> loops, std::string_view next_page,
           const std::function<void()>& body) {
   if (loops.empty()) return body();
   const Loop& loop = loops.front();
@@ -29,8 +29,9 @@ void scan(Text& code, Walk& walk, std::span<const Loop> loops, std::string_view 
 
 }  // namespace
 
-void emit_plane_copy(Text& code, Walk& walk, const std::vector<CopyLoop>& loops, bool compact) {
+void emit_plane_copy(Code& code, Walk& walk, const std::vector<CopyLoop>& loops, bool compact) {
   std::vector<Loop> outer;
+  outer.reserve(loops.size());
   for (const CopyLoop& loop : loops)
     outer.push_back({loop.count, {0, loop.source_stride, loop.target_stride}});
   outer = merged(outer);
@@ -41,7 +42,7 @@ void emit_plane_copy(Text& code, Walk& walk, const std::vector<CopyLoop>& loops,
     walk.repeat_in_pieces(row, compact ? 1 : 6, [&](int length) {
       for (int index = 0; index < length; ++index) {
         walk.reach(source_pointer, index * row.strides[source_pointer]);
-        code("lda ({}),y\neor #$80", source_place);
+        code("lda ({}),y / eor #$80", source_place);
         if (!compact) walk.reach(target_pointer, index * row.strides[target_pointer]);
         code("sta ({}),y", target_place);
       }
@@ -49,20 +50,21 @@ void emit_plane_copy(Text& code, Walk& walk, const std::vector<CopyLoop>& loops,
   });
 }
 
-void emit_plane_scan(Text& code, Walk& walk, const std::vector<ScanLoop>& loops, std::string_view next_page,
+void emit_plane_scan(Code& code, Walk& walk, const std::vector<ScanLoop>& loops, std::string_view next_page,
                      const std::function<void()>& body) {
   std::vector<Loop> nest;
+  nest.reserve(loops.size());
   for (const ScanLoop& loop : loops) nest.push_back({loop.count, {loop.plane_stride, loop.output_stride}});
   code("ldx #0");
   scan(code, walk, merged(nest), next_page, body);
 }
 
-void emit_weights_by_channel(Text& code, std::string_view label, const Channels& channels) {
+void emit_weights_by_channel(Code& code, std::string_view label, const Channels& channels) {
   Bytes all;
   for (const Channel& channel : channels.all)
     all.insert(all.end(), channel.weights.begin(), channel.weights.end());
   code(".segment \"RODATA\"");
-  code.append(byte_table(fmt::format("{}_weights", label), all));
+  code.table(fmt::format("{}_weights", label), all);
 }
 
 }  // namespace nnc64::kernels::dot

@@ -111,10 +111,10 @@ int Requantizer::cycles() const {
 bool Requantizer::shifts_right() const { return std::ranges::min(factors_.shifts) < 0; }
 
 // Settles the low clamp, and leaves any other sum in binary.
-void Requantizer::emit_entry(Text& code, const std::string& label, SumForm form, bool also_binary) const {
+void Requantizer::emit_entry(Code& code, const std::string& label, SumForm form, bool also_binary) const {
   code("{}_{}:", label, action());
   if (tests_sign()) {
-    code("bpl {0}_above_low\n{0}_low:\nlda #{1}\njmp {0}_requantized", label,
+    code("bpl {0}_above_low / {0}_low: lda #{1} / jmp {0}_requantized", label,
          byte_of(channels_.clamp->low, 0));
   }
   if (also_binary) {
@@ -129,57 +129,57 @@ void Requantizer::emit_entry(Text& code, const std::string& label, SumForm form,
 }
 
 // v = low + 256 * high - high. The top byte ends in A.
-void Requantizer::emit_radix_255_to_binary(Text& code, SumForm form) const {
+void Requantizer::emit_radix_255_to_binary(Code& code, SumForm form) const {
   const bool is_wide = form == SumForm::wide_radix_255;
   if (is_wide && tests_sign()) {
-    code("bne {0}_high ; past 24 bits, which is past the last step\nlda sum_high\nbmi {0}_high", label_);
+    code("bne {0}_high ; past 24 bits, which is past the last step / lda sum_high / bmi {0}_high", label_);
   } else {
     code("sta {}", is_wide ? "math_a+3" : "sum_high");
   }
   code(
-      "sec\nlda sum_low\nsbc sum_middle\nsta math_a\nlda sum_middle\nsbc sum_high\nsta math_a+1\nlda "
-      "sum_high");
+      "sec / lda sum_low / sbc sum_middle / sta math_a / "
+      "lda sum_middle / sbc sum_high / sta math_a+1 / lda sum_high");
   if (tests_sign()) return code("sbc #0");
-  if (is_wide) code("sbc math_a+3\nsta math_a+2\nlda math_a+3");
-  code("bpl :+\nsbc #$ff\njmp :++\n: sbc #0\n:");
+  if (is_wide) code("sbc math_a+3 / sta math_a+2 / lda math_a+3");
+  code("bpl :+ / sbc #$ff / jmp :++ / : sbc #0 / :");
 }
 
-void Requantizer::emit(Text& code, ChannelTables& tables, SumForm form, bool also_binary) const {
+void Requantizer::emit(Code& code, ChannelTables& tables, SumForm form, bool also_binary) const {
   emit_entry(code, label_, form, also_binary);
   if (method_ == Method::short_multiply) {
     ShortMultiplyCode{label_, factors_, *channels_.clamp, choice_}.emit(
-        code, tables, fmt::format("jsr {0}_full_multiply\njmp {0}_requantized", label_));
+        code, tables, fmt::format("jsr {0}_full_multiply / jmp {0}_requantized", label_));
   } else {
     if (tests_sign() || !is_wide_) code("sta math_a+2");
-    if (!tests_sign()) code("{}sta math_a+3", is_wide_ ? "" : "ora #$7f\nbmi :+\nlda #0\n: ");
+    if (!tests_sign()) code("{}sta math_a+3", is_wide_ ? "" : "ora #$7f / bmi :+ / lda #0 / : ");
     emit_full_multiply(code, tables);
   }
-  code("{}_{}d:", label_, action());
+  if (method_ != Method::none) code("{}_requantized:", label_);
 }
 
-void Requantizer::emit_selection(Text& code, ChannelTables& tables) const {
+void Requantizer::emit_selection(Code& code, ChannelTables& tables) const {
   code("stx {}_channel+1", label_);
   if (method_ != Method::short_multiply) return;
   ShortMultiplyCode{label_, factors_, *channels_.clamp, choice_}.emit_selection(code, tables);
 }
 
-void Requantizer::emit_inline(Text& code, ChannelTables& tables, SumForm form, int channel,
+void Requantizer::emit_inline(Code& code, ChannelTables& tables, SumForm form, int channel,
                               const std::string& label) const {
   const bool lacks_third_byte = shifts_right() && factors_.shifts[channel] >= 0;
   emit_entry(code, label, form, false);
   ShortMultiplyCode{label, factors_.only(channel), *channels_.clamp}.emit(
       code, tables,
-      fmt::format("{}ldx #{}\njsr {}_full_multiply\njmp {}_requantized",
-                  lacks_third_byte ? "lda #0\nsta math_a+2\n" : "", channel, label_, label));
+      fmt::format("{}ldx #{} / jsr {}_full_multiply / jmp {}_requantized",
+                  lacks_third_byte ? "lda #0 / sta math_a+2 / " : "", channel, label_, label));
   code("{}_requantized:", label);
 }
 
 // Rebuilds the model's own sum from v, and does what TFLM does.
-void Requantizer::emit_full_multiply(Text& code, ChannelTables& tables) const {
+void Requantizer::emit_full_multiply(Code& code, ChannelTables& tables) const {
   const bool has_third_byte = method_ != Method::short_multiply || shifts_right();
   const int stored_bytes = !tests_sign() ? 4 : has_third_byte ? 3 : 2;
   if (method_ != Method::none) code("stx saved_x");
-  if (choice_ == ChannelChoice::selected) code("{}_channel:\nldx #0", label_);
+  if (choice_ == ChannelChoice::selected) code("{}_channel: ldx #0", label_);
   const bool has_origins = std::ranges::count(origins_, 0) < channels_.count();
   if (has_origins) code("clc");
   for (int byte = has_origins ? 0 : stored_bytes; byte < 4; ++byte) {
@@ -189,32 +189,32 @@ void Requantizer::emit_full_multiply(Text& code, ChannelTables& tables) const {
   }
   if (method_ == Method::none) return;
   const Clamp clamp = *channels_.clamp;
-  code("lda #{}\nsta clamp_low\nlda #{}\nsta clamp_high", clamp.low + 128, clamp.high + 128);
+  code("lda #{} / sta clamp_low / lda #{} / sta clamp_high", clamp.low + 128, clamp.high + 128);
   emit_multiplier(code, tables);
-  code("ldy #{}\njsr requantize_to_byte", clamp.zero_point + 128);
+  code("ldy #{} / jsr requantize_to_byte", clamp.zero_point + 128);
 }
 
 // The fraction goes to math_b and the shift to A. Unless the short multiply has a table of shifts anyway,
 // they ride in the two bits that the fractions have to spare, if they can.
-void Requantizer::emit_multiplier(Text& code, ChannelTables& tables) const {
+void Requantizer::emit_multiplier(Code& code, ChannelTables& tables) const {
   const auto [lowest, highest] = std::ranges::minmax(factors_.shifts);
   const bool packs = method_ != Method::short_multiply && lowest < highest && highest - lowest < 4;
   std::vector<int64_t> fractions = factors_.fractions;
   for (size_t index = 0; packs && index < fractions.size(); ++index)
     fractions[index] += factors_.shifts[index] - lowest;
   for (int byte = 3; byte >= 0; --byte)
-    code("lda {}\nsta math_b+{}", tables.operand("fractions", fractions, byte), byte);
-  if (packs) return code("and #3\nclc\nadc #{}", byte_of(lowest, 0));
+    code("lda {} / sta math_b+{}", tables.operand("fractions", fractions, byte), byte);
+  if (packs) return code("and #3 / clc / adc #{}", byte_of(lowest, 0));
   code("lda {}", tables.operand("shifts", factors_.shifts));
 }
 
-void Requantizer::emit_side_path(Text& code, ChannelTables& tables) const {
+void Requantizer::emit_side_path(Code& code, ChannelTables& tables) const {
   if (method_ == Method::short_multiply) {
     code("{}_full_multiply:", label_);
     emit_full_multiply(code, tables);
     code("rts");
   } else if (tests_sign() && is_wide_) {
-    code("{0}_high:\nlda #{1}\njmp {0}_requantized", label_, byte_of(channels_.clamp->high, 0));
+    code("{0}_high: lda #{1} / jmp {0}_requantized", label_, byte_of(channels_.clamp->high, 0));
   }
 }
 

@@ -10,53 +10,54 @@ namespace {
 // Past this it is cheaper to let each carry fall into the next add, and to correct for that once.
 constexpr size_t most_terms_that_clear_the_carry = 11;
 
-struct Term {
+struct Product {
   std::string_view input;
   int weight = 0;
 };
 
 // Adds up T(weight + input - 128) over the terms, `constant`, and the first two bytes of `shared` if given.
 // The bytes of the result are in math_a, A and Y; the carry still belongs to Y.
-void emit_table_sums(Text& code, const std::vector<Term>& terms, int64_t constant, std::string_view shared) {
+void emit_table_sums(Code& code, const std::vector<Product>& terms, int64_t constant,
+                     std::string_view shared) {
   const bool clears = terms.size() <= most_terms_that_clear_the_carry;
   const int carry_worth = clears ? 256 : 255;
-  const std::string_view count_carry = clears ? "bcc :+\niny\nclc\n:" : "bcc :+\niny\n:";
+  const std::string_view count_carry = clears ? "bcc :+ / iny / clc / :" : "bcc :+ / iny / :";
   // As much of the constant as leaves room for the carries starts out in Y.
   const int first_count =
       std::min(static_cast<int>(constant & 0xffff) / carry_worth, 253 - static_cast<int>(terms.size()));
   const int rest = static_cast<int>(constant & 0xffff) - first_count * carry_worth;
 
-  code("lda #{}\nldy #{}\nclc", byte_of(rest, 0), first_count);
-  if (!shared.empty()) code("adc {}\n{}", shared, count_carry);
-  for (const Term& term : terms)
-    code("ldx {}\nadc triangular_low+{},x\n{}", term.input, term.weight + 128, count_carry);
-  code("{}",
-       clears ? "sta math_a\ntya" : "adc #0\nsty partial\nsec\nsbc partial\nsta math_a\ntya\nsbc #0\nclc");
+  code("lda #{} / ldy #{} / clc", byte_of(rest, 0), first_count);
+  if (!shared.empty()) code("adc {} / {}", shared, count_carry);
+  for (const Product& term : terms)
+    code("ldx {} / adc triangular_low+{},x / {}", term.input, term.weight + 128, count_carry);
+  code("{}", clears ? "sta math_a / tya"
+                    : "adc #0 / sty partial / sec / sbc partial / sta math_a / tya / sbc #0 / clc");
 
   code("ldy #{}", byte_of(constant, 2));
-  if (rest > 255) code("adc #{}\nbcc :+\niny\nclc\n:", byte_of(rest, 1));
+  if (rest > 255) code("adc #{} / bcc :+ / iny / clc / :", byte_of(rest, 1));
   // Backwards, because X still holds the last input.
   for (auto term = terms.rbegin(); term != terms.rend(); ++term) {
     if (term != terms.rbegin()) code("ldx {}", term->input);
-    code("adc triangular_high+{},x\nbcc :+\niny\nclc\n:", term->weight + 128);
+    code("adc triangular_high+{},x / bcc :+ / iny / clc / :", term->weight + 128);
   }
   if (!shared.empty()) code("adc {}+1", shared);
 }
 
 }  // namespace
 
-void emit_triangular_sum(Text& code, const std::vector<std::string>& inputs, std::string_view shared) {
-  std::vector<Term> terms;
+void emit_triangular_sum(Code& code, const std::vector<std::string>& inputs, std::string_view shared) {
+  std::vector<Product> terms;
   for (const std::string& input : inputs) {
     if (!input.empty()) terms.push_back({input});
   }
   emit_table_sums(code, terms, 0, "");
-  code("eor #$ff\nsta {0}+1\ntya\neor #$ff\nsta {0}+2\nlda math_a\neor #$ff\nsta {0}", shared);
+  code("eor #$ff / sta {0}+1 / tya / eor #$ff / sta {0}+2 / lda math_a / eor #$ff / sta {0}", shared);
 }
 
-void emit_triangular(Text& code, std::span<const int8_t> weights, const std::vector<std::string>& inputs,
+void emit_triangular(Code& code, std::span<const int8_t> weights, const std::vector<std::string>& inputs,
                      int64_t constant, std::string_view shared) {
-  std::vector<Term> terms;
+  std::vector<Product> terms;
   constant += 1;  // a complement is one short of a negative
   for (size_t tap = 0; tap < weights.size(); ++tap) {
     if (inputs[tap].empty()) continue;
@@ -65,7 +66,7 @@ void emit_triangular(Text& code, std::span<const int8_t> weights, const std::vec
     constant += 128 * weight - weight * (weight + 1) / 2;
   }
   emit_table_sums(code, terms, constant, shared);
-  code("sta math_a+1\ntya\nadc {}+2", shared);
+  code("sta math_a+1 / tya / adc {}+2", shared);
 }
 
 }  // namespace nnc64::kernels::dot

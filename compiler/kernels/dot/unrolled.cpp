@@ -21,8 +21,8 @@ constexpr int most_nonzero_weights = 6000;
 constexpr int most_taps_tested_for_blank = 100;
 
 // The zero page from dot_work on.
-constexpr const char* input_pointer = "dot_work";
-constexpr const char* inline_output_pointer = "dot_work+2";
+constexpr const char* input_place = "dot_work";
+constexpr const char* inline_output_place = "dot_work+2";
 constexpr const char* triangular_sum = "dot_work+4";
 constexpr int first_window_byte = 31;
 
@@ -47,14 +47,14 @@ class Unrolled {
         positions_(position_loops(group.dot)),
         requantizer_(channels_, label_, group.options.compact_runtime),
         tables_(label_),
-        walk_(code_, label_, {input_pointer, inlines ? inline_output_pointer : group.output_pointer()}) {}
+        walk_(code_, label_, {input_place, inlines ? inline_output_place : group.output_pointer()}) {}
 
   std::optional<Kernel> generate() {
     if (requantizer_.is_wide() || (inlines_ && !requantizer_.can_inline())) return std::nullopt;
     place_window();
     if (!choose_methods()) return std::nullopt;
 
-    code_(".segment \"CODE\"\n{}:", label_);
+    code_(".segment \"CODE\" / {}:", label_);
     walk_.start(input, address_of(group_.dot.input));
     walk_.start(output, group_.output_address());
     walk_.repeat(positions_, [&] { emit_position(); });
@@ -163,9 +163,9 @@ class Unrolled {
         code_("lda {}{:+}", address_of(group_.dot.input), places[tap]);
       } else {
         walk_.reach(input, places[tap]);
-        code_("lda ({}),y", input_pointer);
+        code_("lda ({}),y", input_place);
       }
-      code_("eor #$80\nsta {}", inputs_[tap]);
+      code_("eor #$80 / sta {}", inputs_[tap]);
     }
   }
 
@@ -179,12 +179,12 @@ class Unrolled {
       code_("ora {}", place);
       if (++tested % inputs_per_test == 0) code_("bne {}_not_blank", label_);
     }
-    code_("bne {}_not_blank\nldx #{}\n: dex", label_, byte_of(channels_.count(), 0));
-    if (inlines_) code_("txa\ntay");
+    code_("bne {}_not_blank / ldx #{} / : dex", label_, byte_of(channels_.count(), 0));
+    if (inlines_) code_("txa / tay");
     code_("lda {}", tables_.operand("blank", channels_.blank_outputs()));
     code_("{}",
-          inlines_ ? fmt::format("sta ({}),y", inline_output_pointer) : fmt::format("jsr {}_store", label_));
-    code_("txa\nbne :-\njmp {0}_position_done\n{0}_not_blank:", label_);
+          inlines_ ? fmt::format("sta ({}),y", inline_output_place) : fmt::format("jsr {}_store", label_));
+    code_("txa / bne :- / jmp {0}_position_done / {0}_not_blank:", label_);
   }
 
   void emit_channel(int index) {
@@ -195,12 +195,12 @@ class Unrolled {
     emit_sum(index, label);
     if (inlines_) {
       if (choice.method != Method::constant) requantizer_.emit_inline(code_, tables_, form, index, label);
-      return code_("ldy #{}\nsta ({}),y", index, inline_output_pointer);
+      return code_("ldy #{} / sta ({}),y", index, inline_output_place);
     }
     const std::string entry = choice.method == Method::constant                  ? label_ + "_store"
                               : form == SumForm::binary && uses(Method::buckets) ? requantizer_.binary_entry()
                                                                                  : label_ + "_finish";
-    code_("ldx #{}\ntay\njsr {}\n{}_done:", index, entry, label);
+    code_("ldx #{} / tay / jsr {} / {}_done:", index, entry, label);
   }
 
   void emit_sum(int index, const std::string& label) {
@@ -222,7 +222,7 @@ class Unrolled {
   [[nodiscard]] std::string early_low_clamp(int index, const std::string& label) const {
     if (!requantizer_.often_clamps_low()) return "";
     if (inlines_) return fmt::format("jmp {}_low", label);
-    return fmt::format("ldx #{}\njsr {}_low\njmp {}_done", index, label_, label);
+    return fmt::format("ldx #{} / jsr {}_low / jmp {}_done", index, label_, label);
   }
 
   void emit_finish() {
@@ -240,7 +240,7 @@ class Unrolled {
   std::vector<Loop> positions_;
   Requantizer requantizer_;
   ChannelTables tables_;
-  Text code_;
+  Code code_;
   Walk walk_;
   Kernel kernel_;
   std::vector<std::string> inputs_;  // for each tap, where its copy lies
@@ -249,7 +249,7 @@ class Unrolled {
   double read_cycles_ = 0;
 };
 
-std::optional<Kernel> generate(const DotGroup& group, bool inlines) {
+std::optional<Kernel> unroll(const DotGroup& group, bool inlines) {
   int64_t nonzero_weights = 0;
   for (const Channel& channel : group.channels.all) {
     nonzero_weights += std::ssize(channel.weights) - std::ranges::count(channel.weights, 0);
@@ -260,7 +260,7 @@ std::optional<Kernel> generate(const DotGroup& group, bool inlines) {
 
 }  // namespace
 
-std::optional<Kernel> unrolled_kernel(const DotGroup& group) { return generate(group, false); }
-std::optional<Kernel> inlined_kernel(const DotGroup& group) { return generate(group, true); }
+std::optional<Kernel> unrolled_kernel(const DotGroup& group) { return unroll(group, false); }
+std::optional<Kernel> inlined_kernel(const DotGroup& group) { return unroll(group, true); }
 
 }  // namespace nnc64::kernels::dot

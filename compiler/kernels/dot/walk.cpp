@@ -70,11 +70,11 @@ std::string address_of(const fixed::Access& access) {
   return fmt::format("buffer{}{:+}", access.buffer, access.offset);
 }
 
-void set_word(Text& code, std::string_view place, std::string_view value) {
-  code("lda #<({1})\nsta {0}\nlda #>({1})\nsta {0}+1", place, value);
+void set_word(Code& code, std::string_view place, std::string_view value) {
+  code("lda #<({1}) / sta {0} / lda #>({1}) / sta {0}+1", place, value);
 }
 
-Walk::Walk(Text& code, std::string label, std::vector<std::string> pointers)
+Walk::Walk(Code& code, std::string label, std::vector<std::string> pointers)
     : code_(code),
       label_(std::move(label)),
       pointers_(std::move(pointers)),
@@ -86,7 +86,7 @@ void Walk::start(int pointer, std::string_view address) {
 }
 
 void Walk::start_plus_a(int pointer, std::string_view address) {
-  code_("clc\nadc #<({1})\nsta {0}\nlda #>({1})\nadc #0\nsta {0}+1", pointers_[pointer], address);
+  code_("clc / adc #<({1}) / sta {0} / lda #>({1}) / adc #0 / sta {0}+1", pointers_[pointer], address);
   displacements_[pointer] = 0;
 }
 
@@ -96,14 +96,14 @@ void Walk::move(int pointer, int distance) {
   if (distance == 0) return;
   if (distance == 256) return code_("inc {}+1", place);
   if (distance == 1) {
-    code_("inc {0}\nbne :+\ninc {0}+1\n:", place);
+    code_("inc {0} / bne :+ / inc {0}+1 / :", place);
     return;
   }
-  code_("clc\nlda {0}\nadc #{1}\nsta {0}", place, byte_of(distance, 0));
+  code_("clc / lda {0} / adc #{1} / sta {0}", place, byte_of(distance, 0));
   switch (byte_of(distance, 1)) {
-    case 0: code_("bcc :+\ninc {}+1\n:", place); break;
-    case 0xff: code_("bcs :+\ndec {}+1\n:", place); break;
-    default: code_("lda {0}+1\nadc #{1}\nsta {0}+1", place, byte_of(distance, 1));
+    case 0: code_("bcc :+ / inc {}+1 / :", place); break;
+    case 0xff: code_("bcs :+ / dec {}+1 / :", place); break;
+    default: code_("lda {0}+1 / adc #{1} / sta {0}+1", place, byte_of(distance, 1));
   }
 }
 
@@ -113,7 +113,7 @@ void Walk::reach(int pointer, int offset) {
   if (pages == 1) {
     code_("inc {}+1", pointers_[pointer]);
   } else if (pages != 0) {
-    code_("tay\nclc\nlda {0}+1\nadc #{1}\nsta {0}+1\ntya", pointers_[pointer], byte_of(pages, 0));
+    code_("tay / clc / lda {0}+1 / adc #{1} / sta {0}+1 / tya", pointers_[pointer], byte_of(pages, 0));
   }
   code_("ldy #{}", offset - displacements_[pointer]);
 }
@@ -136,8 +136,8 @@ void Walk::nest(const std::vector<Loop>& loops, size_t depth, const std::functio
 // A loop that runs once leaves its pointers where they are, unless it `must_advance`.
 void Walk::run(const Loop& loop, bool must_advance, const std::function<void()>& body) {
   const std::string top = loop.count > 1 ? fmt::format("{}_loop{}", label_, loop_count_++) : "";
-  if (loop.count > 1) code_("lda #{}\nsta {}_count", byte_of(loop.count, 0), top);
-  if (loop.count > 256) code_("lda #{}\nsta {}_count+1", byte_of(loop.count + 255, 1), top);
+  if (loop.count > 1) code_("lda #{} / sta {}_count", byte_of(loop.count, 0), top);
+  if (loop.count > 256) code_("lda #{} / sta {}_count+1", byte_of(loop.count + 255, 1), top);
   if (loop.count > 1) code_("{}:", top);
 
   const std::vector<int> before = std::exchange(displacements_, std::vector<int>(pointers_.size()));
@@ -147,12 +147,12 @@ void Walk::run(const Loop& loop, bool must_advance, const std::function<void()>&
       move(pointer, stride_at(loop.strides, pointer) - displacements_[pointer]);
     displacements_[pointer] = before[pointer] + loop.count * displacements_[pointer];
   }
-  if (loop.count > 1) code_("dec {0}_count\nbne {0}", top);
-  if (loop.count > 256) code_("dec {0}_count+1\nbne {0}", top);
+  if (loop.count > 1) code_("dec {0}_count / bne {0}", top);
+  if (loop.count > 256) code_("dec {0}_count+1 / bne {0}", top);
 }
 
 void Walk::emit_counters() {
-  for (int loop = 0; loop < loop_count_; ++loop) code_("{}_loop{}_count:\n.word 0", label_, loop);
+  for (int loop = 0; loop < loop_count_; ++loop) code_("{}_loop{}_count: / .word 0", label_, loop);
 }
 
 }  // namespace nnc64::kernels::dot

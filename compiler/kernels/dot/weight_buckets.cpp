@@ -92,45 +92,46 @@ struct Notes {
   int adds = 0;
 };
 
-std::string zero_page(int offset) { return fmt::format("zero_page+{}", offset); }
+std::string zero_page_byte(int offset) { return fmt::format("zero_page+{}", offset); }
 
 // The carry of each add falls into the next one, so the running sum is A + C + 255 * Y.
-Notes emit_chain(Text& code, const std::vector<Digit>& chain, const std::vector<std::string>& inputs) {
+Notes emit_chain(Code& code, const std::vector<Digit>& chain, const std::vector<std::string>& inputs) {
   Notes notes;
-  code("ldy #0\nclc");
+  code("ldy #0 / clc");
   if (chain.empty()) code("tya");
   for (size_t index = 0; index < chain.size(); ++index) {
     const auto [tap, value] = chain[index];
     const bool is_last = index + 1 == chain.size();
     const int steps = std::abs(value) - (is_last ? 1 : std::abs(chain[index + 1].value));
     if (index == 0) {
-      code("lda {}{}", inputs[tap], value < 0 ? "\neor #$ff" : "");
+      code("lda {}{}", inputs[tap], value < 0 ? " / eor #$ff" : "");
     } else {
-      code("{} {}\nbcc :+\niny{}\n:", value > 0 ? "adc" : "sbc", inputs[tap], steps > 0 ? "\nadc #0" : "");
+      code("{} {} / bcc :+ / iny{} / :", value > 0 ? "adc" : "sbc", inputs[tap],
+           steps > 0 ? " / adc #0" : "");
       ++notes.adds;
     }
     if (steps == 0) continue;
     const int level = std::abs(value) - 2;
-    code("sta {}", zero_page(sum_notes + level));
-    notes.sums.insert(notes.sums.end(), steps, {zero_page(sum_notes + level)});
+    code("sta {}", zero_page_byte(sum_notes + level));
+    notes.sums.insert(notes.sums.end(), steps, {zero_page_byte(sum_notes + level)});
     if (notes.adds == 0) continue;
-    code("sty {}", zero_page(count_notes + level));
-    notes.counts.insert(notes.counts.end(), steps, {zero_page(count_notes + level), notes.adds});
+    code("sty {}", zero_page_byte(count_notes + level));
+    notes.counts.insert(notes.counts.end(), steps, {zero_page_byte(count_notes + level), notes.adds});
   }
   return notes;
 }
 
 // Leaves the low part in A, with the carry clear, and the count in Y.
-void emit_sum_of_sums(Text& code, const std::vector<Term>& terms) {
-  for (const Term& term : terms) code("adc {}\nbcc :+\niny\n:", term.operand);
+void emit_sum_of_sums(Code& code, const std::vector<Term>& terms) {
+  for (const Term& term : terms) code("adc {} / bcc :+ / iny / :", term.operand);
   code("adc #0");
 }
 
 // Adds to A, which holds at most `most`, with carries into Y. Returns whether there can be any.
-bool emit_sum_of_counts(Text& code, const std::vector<Term>& terms, int most) {
+bool emit_sum_of_counts(Code& code, const std::vector<Term>& terms, int most) {
   for (const Term& term : terms) {
     most += term.most;
-    code("adc {}{}", term.operand, most > 255 ? "\nbcc :+\niny\nclc\n:" : "");
+    code("adc {}{}", term.operand, most > 255 ? " / bcc :+ / iny / clc / :" : "");
   }
   return most > 255;
 }
@@ -144,23 +145,23 @@ int64_t least_promising_count(const WeightBuckets& buckets, int64_t missing) {
 }
 
 // 16 * (low + 255 * count) moves every half byte up by one place. The top byte also takes `constant`.
-void emit_high_part(Text& code, const Notes& notes, int constant, int64_t least_count,
+void emit_high_part(Code& code, const Notes& notes, int constant, int64_t least_count,
                     std::string_view give_up) {
   emit_sum_of_sums(code, notes.sums);
-  code("tax\nlda swapped_nibbles,x\nsta {}\ntya\nldy #0", zero_page(high_part));
+  code("tax / lda swapped_nibbles,x / sta {} / tya / ldy #0", zero_page_byte(high_part));
   const bool has_two_bytes =
       emit_sum_of_counts(code, notes.counts, notes.adds + static_cast<int>(notes.sums.size()));
   code("tax");
   const bool may_give_up = least_count > 0 && least_count <= UINT16_MAX && !give_up.empty();
   if (may_give_up) {
     code("cmp #{}", byte_of(least_count, 0));
-    if (has_two_bytes || least_count > 255) code("tya\nsbc #{}", byte_of(least_count, 1));
-    code("bcs :+\n{}\n:", give_up);
+    if (has_two_bytes || least_count > 255) code("tya / sbc #{}", byte_of(least_count, 1));
+    code("bcs :+ / {} / :", give_up);
   }
-  code("lda swapped_nibbles,x\neor {0}\nand #$f0\neor {0}\nsta {1}", zero_page(high_part),
-       zero_page(high_part + 1));
-  code("lda swapped_nibbles,x\nand #$0f{}", has_two_bytes ? "\nora swapped_nibbles,y" : "");
-  code("adc #{}\nsta {}", byte_of(constant - (may_give_up ? 1 : 0), 0), zero_page(high_part + 2));
+  code("lda swapped_nibbles,x / eor {0} / and #$f0 / eor {0} / sta {1}", zero_page_byte(high_part),
+       zero_page_byte(high_part + 1));
+  code("lda swapped_nibbles,x / and #$0f{}", has_two_bytes ? " / ora swapped_nibbles,y" : "");
+  code("adc #{} / sta {}", byte_of(constant - (may_give_up ? 1 : 0), 0), zero_page_byte(high_part + 2));
 }
 
 }  // namespace
@@ -186,7 +187,7 @@ std::optional<WeightBuckets> choose_weight_buckets(std::span<const int8_t> weigh
   return buckets;
 }
 
-void emit_weight_buckets(Text& code, const WeightBuckets& buckets, const std::vector<std::string>& inputs,
+void emit_weight_buckets(Code& code, const WeightBuckets& buckets, const std::vector<std::string>& inputs,
                          int64_t constant, std::string_view not_positive) {
   const int64_t lacking = constant - 16 * excess_of(buckets.high) - excess_of(buckets.low);
   const Radix255 missing = to_radix_255(lacking);
@@ -199,14 +200,14 @@ void emit_weight_buckets(Text& code, const WeightBuckets& buckets, const std::ve
   Notes notes = emit_chain(code, buckets.low, inputs);
   notes.sums.push_back({fmt::format("#{}", missing.low)});
   if (has_high) {
-    notes.sums.push_back({zero_page(high_part)});
-    notes.counts.push_back({zero_page(high_part + 1)});
+    notes.sums.push_back({zero_page_byte(high_part)});
+    notes.counts.push_back({zero_page_byte(high_part + 1)});
   }
   emit_sum_of_sums(code, notes.sums);
-  code("sta sum_low\ntya");
-  code("ldy {}", has_high ? zero_page(high_part + 2) : fmt::format("#{}", byte_of(missing.high, 1)));
+  code("sta sum_low / tya");
+  code("ldy {}", has_high ? zero_page_byte(high_part + 2) : fmt::format("#{}", byte_of(missing.high, 1)));
   emit_sum_of_counts(code, notes.counts, notes.adds + static_cast<int>(notes.sums.size()));
-  code("adc #{}\nsta sum_middle\ntya\nadc #0", byte_of(missing.high, 0));
+  code("adc #{} / sta sum_middle / tya / adc #0", byte_of(missing.high, 0));
 }
 
 }  // namespace nnc64::kernels::dot
