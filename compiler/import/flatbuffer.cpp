@@ -18,7 +18,7 @@ int64_t length(const flatbuffers::Vector<T>* vector) {
 }
 
 template <typename T>
-std::vector<T> copy(const flatbuffers::Vector<T>* vector, const Limit& limit) {
+std::vector<T> to_vector(const flatbuffers::Vector<T>* vector, const Limit& limit) {
   limit.check(length(vector));
   return vector == nullptr ? std::vector<T>() : std::vector<T>(vector->begin(), vector->end());
 }
@@ -163,8 +163,8 @@ class Reader {
   }
 
   static void read_shape(const tflite::Tensor& from, graph::Tensor& tensor, TensorFacts& facts) {
-    tensor.shape = copy(from.shape(), limit::axes);
-    for (const graph::Shape& shape : {tensor.shape, copy(from.shape_signature(), limit::axes)}) {
+    tensor.shape = to_vector(from.shape(), limit::axes);
+    for (const graph::Shape& shape : {tensor.shape, to_vector(from.shape_signature(), limit::axes)}) {
       if (std::ranges::any_of(shape, [](int size) { return size < -1; })) {
         throw damaged("tensor \"{}\" has the shape {}", harmless(tensor.name), graph::to_string(shape));
       }
@@ -223,7 +223,7 @@ class Reader {
 
   [[nodiscard]] std::vector<int> read_indices(const flatbuffers::Vector<int>* from, const Limit& limit,
                                               bool may_be_absent = false) const {
-    std::vector<int> indices = copy(from, limit);
+    std::vector<int> indices = to_vector(from, limit);
     for (const int index : indices) {
       if (index != graph::absent || !may_be_absent) element(subgraph_.tensors(), index, "tensor");
     }

@@ -9,7 +9,6 @@ constexpr std::string_view quantize_fully =
     "    converter.representative_dataset = lambda: ([x[None].astype(\"float32\")] for x in samples)\n"
     "    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]\n"
     "    converter.target_spec.supported_types = []";
-constexpr std::string_view export_again = "export the model again with a current converter";
 
 }  // namespace
 

@@ -15,7 +15,6 @@ using Stage = Rule::Stage;
 constexpr std::string_view recalibrate =
     "this layer's range is degenerate: check that the representative_dataset is realistic, and export the "
     "model again";
-constexpr std::string_view export_again = "export the model again with a current converter";
 constexpr int longest_side = 32767;
 
 template <typename... Args>

@@ -7,6 +7,7 @@
 namespace nnc64::import::rule {
 
 inline constexpr int most_axes = 6;
+inline constexpr std::string_view export_again = "export the model again with a current converter";
 
 // Rules for every model, which the checker applies.
 extern const Rule no_float32, no_float16, no_dynamic_range, no_legacy_uint8, fixed_sizes, edge_types,
