@@ -27,22 +27,25 @@ std::vector<uint16_t> buffer_addresses(const fixed::Program& program) {
   return addresses;
 }
 
-std::string c_program(const std::vector<StepCase>& cases) {
-  Text text;
-  text("#include <stdint.h>\nint main(void) {{ return 0; }}");
+// The buffers are symbols, as in emitted code. cc65 2.19 miscompiles some stores through numeric addresses.
+toolchain::Linked link_steps(const std::vector<StepCase>& cases) {
+  Text c;
+  Text equates;
+  assembler::Input input;
+  c("#include <stdint.h>\nint main(void) {{ return 0; }}");
+  equates("zero_page = $40\ncompact_runtime = 0");
   for (size_t i = 0; i < cases.size(); ++i) {
     const fixed::Program& program = cases[i].program;
     const std::vector<uint16_t> addresses = buffer_addresses(program);
     for (size_t buffer = 0; buffer < addresses.size(); ++buffer) {
-      text("#undef buffer{0}\n#define buffer{0} ((unsigned char *){1}U)", buffer, addresses[buffer]);
+      const std::string symbol = fmt::format("data{}_{}", i, buffer);
+      equates("{} = {}", symbol, addresses[buffer]);
+      input.exports.push_back({symbol, symbol});
+      c("extern unsigned char {1}[];\n#undef buffer{0}\n#define buffer{0} {1}", buffer, symbol);
     }
-    text.append(kernels::c_kernel({program, program.steps[0], fmt::format("step{}", i)}).c_source);
+    c.append(kernels::c_kernel({program, program.steps[0], fmt::format("step{}", i)}).c_source);
   }
-  return text.str();
-}
-
-toolchain::Linked link(const std::string& source) {
-  assembler::Input input{.sources = {{"settings", "zero_page = $40\ncompact_runtime = 0\n"}}};
+  input.sources = {{"equates", equates.str()}};
   for (const char* label : {"math_a", "math_b", "math_work", "math_product", "math_shift", "add_bias",
                             "clamp", "divide", "divide_64", "high_multiply", "leading_zeros",
                             "multiply_32x32", "requantize_by_math_shift", "rounding_shift"}) {
@@ -50,11 +53,11 @@ toolchain::Linked link(const std::string& source) {
   }
   return toolchain::link(
       toolchain::find(toolchain::Kind::cc65),
-      {.c_files = {{"steps.c", source}}, .object = assembler::Object(input), .c_stack_bytes = 128});
+      {.c_files = {{"steps.c", c.str()}}, .object = assembler::Object(input), .c_stack_bytes = 128});
 }
 
 void expect_exact(const std::vector<StepCase>& cases) {
-  const toolchain::Linked linked = link(c_program(cases));
+  const toolchain::Linked linked = link_steps(cases);
   ASSERT_LE(linked.end, first_buffer_address);
   simulator::Machine machine;
   machine.fill_ram(1);
@@ -74,7 +77,7 @@ void expect_exact(const std::vector<StepCase>& cases) {
       for (int buffer = 0; buffer < std::ssize(addresses); ++buffer) {
         ASSERT_TRUE(machine.read(addresses[buffer], program.buffers[buffer].bytes) ==
                     interpreter.contents(buffer))
-            << dump(program.steps[0]) << c_program({cases[i]});
+            << dump(program.steps[0]) << kernels::c_kernel({program, program.steps[0], "step"}).c_source;
       }
     }
   }

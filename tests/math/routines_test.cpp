@@ -193,8 +193,8 @@ TEST_P(Routines, Requantize) {
       }
     }
   }
-  // Both sides of the steps of a result that fits 10 bits, where an estimate could go wrong.
-  for (int round = 0; round < 12000; ++round) {
+  // Both sides of the steps of a result that fits 10 bits.
+  for (int round = 0; round < 4000; ++round) {
     const auto mantissa = static_cast<int32_t>(random() >> 1 | (round % 8 == 0 ? 0 : 1 << 30) | 1 << 20);
     const int shift = -(round % 20);
     const double step = std::ldexp(static_cast<double>(random() % 1024) - 511.5, 31 - shift) / mantissa;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "compiler/kernels/map/rewriter.h"
 #include "compiler/kernels/map/schedule.h"
 
 namespace nnc64::kernels::c {
@@ -18,21 +19,27 @@ using Op = Node::Op;
 constexpr int statement_cycles = 150;
 constexpr int routine_cycles = 1200;
 
-map::Formula formula_of(const fixed::Program& program, fixed::Map map) {
-  for (Node& node : map.nodes) {
-    if (node.op == Op::load) node.access.strides.resize(map.loops.size() + map.reduction.size());
+// Only drops what the ranges show to change nothing, which would otherwise leave unused variables.
+class Pruner : public map::Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  int rebuild(Node node) override {
+    if (node.op == Op::load)
+      node.access.strides.resize(source_.map.loops.size() + source_.map.reduction.size());
+    return make(std::move(node));
   }
-  return {map, static_cast<int>(map.nodes.size()) - 1, fixed::node_ranges(program, map)};
-}
+};
 
 class MapWriter {
  public:
   MapWriter(Function& function, const fixed::Program& program, const fixed::Map& map)
       : c_(function),
-        map_(map),
-        formula_(formula_of(program, map)),
+        formula_(Pruner(program, {map, static_cast<int>(map.nodes.size()) - 1}).run()),
+        map_(formula_.map),
         schedule_(formula_),
-        is_done_(map.nodes.size()) {}
+        is_done_(map_.nodes.size()) {}
 
   int64_t run() {
     counters_ = c_.open_loops("i", map_.loops);
@@ -144,8 +151,7 @@ class MapWriter {
   void choose(const Node& node, int index) {
     const int test = node.operands[0];
     const auto side = [&](int operand) { with(operand, [&] { copy(index, operand); }); };
-    if (range(test).high < 0 || range(test).low >= 0)
-      return side(node.operands[range(test).high < 0 ? 1 : 2]);
+
     c_.open(fmt::format("if ({} < 0)", is_wide(test) ? "(int32_t)" + high(test) : narrow(test)));
     side(node.operands[1]);
     c_.otherwise();
@@ -176,7 +182,6 @@ class MapWriter {
   }
 
   void wrap(int index, int a, int bytes) {
-    if (range(a) == range(index)) return copy(index, a);
     const auto sign_extended = [](const std::string& half, int kept_bytes) {
       if (kept_bytes == 4) return half;
       const uint32_t sign = uint32_t{1} << (8 * kept_bytes - 1);
@@ -187,9 +192,6 @@ class MapWriter {
   }
 
   void extreme(int index, int a, int b, bool larger) {
-    if (range(a).high <= range(b).low || range(b).high <= range(a).low) {
-      return copy(index, (range(a).high <= range(b).low) == larger ? b : a);
-    }
     if (!is_wide(a) && !is_wide(b)) {
       return set(index, fmt::format("({0} {2} {1} ? {0} : {1})", narrow(a), narrow(b), larger ? '>' : '<'));
     }
@@ -228,7 +230,7 @@ class MapWriter {
     if (is_wide(index) || is_wide(a) || is_wide(b) || (shifts && !range(b).inside({0, 31}))) {
       return wide_arithmetic(op, index, a, b);
     }
-    // cc65 divides a negative number by a power of two wrongly.
+    // C89 leaves the rounding of a negative quotient open.
     if (op == Op::divide) return call({op, {a, b}}, index);
     const bool is_short = fits(index, Element::int16) && fits(a, Element::int16) && fits(b, Element::int16) &&
                           (!shifts || range(b).high < 16);
@@ -291,8 +293,8 @@ class MapWriter {
   }
 
   Function& c_;
-  const fixed::Map& map_;
   map::Formula formula_;
+  const fixed::Map& map_;
   map::Schedule schedule_;
   std::vector<bool> is_done_;
   std::vector<std::string> counters_;

@@ -193,11 +193,8 @@ Number Multiplication::high_multiply(const Number& a, const Number& b) {
 }
 
 Number Multiplication::requantize(const Number& a, const Number& mantissa, const Number& shift) {
-  // The compact routine has a short cut for small results.
-  const bool is_short =
-      compact_runtime_ && shift.is_constant() && a.size() < 4 && 8 * a.size() + shift.constant() <= 11;
   return call(code_, "requantize", {{a, math_a, 4}, {mantissa, math_b, 4}}, cells(math_a, 4, true),
-              is_short ? 700 : long_multiply_cycles(a) + 310, shift.bytes[0]);
+              long_multiply_cycles(a) + 310, shift.bytes[0]);
 }
 
 Number Multiplication::requantize(const Number& a, fixed::Range range, fixed::Multiplier multiplier,

@@ -72,6 +72,7 @@ int Rewriter::passed_on(const Node& node, Range result) const {
   const int first = node.operands[0];
   const Range a = range(first);
   const Range b = node.operands.size() > 1 ? range(node.operands[1]) : Range{};
+  if ((node.op == Op::minimum || node.op == Op::maximum) && first == node.operands[1]) return first;
   switch (node.op) {
     case Op::add:
     case Op::subtract:
