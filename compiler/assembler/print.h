@@ -8,6 +8,8 @@
 
 namespace nnc64::assembler {
 
+inline constexpr int bytes_per_line = 24;
+
 std::string print_ca65(const Listing& listing);
 std::string print_llvm_mos(const Listing& listing);
 

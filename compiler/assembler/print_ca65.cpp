@@ -8,11 +8,9 @@
 namespace nnc64::assembler {
 namespace {
 
-constexpr int bytes_per_line = 24;
-
-class Printer {
+class Ca65Printer {
  public:
-  explicit Printer(const Listing& listing) : listing_(listing) {}
+  explicit Ca65Printer(const Listing& listing) : listing_(listing) {}
 
   std::string print() {
     text_("; Written by nnc64, for ca65. Both segments must start on a page.");
@@ -123,6 +121,6 @@ class Printer {
 
 }  // namespace
 
-std::string print_ca65(const Listing& listing) { return Printer(listing).print(); }
+std::string print_ca65(const Listing& listing) { return Ca65Printer(listing).print(); }
 
 }  // namespace nnc64::assembler

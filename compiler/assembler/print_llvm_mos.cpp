@@ -8,12 +8,10 @@
 namespace nnc64::assembler {
 namespace {
 
-constexpr int bytes_per_line = 24;
-
 // Prints the initialised block as numbers and 16-bit addresses, with the source as comments.
-class Printer {
+class LlvmMosPrinter {
  public:
-  explicit Printer(const Listing& listing)
+  explicit LlvmMosPrinter(const Listing& listing)
       : listing_(listing),
         block_(listing.blocks[initialised_block]),
         relocation_(block_.relocations.begin()) {}
@@ -89,6 +87,6 @@ class Printer {
 
 }  // namespace
 
-std::string print_llvm_mos(const Listing& listing) { return Printer(listing).print(); }
+std::string print_llvm_mos(const Listing& listing) { return LlvmMosPrinter(listing).print(); }
 
 }  // namespace nnc64::assembler

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "compiler/emit/emit.h"
+#include "compiler/lower/lower.h"
 #include "compiler/plan/plan.h"
 #include "compiler/toolchain/toolchain.h"
 
@@ -45,6 +46,21 @@ struct Setting {
 
 // Throws plan::DoesNotFit.
 Fitted fit(plan::Planner& planner, const Setting& setting);
+
+// Lowers the graph and gives `work` a planner for it. If the quick formulas don't fit, tries the short ones.
+template <typename Work>
+auto with_planner(const graph::Graph& graph, const plan::Options& options, Work work) {
+  const auto attempt = [&](lower::Goal goal) {
+    plan::Planner planner(lower::lower(graph, goal), options);
+    return work(planner);
+  };
+  if (options.optimize == plan::Optimize::size) return attempt(lower::Goal::size);
+  try {
+    return attempt(lower::Goal::speed);
+  } catch (const plan::DoesNotFit&) {
+    return attempt(lower::Goal::size);
+  }
+}
 
 // The part of `range` from `first` on. Throws if a model cannot work in that; `taken_by` names whose the
 // rest is.

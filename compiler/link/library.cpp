@@ -4,7 +4,6 @@
 
 #include "compiler/link/blob_files.h"
 #include "compiler/link/package.h"
-#include "compiler/lower/lower.h"
 #include "compiler/support/runtime_files.h"
 #include "compiler/support/text.h"
 
@@ -128,7 +127,6 @@ Blob fit_blob(const graph::Graph& graph, const Options& options, const LibraryRe
   const int first = options.code.zero_page.first;
   plan::Options code = options.code;
   code.zero_page = zero_page_from(first + own_zero_page_bytes(Kind::cc65), code.zero_page, Kind::cc65);
-  plan::Planner planner(lower::lower(graph), code);
 
   const auto used = [&](const plan::Plan& plan) {
     return plan::ZeroPage{first, plan.zero_page_first + plan.zero_page_bytes - 1};
@@ -142,7 +140,8 @@ Blob fit_blob(const graph::Graph& graph, const Options& options, const LibraryRe
   setting.complete = [&](const plan::Plan& plan, toolchain::Job& job) {
     job.blob = {origin, first, request.save_zero_page ? used(plan).bytes() : 0};
   };
-  Blob blob{fit(planner, setting), request, setting.emit.inputs, setting.emit.outputs};
+  const auto link_with = [&](plan::Planner& planner) { return fit(planner, setting); };
+  Blob blob{with_planner(graph, code, link_with), request, setting.emit.inputs, setting.emit.outputs};
   blob.zero_page = used(blob.plan);
   add_labels(blob);
   return blob;
@@ -155,9 +154,9 @@ Library source_library(const graph::Graph& graph, const Options& options, const 
   plan::Options code = options.code;
   code.zero_page =
       zero_page_from(toolchain::first_zero_page + own_zero_page_bytes(kind), code.zero_page, kind);
-  plan::Planner planner(lower::lower(graph), code);
   const emit::Settings settings = emit_settings(graph, request);
-  const plan::Plan plan = plan_source(planner, options, kind, settings);
+  const plan::Plan plan = with_planner(
+      graph, code, [&](plan::Planner& planner) { return plan_source(planner, options, kind, settings); });
   const emit::Model model = emit::emit(plan, settings);
 
   const std::string& name = request.name;

@@ -1,6 +1,5 @@
 #include "compiler/link/program.h"
 
-#include "compiler/lower/lower.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::link {
@@ -69,12 +68,16 @@ Program link_program(const graph::Graph& graph, const Options& options, const ap
                        .max_ram = options.code.max_ram};
   const std::vector<apps::Application> applications = apps::applications(graph, request);
   plan::Options code = code_options(options, common.toolchain.kind, request.kind);
-  plan::Planner planner(lower::lower(graph), code);
-  Program program = first_that_fits(planner, common, request.kind, applications, loading);
-  if (request.kind == apps::Kind::harness || !wants_full_memory(planner, program.plan, code)) return program;
+  bool wants_full = false;
+  const auto link_with = [&](plan::Planner& planner) {
+    Program program = first_that_fits(planner, common, request.kind, applications, loading);
+    wants_full = request.kind != apps::Kind::harness && wants_full_memory(planner, program.plan, code);
+    return program;
+  };
+  Program program = with_planner(graph, code, link_with);
+  if (!wants_full) return program;
   code.memory = plan::Memory::full;
-  plan::Planner roomier(lower::lower(graph), code);
-  return first_that_fits(roomier, common, request.kind, applications, loading);
+  return with_planner(graph, code, link_with);
 }
 
 std::string vice_labels(const std::map<std::string, int>& symbols) {

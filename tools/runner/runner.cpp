@@ -17,6 +17,7 @@ simulator::Range range_of(int start, int bytes) {
 std::vector<simulator::Range> ranges_of(const link::Program& program, const std::vector<graph::Edge>& edges,
                                         std::string_view kind) {
   std::vector<simulator::Range> ranges;
+  ranges.reserve(edges.size());
   for (const graph::Edge& edge : edges) {
     ranges.push_back(
         range_of(program.address_of(fmt::format("nnc64_{}{}", kind, ranges.size())), edge.bytes));
