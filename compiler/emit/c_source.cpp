@@ -67,7 +67,7 @@ class CWriter {
       declare("enter");
       declare("leave");
     }
-    if (is_streamed(plan_.memory)) text_("ASSEMBLY uint8_t {}_start(void);", name_);
+    if (has_start(plan_)) text_("ASSEMBLY uint8_t {}_start(void);", name_);
     for (int index = 0; index < std::ssize(plan_.steps); ++index) {
       const plan::PlannedStep& step = plan_.steps[index];
       if (!step.loads.empty()) declare(fmt::format("load{}", index));
@@ -124,7 +124,7 @@ class CWriter {
 
   void init() {
     text_("\nuint8_t {}_init(void) {{", name_);
-    if (is_streamed(plan_.memory)) {
+    if (has_start(plan_)) {
       text_("  static uint8_t status;");
       call("enter");
       text_("  status = {}_start();", name_);
@@ -132,7 +132,7 @@ class CWriter {
     }
     text_("  {}_progress = 0;", name_);
     call("reset");
-    text_("  return {};\n}}", is_streamed(plan_.memory) ? "status" : "0");
+    text_("  return {};\n}}", has_start(plan_) ? "status" : "0");
   }
 
   [[nodiscard]] int progress_at(int64_t cycles) const {

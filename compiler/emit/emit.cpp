@@ -66,9 +66,9 @@ assembler::Image link_in_place(const plan::Layout& layout, Input code) {
   return object.link({layout.code_address.value_or(0), layout.variables_address});
 }
 
-Bytes expansion_image(const plan::Plan& plan, const assembler::Image& linked) {
-  Bytes image(plan.layout.image_bytes);
-  std::ranges::copy(linked.initialised, image.begin());
+// `image` with each overlay at its planned offset.
+Bytes with_overlays(Bytes image, int bytes, const plan::Plan& plan, const assembler::Image& linked) {
+  image.resize(bytes);
   auto overlay = linked.overlays.begin();
   for (const plan::PlannedStep& step : plan.steps) {
     if (!step.overlay) continue;
@@ -109,9 +109,12 @@ Model emit(const plan::Plan& plan, const Settings& settings) {
     fixed = link_in_place(plan.layout, std::move(input));
     input = addresses_of(plan, exports, fixed);
     if (is_streamed(plan.memory)) {
-      image = expansion_image(plan, fixed);
+      image = with_overlays(fixed.initialised, plan.layout.image_bytes, plan, fixed);
     } else {
       parts.push_back({*plan.layout.code_address, fixed.initialised});
+      if (const int bytes = plan.layout.screen_code_bytes; bytes > 0) {
+        parts.push_back({plan.layout.arena_address.value_or(0), with_overlays({}, bytes, plan, fixed)});
+      }
     }
   }
   const Input more = gateways(plan, settings, image, fixed.symbols);

@@ -59,6 +59,20 @@ class Gateways {
     text_("        lda #0\n@done:  ldx #0\n        rts");
   }
 
+  // Runs once only, since the arena has other contents afterwards.
+  void start_in_screen() {
+    subroutine("start");
+    text_("        ldx #0\n@byte:");
+    for (int offset = 0; offset < layout_.screen_code_bytes; offset += page_bytes) {
+      text_("        lda ${:04x},x\n        sta ${:04x},x", layout_.arena_address.value_or(0) + offset,
+            plan::screen_start + offset);
+    }
+    text_(
+        "        inx\n        bne @byte\n        lda #$8a ; TXA\n        sta @byte\n        lda #$60 ; RTS\n "
+        "       sta @byte+1");
+    text_("        txa\n        rts");
+  }
+
   void step(int index, const std::map<std::string, int>& symbols) {
     const plan::PlannedStep& step = plan_.steps[index];
     transfers(fmt::format("load{}", index), "reu_fetch", step.loads);
@@ -141,11 +155,16 @@ bool has_brackets(const plan::Plan& plan, const Settings& settings) {
   return plan.memory != Memory::ram || settings.save_zero_page;
 }
 
+bool has_start(const plan::Plan& plan) {
+  return is_streamed(plan.memory) || plan.layout.screen_code_bytes > 0;
+}
+
 assembler::Input gateways(const plan::Plan& plan, const Settings& settings, const Bytes& image,
                           const std::map<std::string, int>& symbols) {
   Gateways writer(plan, settings);
   if (has_brackets(plan, settings)) writer.brackets();
   if (is_streamed(plan.memory)) writer.start(image);
+  if (plan.layout.screen_code_bytes > 0) writer.start_in_screen();
   for (int step = 0; step < std::ssize(plan.steps); ++step) writer.step(step, symbols);
   return writer.finish();
 }

@@ -16,6 +16,9 @@ std::string c_source(const plan::Plan& plan, const Settings& settings);
 // Whether the C brackets its work with NAME_enter() and NAME_leave().
 bool has_brackets(const plan::Plan& plan, const Settings& settings);
 
+// Whether NAME_init() must put code in its place, with NAME_start().
+bool has_start(const plan::Plan& plan);
+
 // The labels of the model's assembly that its C kernels use. C knows each as NAME_label.
 std::vector<std::string> labels_for_c(const plan::Plan& plan);
 

@@ -52,7 +52,8 @@ class Placer {
         lifetimes_(std::move(lifetimes)),
         is_edge_(edge_buffers(program)),
         neighbours_(lifetimes_.size()),
-        live_bytes_(program.steps.size()) {
+        floors_(lifetimes_.size()),
+ live_bytes_(program.steps.size()) {
     for (int buffer = 0; buffer < std::ssize(lifetimes_); ++buffer) {
       if (!lifetimes_[buffer].is_used()) continue;
       const bool is_state = program.buffers[buffer].role == fixed::Buffer::Role::state;
@@ -87,7 +88,10 @@ class Placer {
       for (const int other : alive) introduce(other, buffer);
       alive.push_back(buffer);
       const int last = std::min(lifetime.last, static_cast<int>(live_bytes_.size()) - 1);
-      for (int step = std::max(lifetime.first, 0); step <= last; ++step) live_bytes_[step] += bytes(buffer);
+      for (int step = std::max(lifetime.first, 0); step <= last; ++step) {
+ live_bytes_[step] += bytes(buffer);
+ if (!rules_.workspaces.empty()) floors_[buffer] = std::max(floors_[buffer], rules_.workspaces[step]);
+}
     }
   }
 
@@ -122,7 +126,7 @@ class Placer {
   // The lowest offset if the steps that start and end the buffer's life run the given ways.
   [[nodiscard]] std::optional<int> offset_for(const Arena& arena, int buffer, bool first_backwards,
                                               bool last_backwards) const {
-    std::vector<Clash> clashes;
+    std::vector<Clash> clashes{{-1, floors_[buffer]}};
     for (const Neighbour& neighbour : neighbours_[buffer]) {
       const std::optional<int>& other = arena.offsets[neighbour.other];
       if (!other) continue;
@@ -157,6 +161,8 @@ class Placer {
     const size_t steps = program_.steps.size();
     Arena arena{lifetimes_, std::vector<std::optional<int>>(lifetimes_.size()), std::vector<bool>(steps),
                 std::vector<bool>(steps)};
+    arena.workspaces = rules_.workspaces;
+    for (const int workspace : rules_.workspaces) arena.bytes = std::max(arena.bytes, workspace);
     directions_.assign(steps, {});
     for (const int buffer : ordered(order)) {
       std::vector<int> offsets;
@@ -176,6 +182,7 @@ class Placer {
   std::vector<int> shared_;  // in the order of their first steps
   std::vector<int> state_;
   std::vector<std::vector<Neighbour>> neighbours_;
+  std::vector<int> floors_;  // for each buffer, the largest workspace during its life
   std::vector<int64_t> live_bytes_;
   std::vector<Directions> directions_;
   int roomy_bytes_ = 0;

@@ -115,6 +115,7 @@ int interface_bytes(const Job& job, int steps) {
     bytes += 56 + (is_uniform ? 0 : buffer.bytes);
   }
   if (memory != Memory::ram) bytes += 160;
+  if (job.arrangement == Arrangement::high_everything) bytes += 60;
   if (is_streamed(memory)) bytes += 240 + 15 * steps;
   for (const Traffic& traffic : job.traffic)
     bytes += 15 * static_cast<int>(traffic.loads.size() + traffic.stores.size());

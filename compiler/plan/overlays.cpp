@@ -9,6 +9,7 @@
 namespace nnc64::plan {
 namespace {
 
+constexpr int least_aligned_width = 32;
 constexpr int cartridge_setup_cycles = 110;
 constexpr int cartridge_page_cycles = 2690;
 
@@ -99,7 +100,8 @@ class Splitter {
       if ((narrower && !fits(*narrower)) || !add_groups(dot->channels, width, method)) continue;
       // Rows of weights that are a power of two long cross no pages.
       const int even_width = static_cast<int>(std::bit_floor(static_cast<unsigned>(widest)));
-      if (even_width != width && !job_.only_asking) add_groups(dot->channels, even_width, method);
+      if (even_width != width && even_width >= least_aligned_width && !job_.only_asking)
+        add_groups(dot->channels, even_width, method);
       return;
     }
   }

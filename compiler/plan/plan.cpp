@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "compiler/plan/attempt.h"
@@ -29,6 +30,8 @@ class Subject {
     Arrangement arrangement;
     bool compact_runtime;
     bool only_asking;
+    // The smallest kernels' workspace lies in the arena, where large tensors can borrow what a step leaves.
+    bool workspace_in_arena = false;
   };
 
   Attempt fit(const Options& options, const Budget& budget, Try how) {
@@ -50,7 +53,7 @@ class Subject {
     Catalogue& catalogue =
         catalogues_.try_emplace(how.compact_runtime, program(), options_, how.compact_runtime).first->second;
     const Memory memory = memory_of(how.arrangement);
-    const Job job{program(), spilled_.traffic, spilled_.bytes, arena(keep_inputs, memory), catalogue, options,
+    const Job job{program(), spilled_.traffic, spilled_.bytes, arena(keep_inputs, memory, how.workspace_in_arena ? &catalogue : nullptr), catalogue, options,
                   budget,    how.arrangement,  how.only_asking};
     return is_streamed(memory) ? fit_streamed(job) : fit_resident(job);
   }
@@ -67,13 +70,18 @@ class Subject {
            std::min(buffers[dot->input.buffer].bytes, buffers[dot->output.buffer].bytes);
   }
 
-  const Arena& arena(bool keep_inputs, Memory memory) {
-    const std::pair key(keep_inputs, memory);
+  // With a catalogue, the arena also holds the workspace of each step's smallest kernel.
+  const Arena& arena(bool keep_inputs, Memory memory, Catalogue* catalogue) {
+    const std::tuple key(keep_inputs, memory, catalogue != nullptr);
     if (!arenas_.contains(key)) {
       ArenaRules rules{
           {}, memory != Memory::ram, options_.optimize == Optimize::speed ? spare_arena_bytes : 0};
-      for (size_t step = 0; step < program().steps.size(); ++step)
+      for (int step = 0; step < std::ssize(program().steps); ++step) {
         rules.may_overlap.push_back(may_work_in_place(step, memory));
+        if (!catalogue) continue;
+        const std::vector<Offer>& offers = catalogue->whole(step, false).offers;
+        rules.workspaces.push_back(std::ranges::min(offers, {}, &Offer::bytes).kernel->workspace_bytes);
+      }
       arenas_.emplace(key, place_buffers(program(), lifetimes_of(program(), keep_inputs), rules));
     }
     return arenas_.at(key);
@@ -81,7 +89,7 @@ class Subject {
 
   Spilled spilled_;
   const Options& options_;
-  std::map<std::pair<bool, Memory>, Arena> arenas_;
+  std::map<std::tuple<bool, Memory, bool>, Arena> arenas_;
   std::map<bool, Catalogue> catalogues_;
 };
 
@@ -110,6 +118,9 @@ std::vector<Subject::Try> tries_for(const Options& options, const Budget& budget
         tries.push_back({arrangement, compact_runtime, only_asking});
     }
   }
+  if (tries.back().arrangement == Arrangement::high_everything) {
+    tries.push_back({Arrangement::high_everything, true, only_asking, true});
+  }
   return tries;
 }
 
@@ -119,8 +130,7 @@ bool is_much_faster(const Plan& plan, const Plan& other) {
 }
 
 std::string describe(Misfit misfit, const Options& options) {
-  std::string text = fmt::format("the model does not fit: it is {} bytes too large for the {}",
-                                 misfit.shortfall, misfit.space);
+  std::string text = fmt::format("the model does not fit: it is {} byte{} too large for the {}", misfit.shortfall, misfit.shortfall == 1 ? "" : "s", misfit.space);
   if (options.max_ram && misfit.space == "RAM") text += fmt::format(" (--max-ram {})", *options.max_ram);
   std::ranges::stable_sort(misfit.users, std::greater{}, &Region::bytes);
   misfit.users.resize(std::min(misfit.users.size(), most_users_named));
@@ -143,8 +153,8 @@ struct Planner::State {
     std::optional<Plan> best;
     std::optional<Misfit> nearest;
     for (const Subject::Try& how : tries_for(wanted, budget, only_asking)) {
-      const bool is_last_resort = how.compact_runtime || how.arrangement == Arrangement::high_everything;
-      if (best && (is_last_resort || only_asking)) continue;
+      const bool is_fallback = how.compact_runtime || how.arrangement != Arrangement::high_variables;
+      if (best && (is_fallback || only_asking)) continue;
       Attempt result = whole.fit(wanted, budget, how);
       if (is_streamed(wanted.memory)) improve_with_partial_sums(result, wanted, budget, how);
       const Misfit* misfit = std::get_if<Misfit>(&result);

@@ -104,6 +104,8 @@ struct Layout {
   int image_bytes = 0;         // of the REU or cartridge contents, which start with the resident code
   int spilled_bytes = 0;       // of the buffers in the REU, which follow the image
   bool cartridge_stays_visible = false;
+  // Kernels that run in the screen's RAM. They are loaded into the arena, since the loader needs the screen.
+  int screen_code_bytes = 0;
 };
 
 struct Plan {

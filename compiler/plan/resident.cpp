@@ -28,6 +28,8 @@ struct Addresses {
   int excess = 0;
 };
 
+bool holds_workspace(const Arena& arena) { return !arena.workspaces.empty(); }
+
 // Fills RAM from the top down, but keeps the edge tensors below I/O.
 Addresses arrange(const Job& job, const Needs& needs) {
   const int unmoved = needs.code_bytes + needs.variables_bytes;
@@ -42,12 +44,15 @@ Addresses arrange(const Job& job, const Needs& needs) {
       at.variables = top = page_down(top - needs.variables_bytes);
       linked = needs.c_bytes;
     }
-    if (job.budget.screen_is_free && needs.workspace_bytes <= screen_bytes) {
+    if (holds_workspace(job.arena)) {
+      top = page_down(top - job.arena.bytes) + job.arena.bytes;
+    } else if (job.budget.screen_is_free && needs.workspace_bytes <= screen_bytes) {
       at.workspace = screen_start;
     } else {
       at.workspace = top = page_down(top - needs.workspace_bytes);
     }
-    at.arena = at.ceiling = std::min(top - job.arena.bytes, program_end - job.arena.edges_end);
+    at.arena = at.ceiling = std::min(top - job.arena.bytes, page_down(program_end - job.arena.edges_end));
+    if (holds_workspace(job.arena)) at.workspace = at.arena;
   }
   at.excess = linked + program_end - at.ceiling - job.budget.ram_bytes;
   if (job.options.max_ram) {
@@ -67,7 +72,7 @@ class ResidentFit {
       std::vector<Cost>& ways = knapsack_.steps.emplace_back();
       for (const Offer& offer : entries_.back()->offers) {
         ways.push_back(
-            {offer.kernel->cycles * runs[step], offer.bytes(), offer.kernel->workspace_bytes, offer.shared});
+            {offer.kernel->cycles * runs[step], offer.bytes(), own_workspace_bytes(step, offer), offer.shared});
       }
     }
     for (const SharedPart& part : job.catalogue.shared_parts()) knapsack_.shared_bytes.push_back(part.bytes);
@@ -78,14 +83,16 @@ class ResidentFit {
   Attempt run() {
     for (int allowance = 0;;) {
       knapsack_.excess = [&](int bytes, int workspace_bytes) {
-        return arrange(job_, {bytes, 0, interface_bytes_, workspace_bytes}).excess + allowance;
+        const int in_screen = screen_takes_code(workspace_bytes) ? screen_bytes : 0;
+        return arrange(job_, {bytes - in_screen, 0, interface_bytes_, workspace_bytes}).excess + allowance;
       };
       const Choice choice = choose(knapsack_);
       if (choice.excess - allowance > 0) return misfit(choice, choice.excess - allowance);
       Plan plan = draft_plan(job_, picks(choice));
+      if (screen_takes_code(choice.workspace_bytes)) move_to_screen(plan, choice);
       measure_code(plan);
       const Layout& layout = plan.layout;
-      const Needs needs{layout.code_bytes, layout.variables_bytes, c_bytes(choice), layout.workspace_bytes};
+      const Needs needs{layout.code_bytes, layout.variables_bytes, c_bytes(choice), choice.workspace_bytes};
       const Addresses at = arrange(job_, needs);
       if (at.excess <= 0) return placed(std::move(plan), needs, at);
       if (choice.excess > 0) return misfit(choice, at.excess);
@@ -100,6 +107,37 @@ class ResidentFit {
       result.push_back({{entries_[step], &entries_[step]->offers[choice.picks[step]]}});
     }
     return result;
+  }
+
+  // A kernel that needs more than the arena keeps for it gets a size that never fits.
+  [[nodiscard]] int own_workspace_bytes(int step, const Offer& offer) const {
+    if (!holds_workspace(job_.arena)) return offer.kernel->workspace_bytes;
+    return offer.kernel->workspace_bytes <= job_.arena.workspaces[step] ? 0 : cpu_vectors;
+  }
+
+  [[nodiscard]] bool screen_takes_code(int workspace_bytes) const {
+    return job_.arrangement == Arrangement::high_everything && job_.budget.screen_is_free &&
+           (holds_workspace(job_.arena) || workspace_bytes > screen_bytes) && job_.arena.bytes >= screen_bytes;
+  }
+
+  // Takes the kernels that fill the screen's pages best.
+  void move_to_screen(Plan& plan, const Choice& choice) const {
+    const auto bytes = [&](int step) {
+      return entries_[step]->offers[choice.picks[step]].size.overlay_bytes;
+    };
+    std::vector<int> steps;
+    for (int step = 0; step < std::ssize(entries_); ++step) {
+      if (bytes(step) > 0) steps.push_back(step);
+    }
+    std::ranges::stable_sort(steps, std::greater{},
+                             [&](int step) { return 1.0 * bytes(step) / page_up(bytes(step)); });
+    int& used = plan.layout.screen_code_bytes;
+    for (const int step : steps) {
+      if (used + bytes(step) > screen_bytes) continue;
+      plan.steps[step].overlay = {
+          .address = screen_start + used, .bytes = bytes(step), .image_offset = used, .stays = true};
+      used += page_up(bytes(step));
+    }
   }
 
   [[nodiscard]] int c_bytes(const Choice& choice) const {
@@ -120,6 +158,7 @@ class ResidentFit {
     add("C", std::nullopt, needs.c_bytes);
     add("code and weights", at.code, needs.code_bytes);
     add("variables", at.variables, needs.variables_bytes);
+    add("code and weights", screen_start, plan.layout.screen_code_bytes);
     add("workspace", at.workspace, needs.workspace_bytes);
     add("tensors", at.arena, job_.arena.bytes);
     complete(plan);

@@ -82,6 +82,5 @@ handler_returned:
 own_handlers:
         .word pass_on_nmi, pass_on_irq, handler_returned
 
-.segment "BSS"
-callers_port:
-        .res 1
+callers_port:                   ; here, because a BSS chunk would take a page of its own
+        .byte 0

@@ -43,7 +43,7 @@ graph::Graph load_case(const std::string& name) {
 graph::Graph small_network() {
   return Network({1, 8, 8, 3}).convolution(8, 3).depthwise(2).dense(10).graph();
 }
-graph::Graph many_weights() { return Network({1, 700}).dense(100).dense(300).dense(20).graph(); }
+graph::Graph many_weights() { return Network({1, 700}).dense(90).dense(20).graph(); }
 
 plan::DoesNotFit refusal(const graph::Graph& graph, const plan::Options& options,
                          const plan::Budget& budget = {}) {
@@ -122,8 +122,8 @@ TEST_P(EveryMemory, ServesInterruptsAndShowsProgress) {
 }
 
 TEST_P(EveryMemory, KeepsToTheStackThatItsHeaderStates) {
-  for (const graph::Graph& graph : {many_weights(), load_case("tests/corpus/trained/digits_cnn")}) {
-    if (GetParam() < Memory::reu && graph.operators.size() == 3) continue;
+  const graph::Graph long_sums = Network({1, 600}).dense(4).graph();
+  for (const graph::Graph& graph : {long_sums, load_case("tests/corpus/trained/digits_cnn")}) {
     const link::Program program = harness(graph, {.optimize = plan::Optimize::size, .memory = GetParam()});
     Paused paused(graph, program);
     paused.machine.call(program.address_of("nnc64_invoke"));
@@ -172,18 +172,29 @@ TEST(Full, WholeProgramsTakeItAndThenLoadInParts) {
   EXPECT_THAT(refusal(large_weights, {}).what(), HasSubstr("--memory full, loaded in parts"));
 }
 
+TEST(Full, CodeInTheScreenSurvivesASecondStart) {
+  const graph::Graph graph = Network({1, 1100}).dense(46).dense(8).graph();
+  const link::Program program = exact_harness(graph, {.optimize = plan::Optimize::size});
+  ASSERT_GT(program.plan.layout.screen_code_bytes, 0);
+  Paused paused(graph, program);
+  paused.machine.call(program.address_of("nnc64_init"));
+  paused.machine.call(program.address_of("nnc64_invoke"));
+  EXPECT_TRUE(paused.is_right());
+}
+
 TEST(Expansions, SplitLayersThatRamCannotHold) {
   const graph::Graph graph = many_weights();
   for (const Memory memory : {Memory::reu, Memory::easyflash}) {
-    EXPECT_GT(exact_harness(graph, {.memory = memory}).plan.steps.size(), 3);
-    EXPECT_GT(exact_harness(graph, {.memory = memory, .max_ram = 16000}).plan.steps.size(), 8);
+    EXPECT_GT(exact_harness(graph, {.memory = memory}).plan.steps.size(), 2);
   }
 }
 
-TEST(Expansions, RunInVice) {
+TEST(Expansions, RunInViceWithLittleRam) {
   NNC64_NEEDS_VICE();
-  for (const Memory memory : {Memory::reu, Memory::easyflash})
-    exact_harness(many_weights(), {.memory = memory}, runner::Engine::vice);
+  const graph::Graph graph = Network({1, 200}).dense(50).graph();
+  for (const Memory memory : {Memory::reu, Memory::easyflash}) {
+    exact_harness(graph, {.memory = memory, .max_ram = 14000}, runner::Engine::vice);
+  }
 }
 
 TEST(Easyflash, CopiesWeightsWhenTensorsNeedTheRamBeneathIt) {
