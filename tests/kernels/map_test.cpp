@@ -1,4 +1,4 @@
-// Drives every map kernel against the interpreter, and holds its estimate and the hot shapes to their cycles.
+// Drives every map kernel against the interpreter, and holds its estimate and the hot maps to their cycles.
 
 #include <gtest/gtest.h>
 
@@ -54,8 +54,8 @@ TEST(Ranges, AreAsNarrowAsTheDataAllows) {
   EXPECT_EQ(range_of(Element::int64).bytes(), 8);
 }
 
-// A map of buffers with uniformly random contents.
-class Shape {
+// Maps over buffers with uniformly random contents.
+class TimedMaps {
  public:
   fixed::Access buffer(Element element, int count, std::vector<int> strides, bool is_constant = false) {
     Bytes bytes(static_cast<size_t>(count) * size_of(element));
@@ -99,87 +99,84 @@ fixed::Access backwards(fixed::Access access, int count) {
 }
 
 TEST(MapCycles, Copy) {
-  Shape shape;
-  const auto input = shape.buffer(Element::int16, 1000, {1});
-  const auto output = shape.buffer(Element::int16, 1000, {1});
-  EXPECT_LT(shape.cycles(make_map({1000}, output, load(input)), 2000), 15.5);
-  EXPECT_LT(shape.cycles(make_map({1000}, backwards(output, 1000), load(backwards(input, 1000))), 2000),
-            15.5);
+  TimedMaps maps;
+  const auto input = maps.buffer(Element::int16, 1000, {1});
+  const auto output = maps.buffer(Element::int16, 1000, {1});
+  EXPECT_LT(maps.cycles(make_map({1000}, output, load(input)), 2000), 15.5);
+  EXPECT_LT(maps.cycles(make_map({1000}, backwards(output, 1000), load(backwards(input, 1000))), 2000), 15.5);
 }
 
 TEST(MapKernels, MayOverwriteTheirInput) {
   constexpr int count = 300;
   for (const int distance : {0, 1, 2, 3, 8}) {
-    Shape shape;
-    const auto low = shape.buffer(Element::int16, count + 4, {1});
+    TimedMaps maps;
+    const auto low = maps.buffer(Element::int16, count + 4, {1});
     auto high = low;
     high.offset = distance;
     auto falling = backwards(low, count);
     falling.offset += distance;
     for (const int addend : {0, 257}) {
-      shape.cycles(make_map({count}, low, load(high) + addend), count);
-      shape.cycles(make_map({count}, falling, load(backwards(low, count)) + addend), count);
-      shape.cycles(make_map({count}, high, load(low) + addend),
-                   count);  // each round reads the last one's store
+      maps.cycles(make_map({count}, low, load(high) + addend), count);
+      maps.cycles(make_map({count}, falling, load(backwards(low, count)) + addend), count);
+      maps.cycles(make_map({count}, high, load(low) + addend),
+                  count);  // each round reads the last one's store
     }
   }
 }
 
 TEST(MapKernels, CountPast16Bits) {
-  Shape shape;
+  TimedMaps maps;
   const Value sum =
-      sum_over(load(shape.buffer(Element::uint8, 1, {0})) * load(shape.buffer(Element::uint8, 2, {1, 0})));
+      sum_over(load(maps.buffer(Element::uint8, 1, {0})) * load(maps.buffer(Element::uint8, 2, {1, 0})));
   for (const int terms : {65536, 65537}) {
-    shape.cycles(make_map({}, shape.buffer(Element::int64, 1, {}), sum, {2, terms}), terms);
+    maps.cycles(make_map({}, maps.buffer(Element::int64, 1, {}), sum, {2, terms}), terms);
   }
 }
 
 TEST(MapCycles, Fill) {
-  Shape shape;
-  EXPECT_LT(shape.cycles(make_map({1000}, shape.buffer(Element::int8, 1000, {1}), -128), 1000), 10.5);
+  TimedMaps maps;
+  EXPECT_LT(maps.cycles(make_map({1000}, maps.buffer(Element::int8, 1000, {1}), -128), 1000), 10.5);
 }
 
 TEST(MapCycles, ByteTable) {
-  Shape shape;
+  TimedMaps maps;
   const Value entry =
-      load(shape.buffer(Element::int8, 256, {}, true), load(shape.buffer(Element::uint8, 900, {1})));
-  EXPECT_LT(shape.cycles(make_map({900}, shape.buffer(Element::int8, 900, {1}), entry), 900), 22.5);
+      load(maps.buffer(Element::int8, 256, {}, true), load(maps.buffer(Element::uint8, 900, {1})));
+  EXPECT_LT(maps.cycles(make_map({900}, maps.buffer(Element::int8, 900, {1}), entry), 900), 22.5);
 }
 
 TEST(MapCycles, MaxPool) {
-  Shape shape;
-  const auto input = shape.buffer(Element::int8, 26 * 26 * 8, {2 * 26 * 8, 16, 1, 26 * 8, 8});
-  const auto output = shape.buffer(Element::int8, 13 * 13 * 8, {13 * 8, 8, 1});
-  EXPECT_LT(shape.cycles(make_map({13, 13, 8}, output, maximum_over(load(input)), {2, 2}), 13 * 13 * 8), 90);
+  TimedMaps maps;
+  const auto input = maps.buffer(Element::int8, 26 * 26 * 8, {2 * 26 * 8, 16, 1, 26 * 8, 8});
+  const auto output = maps.buffer(Element::int8, 13 * 13 * 8, {13 * 8, 8, 1});
+  EXPECT_LT(maps.cycles(make_map({13, 13, 8}, output, maximum_over(load(input)), {2, 2}), 13 * 13 * 8), 90);
 }
 
 TEST(MapCycles, AveragePool) {
-  Shape shape;
-  const Value sum = sum_over(load(shape.buffer(Element::int8, 125 * 64, {1, 64})));
-  const auto output = shape.buffer(Element::int8, 64, {1});
-  EXPECT_LT(shape.cycles(make_map({64}, output, if_negative(sum, sum - 62, sum + 62) / 125, {125}), 125 * 64),
+  TimedMaps maps;
+  const Value sum = sum_over(load(maps.buffer(Element::int8, 125 * 64, {1, 64})));
+  const auto output = maps.buffer(Element::int8, 64, {1});
+  EXPECT_LT(maps.cycles(make_map({64}, output, if_negative(sum, sum - 62, sum + 62) / 125, {125}), 125 * 64),
             21);
 }
 
 TEST(MapCycles, RescaledSum) {
-  Shape shape;
+  TimedMaps maps;
   const auto term = [&] {
-    return load(shape.buffer(Element::int32, 256, {}, true), load(shape.buffer(Element::uint8, 500, {1}))) >>
-           4;
+    return load(maps.buffer(Element::int32, 256, {}, true), load(maps.buffer(Element::uint8, 500, {1}))) >> 4;
   };
   const Value first = term();
   const Value result = clamp(requantize(first + term(), 1234567891, -20) + 3, -128, 127);
-  EXPECT_LT(shape.cycles(make_map({500}, shape.buffer(Element::int8, 500, {1}), result), 500), 425);
+  EXPECT_LT(maps.cycles(make_map({500}, maps.buffer(Element::int8, 500, {1}), result), 500), 425);
 }
 
 TEST(MapCycles, SumsOfProducts) {
   for (const Element element : {Element::int8, Element::int16}) {
-    Shape shape;
-    const Value state = load(shape.buffer(element, 32 * 32, {32, 1}));
-    const Value sum = sum_over(state * load(shape.buffer(element, 32 * 32, {32, 1}, true)));
-    EXPECT_LT(
-        shape.cycles(make_map({32}, shape.buffer(Element::int32, 32, {1}), wrap(sum, 4), {32}), 32 * 32),
-        element == Element::int8 ? 91 : 223);
+    TimedMaps maps;
+    const Value state = load(maps.buffer(element, 32 * 32, {32, 1}));
+    const Value sum = sum_over(state * load(maps.buffer(element, 32 * 32, {32, 1}, true)));
+    EXPECT_LT(maps.cycles(make_map({32}, maps.buffer(Element::int32, 32, {1}), wrap(sum, 4), {32}), 32 * 32),
+              element == Element::int8 ? 91 : 223);
   }
 }
 

@@ -156,7 +156,7 @@ class Generator {
   }
 
   Number calculate(const Node& node, int width) {
-    const Number a = values_[node.operands.front()].value();
+    Number a = values_[node.operands.front()].value();
     const size_t second = std::min<size_t>(1, node.operands.size() - 1);
     const Number b = values_[node.operands[second]].value();
     const Range a_range = range(node.operands.front());

@@ -248,7 +248,7 @@ Number Multiplication::requantize(const Number& a, fixed::Range range, fixed::Mu
   const int error = 1 + 2 * high_halves + static_cast<int>(std::ceil(dropped)) + (ignores_sign ? 1 : 0);
   if (error == 1) return total.part(1, width);
   const Operand done = code_.new_label();
-  const Number result = copy(code_, total.part(1, width), width);
+  Number result = copy(code_, total.part(1, width), width);
   const double doubt = (error - 1) / 256.0;
   code_("lda", total.bytes[0]);
   code_("cmp", immediate(Estimate::first_doubtful(error)));

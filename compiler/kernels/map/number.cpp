@@ -267,7 +267,7 @@ Number shifted_right(Code& code, const Number& a, int bits, int width) {
   const int rest = bits & 7;
   if (whole_bytes >= a.size()) return {{sign_byte(code, a)}, a.is_signed};
   // The result lies in these bytes, from bit `rest` on.
-  const Number source =
+  Number source =
       (whole_bytes < 0 ? a.raised(-whole_bytes) : a.part(whole_bytes, a.size())).part(0, width + 1);
   if (rest == 0) return source;
   int zeros = 0;
