@@ -261,11 +261,11 @@ class Reader {
     graph::Graph& graph = source_.graph;
     if (!op.has_input(0) || !op.has_input(1) || op.has_input(2) || op.inputs.size() > 3) return;
     if (graph.input(op).type != Type::int16 || graph.input(op, 1).shape.empty()) return;
-    graph::Tensor bias{.type = Type::int32, .shape = {graph.input(op, 1).shape[0]}};
-    spend(checked_bytes(bias));
-    bias.data.resize(bias.bytes());
+    graph::Tensor zeros{.type = Type::int32, .shape = {graph.input(op, 1).shape[0]}};
+    spend(checked_bytes(zeros));
+    zeros.data.resize(zeros.bytes());
     op.inputs = {op.inputs[0], op.inputs[1], static_cast<int>(graph.tensors.size())};
-    graph.tensors.push_back(std::move(bias));
+    graph.tensors.push_back(std::move(zeros));
     source_.facts.emplace_back();
   }
 

@@ -11,7 +11,6 @@ namespace nnc64::command {
 namespace {
 
 using graph::Graph;
-using graph::Opcode;
 
 // With the fewest digits that give the float back, not the many of its double.
 Json real(float value) { return std::strtod(fmt::format("{}", value).c_str(), nullptr); }
@@ -41,7 +40,7 @@ Json describe_ports(const Graph& graph, const std::vector<graph::Port>& ports, s
 }
 
 Json describe_options(const graph::Operator& op) {
-  using enum Opcode;
+  using enum graph::Opcode;
   const auto is = [&](auto... opcodes) { return ((op.opcode == opcodes) || ...); };
   const bool has_window = is(conv_2d, depthwise_conv_2d, transpose_conv, average_pool_2d, max_pool_2d);
   const graph::Options& options = op.options;
