@@ -124,6 +124,21 @@ TEST(MapKernels, MayOverwriteTheirInput) {
   }
 }
 
+TEST(MapKernels, SumProductsAtAnyStride) {
+  constexpr int terms = 23;
+  for (const Element element : {Element::int8, Element::int16}) {
+    for (const int x_stride : {1, 70}) {
+      for (const int weight_stride : {1, 70}) {
+        TimedMaps maps;
+        const Value x = load(maps.buffer(element, 70 * terms, {1, x_stride}));
+        const Value weight = load(maps.buffer(element, 70 * terms, {1, weight_stride}, true));
+        maps.cycles(make_map({20}, maps.buffer(Element::int64, 20, {1}), sum_over(x * weight), {terms}),
+                    terms);
+      }
+    }
+  }
+}
+
 TEST(MapKernels, CountPast16Bits) {
   TimedMaps maps;
   const Value sum =

@@ -7,6 +7,7 @@
 #include "compiler/assembler/opcodes.h"
 #include "compiler/kernels/map/allocate.h"
 #include "compiler/kernels/map/code.h"
+#include "compiler/support/error.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::kernels::map {
@@ -43,10 +44,12 @@ class Printer {
 
   void print(const Instruction& instruction, Mode mode, std::string_view operand) {
     text_("        {}{}{}", instruction.mnemonic, operand.empty() ? "" : " ", operand);
-    const assembler::Opcode& opcode = *assembler::find_opcode(instruction.mnemonic, mode);
+    const assembler::Opcode* opcode = assembler::find_opcode(instruction.mnemonic, mode);
+    if (opcode == nullptr)
+      throw Error("internal error: the 6502 has no {} {}", instruction.mnemonic, operand);
     constexpr double chance_of_crossing = 0.4;
-    const double crossing = opcode.pays_for_pages && mode != Mode::relative ? chance_of_crossing : 0;
-    listing_.cycles += instruction.runs * (opcode.cycles + crossing + instruction.extra_cycles);
+    const double crossing = opcode->pays_for_pages && mode != Mode::relative ? chance_of_crossing : 0;
+    listing_.cycles += instruction.runs * (opcode->cycles + crossing + instruction.extra_cycles);
   }
 
   std::string zero_page_name(int place) {

@@ -24,7 +24,7 @@ class Loops {
   // The first of `size` bytes at symbol + offset + the open loops' strides.
   Operand address(const std::string& symbol, int offset, const std::vector<int>& strides, int size);
 
-  // The same bytes, reached in a way that leaves Y free.
+  // The same bytes, reached by X where an index can follow them at all.
   Number bytes_by_x(const std::string& symbol, int offset, const std::vector<int>& strides, int size);
 
   // Going back after an inner loop is put off, to be joined with the outer loop's step. This does it now,

@@ -154,7 +154,9 @@ void WeightedSums::add_term(const Sum& sum, const Number& x) {
   const Number& total = sum.total;
   for (int j = 0; j < weight.size(); ++j) {
     const Operand in_y = code_.new_variable();
-    code_("ldy", weight.bytes[j]);
+    const bool needs_y = weight.bytes[j].kind == Kind::pointer;  // its stride is too long for an index
+    code_(needs_y ? "lda" : "ldy", weight.bytes[j]);
+    if (needs_y) code_("tay");
     code_("sty", in_y);
     if (j == 1 && sum.weight_range.high >= first_oversized) {
       const Operand usual = code_.new_label();
