@@ -46,15 +46,16 @@ Segment find_segment(Lowering& lowering, const Value& argument, int64_t factor, 
 
 // Newton's method for a reciprocal, with 29 fraction bits. From the line 48/17 - 32/17 x, the error starts
 // below 1/17 and is squared each round.
-constexpr int64_t one = 1 << 29;
-constexpr std::array<int64_t, 3> largest_errors{one / 16, one / 256, one / 32768};
+constexpr int64_t newton_one = 1 << 29;
+constexpr std::array<int64_t, 3> largest_errors{newton_one / 16, newton_one / 256, newton_one / 32768};
 
-Value near_one(const Value& estimate) { return within(estimate, one / 2, 3 * one); }
+Value near_one(const Value& estimate) { return within(estimate, newton_one / 2, 3 * newton_one); }
 Value first_reciprocal(const Value& x) { return 1515870810 + high_multiply(x, -1010580540); }
 Value final_reciprocal(const Value& estimate) { return minimum(near_one(estimate) << 1, INT32_MAX); }
 
 Value better_reciprocal(const Value& x, const Value& estimate, int64_t largest_error) {
-  const Value error = within(one - high_multiply(x, near_one(estimate)), -largest_error, largest_error);
+  const Value error =
+      within(newton_one - high_multiply(x, near_one(estimate)), -largest_error, largest_error);
   return near_one(estimate) + (high_multiply(near_one(estimate), error) << 2);
 }
 
