@@ -53,7 +53,7 @@ class Placer {
         is_edge_(edge_buffers(program)),
         neighbours_(lifetimes_.size()),
         floors_(lifetimes_.size()),
- live_bytes_(program.steps.size()) {
+        live_bytes_(program.steps.size()) {
     for (int buffer = 0; buffer < std::ssize(lifetimes_); ++buffer) {
       if (!lifetimes_[buffer].is_used()) continue;
       const bool is_state = program.buffers[buffer].role == fixed::Buffer::Role::state;
@@ -89,9 +89,9 @@ class Placer {
       alive.push_back(buffer);
       const int last = std::min(lifetime.last, static_cast<int>(live_bytes_.size()) - 1);
       for (int step = std::max(lifetime.first, 0); step <= last; ++step) {
- live_bytes_[step] += bytes(buffer);
- if (!rules_.workspaces.empty()) floors_[buffer] = std::max(floors_[buffer], rules_.workspaces[step]);
-}
+        live_bytes_[step] += bytes(buffer);
+        if (!rules_.workspaces.empty()) floors_[buffer] = std::max(floors_[buffer], rules_.workspaces[step]);
+      }
     }
   }
 

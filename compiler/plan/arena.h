@@ -14,8 +14,8 @@ namespace nnc64::plan {
 struct ArenaRules {
   std::vector<bool> may_overlap;  // for each step: whether its output may lie on an input that dies there
   bool edges_low = false;         // inputs and outputs get the lowest offsets
-  int spare_bytes = 0;  // worth spending so that fewer steps work in place
-  std::vector<int> workspaces;  // if given, the bytes that each step needs at the start of the arena
+  int spare_bytes = 0;            // worth spending so that fewer steps work in place
+  std::vector<int> workspaces;    // if given, the bytes that each step needs at the start of the arena
 };
 
 struct Arena {
@@ -24,7 +24,7 @@ struct Arena {
   std::vector<bool> mirrored;               // for each step: it must run backwards
   std::vector<bool> in_place;               // for each step: its output shares bytes with an input
   int bytes = 0;
-  int edges_end = 0;  // no input or output reaches past this offset
+  int edges_end = 0;            // no input or output reaches past this offset
   std::vector<int> workspaces;  // as in the rules
 };
 

@@ -53,8 +53,11 @@ class Subject {
     Catalogue& catalogue =
         catalogues_.try_emplace(how.compact_runtime, program(), options_, how.compact_runtime).first->second;
     const Memory memory = memory_of(how.arrangement);
-    const Job job{program(), spilled_.traffic, spilled_.bytes, arena(keep_inputs, memory, how.workspace_in_arena ? &catalogue : nullptr), catalogue, options,
-                  budget,    how.arrangement,  how.only_asking};
+    const Job job{program(),      spilled_.traffic,
+                  spilled_.bytes, arena(keep_inputs, memory, how.workspace_in_arena ? &catalogue : nullptr),
+                  catalogue,      options,
+                  budget,         how.arrangement,
+                  how.only_asking};
     return is_streamed(memory) ? fit_streamed(job) : fit_resident(job);
   }
 
@@ -130,7 +133,8 @@ bool is_much_faster(const Plan& plan, const Plan& other) {
 }
 
 std::string describe(Misfit misfit, const Options& options) {
-  std::string text = fmt::format("the model does not fit: it is {} byte{} too large for the {}", misfit.shortfall, misfit.shortfall == 1 ? "" : "s", misfit.space);
+  std::string text = fmt::format("the model does not fit: it is {} byte{} too large for the {}",
+                                 misfit.shortfall, misfit.shortfall == 1 ? "" : "s", misfit.space);
   if (options.max_ram && misfit.space == "RAM") text += fmt::format(" (--max-ram {})", *options.max_ram);
   std::ranges::stable_sort(misfit.users, std::greater{}, &Region::bytes);
   misfit.users.resize(std::min(misfit.users.size(), most_users_named));

@@ -71,8 +71,8 @@ class ResidentFit {
       entries_.push_back(&job.catalogue.whole(step, job.arena.mirrored[step]));
       std::vector<Cost>& ways = knapsack_.steps.emplace_back();
       for (const Offer& offer : entries_.back()->offers) {
-        ways.push_back(
-            {offer.kernel->cycles * runs[step], offer.bytes(), own_workspace_bytes(step, offer), offer.shared});
+        ways.push_back({offer.kernel->cycles * runs[step], offer.bytes(), own_workspace_bytes(step, offer),
+                        offer.shared});
       }
     }
     for (const SharedPart& part : job.catalogue.shared_parts()) knapsack_.shared_bytes.push_back(part.bytes);
@@ -117,7 +117,8 @@ class ResidentFit {
 
   [[nodiscard]] bool screen_takes_code(int workspace_bytes) const {
     return job_.arrangement == Arrangement::high_everything && job_.budget.screen_is_free &&
-           (holds_workspace(job_.arena) || workspace_bytes > screen_bytes) && job_.arena.bytes >= screen_bytes;
+           (holds_workspace(job_.arena) || workspace_bytes > screen_bytes) &&
+           job_.arena.bytes >= screen_bytes;
   }
 
   // Takes the kernels that fill the screen's pages best.

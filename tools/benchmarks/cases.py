@@ -62,7 +62,11 @@ PUBLISHED = [
     *(Case(PUBLIC / name) for name in ("micro_speech", "mlperf_kws", "mnist_lstm", "keyword_scrambled")),
     Case(PUBLIC / "mlperf_sww", samples=2),
     *(Case(PUBLIC / name, REU, 2) for name in ("mlperf_resnet", "mlperf_vww", "person_detect")),
-    *(Case(PUBLIC / name, memory, 2) for name in ("mlperf_ad", "mlperf_sww", "dtln") for memory in (REU, EASYFLASH)),
+    *(
+        Case(PUBLIC / name, memory, 2)
+        for name in ("mlperf_ad", "mlperf_sww", "dtln")
+        for memory in (REU, EASYFLASH)
+    ),
 ]
 
 
