@@ -3,6 +3,7 @@
 // A layer's side of runtime6502/dot/buckets_*.s, which sorts one factor of a dot product by its digits and
 // writes the code that adds up the other.
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -39,9 +40,15 @@ struct Digits {
 };
 constexpr Digits digits_of(int value) { return {(value + 7) >> 4, ((value + 7) & 15) - 7}; }
 
+// What sorting `values` would leave, with the zero point 0, as a record that the other two use.
+Bytes presorted(std::span<const int8_t> values);
+int presorted_bytes(int entries);
+// Stands in for a call of buckets_sort, with the record that buckets_source points at.
+void emit_presorted_lists(Code& code, int entries);
+
 // What one set of lists costs.
 struct BucketsLoad {
-  double entries = 0;  // that are not zero
+  double entries = 0;  // that are sorted and not zero
   double digits = 0;
   double steps = 0;
 

@@ -38,7 +38,8 @@ Kernel input_buckets_kernel(const DotGroup& group);
 // The same, a part of the window at a time, for about 1.3 KB of workspace in place of up to 4.7.
 std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group);
 
-// One byte a weight and a copy of the input; writes the code for each channel and runs it at every position.
+// Two bytes a weight, or one if compact, and a copy of the input; writes the code for each channel and runs
+// it at every position.
 std::optional<Kernel> planar_kernel(const DotGroup& group);
 
 // About 11 bytes a weight: straight code for each channel, in which zero weights cost nothing.

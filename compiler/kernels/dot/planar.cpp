@@ -1,12 +1,13 @@
-// Weight buckets in code that the 6502 writes for each channel in turn, so that a weight takes one byte. It
-// is the input-buckets runtime with the roles swapped: a channel's weights are what is sorted, and a weight's
-// column is the plane that its tap reads.
+// Weight buckets in code that the 6502 writes for each channel in turn, so that a weight takes a byte or two.
+// It is the input-buckets runtime with the roles swapped: a channel's weights are what is sorted, and a
+// weight's column is the plane that its tap reads.
 //
 // If positions lie D bytes apart, input byte a goes to index a / D of plane a % D. One step of X then moves
 // every tap to the next position.
 
 #include <algorithm>
 #include <bit>
+#include <iterator>
 #include <numeric>
 
 #include "compiler/kernels/dot/buckets_runtime.h"
@@ -96,14 +97,15 @@ class Planar {
     emit_copy();
     setup_.emit_call(code_);
     code_("lda #0 / sta {}_next_channel+1", label_);
-    walk_.repeat({{channels_.count(), {channels_.taps}}}, [&] { emit_channel(); });
+    walk_.repeat({{channels_.count(), {presorts() ? presorted_bytes(channels_.taps) : channels_.taps}}},
+                 [&] { emit_channel(); });
     code_("rts / {}_bias: / .word 0", label_);
     walk_.emit_counters();
     emit_compilation();
     requantizer_.emit_side_path(code_, tables_);
     setup_.emit_settings(code_);
     setup_.emit_column_tables(code_, geometry_.taps);
-    emit_weights_by_channel(code_, label_, channels_);
+    emit_weights();
     tables_.emit(code_);
     return Kernel{.name = "weight buckets",
                   .assembly = code_.str(),
@@ -112,6 +114,9 @@ class Planar {
   }
 
  private:
+  // Then the compiler sorts the weights, which takes twice the bytes.
+  [[nodiscard]] bool presorts() const { return !group_.options.compact_runtime; }
+
   [[nodiscard]] bool clamps_early() const {
     return requantizer_.often_clamps_low() && channels_.taps >= least_taps_for_early_clamp &&
            !group_.options.compact_runtime;
@@ -180,8 +185,13 @@ class Planar {
   // Both subroutines keep X.
   void emit_compilation() {
     if (geometry_.last_x > 255) code_("{}_next_page: inc buckets_columns_page", label_);
-    code_("{}_compile: txa / pha / ldy #{} / lda #0 / jsr buckets_sort / jsr buckets_compile / pla / tax",
-          label_, byte_of(channels_.taps, 0));
+    code_("{}_compile: txa / pha", label_);
+    if (presorts()) {
+      emit_presorted_lists(code_, channels_.taps);
+    } else {
+      code_("ldy #{} / lda #0 / jsr buckets_sort", byte_of(channels_.taps, 0));
+    }
+    code_("jsr buckets_compile / pla / tax");
     if (!clamps_early()) return code_("rts");
     code_("lda buckets_low_chain / sta {0}_low_chain+1 / lda buckets_low_chain+1 / sta {0}_low_chain+2",
           label_);
@@ -193,6 +203,15 @@ class Planar {
     code_("lda #0 / tay / clc / {}_low_chain: jmp a:0", label_);
   }
 
+  void emit_weights() {
+    if (!presorts()) return emit_weights_by_channel(code_, label_, channels_);
+    Bytes records;
+    for (const Channel& channel : channels_.all)
+      std::ranges::copy(presorted(channel.weights), std::back_inserter(records));
+    code_(".segment \"RODATA\"");
+    code_.table(label_ + "_weights", records);
+  }
+
   [[nodiscard]] int64_t cycles() const {
     const int pages = geometry_.last_x / 256 + 1;
     const int positions = iterations(position_loops(group_.dot));
@@ -202,14 +221,15 @@ class Planar {
       Digits deepest;
       for (const int8_t weight : channel.weights) {
         const Digits digits = digits_of(weight);
-        load.entries += weight != 0 ? 1 : 0;
+        load.entries += weight != 0 && !presorts() ? 1 : 0;
         load.digits += (digits.high != 0 ? 1 : 0) + (digits.low != 0 ? 1 : 0);
         deepest = {std::max(deepest.high, std::abs(digits.high)),
                    std::max(deepest.low, std::abs(digits.low))};
       }
       load.steps = deepest.high + deepest.low;
       const double sum = load.sum_cycles() * (clamps_early() ? 0.95 : 1);
-      cycles += pages * load.compile_cycles() + positions * (sum + plane_scan_cycles + requantizer_.cycles());
+      cycles += pages * (load.compile_cycles() + (presorts() ? 900 : 0)) +
+                positions * (sum + plane_scan_cycles + requantizer_.cycles());
     }
     return static_cast<int64_t>(cycles);
   }
