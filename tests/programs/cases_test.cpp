@@ -17,7 +17,7 @@ using runner::Engine;
 using testing::trained;
 using toolchain::Kind;
 
-constexpr int64_t cycles_for_a_case = 20'000'000;
+constexpr int64_t cycles_for_a_case = 10'000'000;
 
 link::Program link_harness(const graph::Graph& graph, link::Options options) {
   try {

@@ -127,6 +127,7 @@ TEST_F(Commands, RefusalsNameTheirCauseAndLeaveTheOutputAlone) {
   expect_refusal({"build", refused / "custom_operator.tflite", "-o", "out.prg"}, "custom operator");
   expect_refusal({"build", trained("mnist_mlp") / "model.tflite", "-o", "out.prg", "--max-ram", "9000"},
                  "fit");
+  expect_refusal({"build", model, "-o", "out.prg", "--max-ram", "6000"}, "--app harness");
   expect_refusal({"build", model, "-o", "out.prg", "--zero-page", "$40-$4f"}, "32 are needed");
   expect_refusal({"build", model, "-o", "out.prg", "--app", "harness", "--symbols", "absent/out.lbl"},
                  "cannot write");

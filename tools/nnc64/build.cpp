@@ -35,6 +35,23 @@ apps::Request request_of(const BuildArguments& arguments, const graph::Graph& gr
   return request;
 }
 
+link::Program link_for(Medium medium, const graph::Graph& graph, const link::Options& options,
+                       const apps::Request& request) {
+  const auto loading =
+      medium == Medium::d64 || medium == Medium::d81 ? link::Loading::in_parts : link::Loading::one_file;
+  try {
+    return link::link_program(graph, options, request, loading);
+  } catch (const plan::DoesNotFit& refusal) {
+    if (request.kind == apps::Kind::harness) throw;
+    try {
+      link::link_program(graph, options, {.kind = apps::Kind::harness}, loading);
+    } catch (const plan::DoesNotFit&) {
+      throw refusal;
+    }
+    throw Error("{}\n  help: the model alone does fit: use --app harness", refusal.what());
+  }
+}
+
 // A disk fills the REU by itself, so it is checked with an empty one.
 simulator::Media media_of(Medium medium, const Bytes& file, const Bytes& reu) {
   if (medium == Medium::crt) return {.cartridge = file};
@@ -72,9 +89,7 @@ int build(const BuildArguments& arguments) {
 
   const graph::Graph graph = load_model(arguments.model);
   const apps::Request request = request_of(arguments, graph);
-  const bool is_disk = medium == Medium::d64 || medium == Medium::d81;
-  const link::Program program = link::link_program(
-      graph, arguments.options, request, is_disk ? link::Loading::in_parts : link::Loading::one_file);
+  const link::Program program = link_for(medium, graph, arguments.options, request);
   const Bytes file = link::package(program, medium, arguments.output.stem().string());
   const Bytes reu = link::reu_file(program.plan, program.model);
   const double cycles =
