@@ -15,10 +15,11 @@ option(NNC64_TESTS "Build the tests" ON)
 
 # Fused multiply-adds would round scale arithmetic differently from TFLM.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
-# With -DCMAKE_UNITY_BUILD=ON, as in CI, each folder is one unit. GCC then takes its sources for headers.
+# With -DCMAKE_UNITY_BUILD=ON, as in CI, each folder is one unit. GCC then takes its sources for headers, and
+# one file's constants are in scope in the next.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 if(CMAKE_UNITY_BUILD)
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  add_compile_options(-Wno-shadow "$<$<CXX_COMPILER_ID:GNU>:-Wshadow=local;-Wno-subobject-linkage>")
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 

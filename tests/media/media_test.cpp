@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <random>
-
 #include "tests/support/program.h"
 #include "tests/support/vice.h"
 #include "tools/simulator/images.h"
@@ -16,15 +14,9 @@ namespace {
 using simulator::Machine;
 using simulator::Media;
 using testing::BasicProgram;
+using testing::random_bytes;
 
 constexpr size_t kb = 1024;
-
-Bytes random_bytes(size_t count) {
-  std::mt19937 random(count);
-  Bytes bytes(count);
-  for (uint8_t& byte : bytes) byte = random();
-  return bytes;
-}
 
 // Prints OK and returns. It has `size` bytes, and `arrived` lies beyond any loader's first file.
 BasicProgram program_of(size_t size, const std::string& work = "") {

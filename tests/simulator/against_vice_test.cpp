@@ -17,6 +17,7 @@ namespace {
 
 using assembler::Mode;
 using testing::BasicProgram;
+using testing::random_bytes;
 
 constexpr uint16_t log_address = 0xe000;
 
@@ -182,13 +183,6 @@ class RandomCode {
   std::mt19937 random_;
   int count_ = 0;
 };
-
-Bytes random_bytes(size_t count) {
-  std::mt19937 random(count);
-  Bytes bytes(count);
-  for (uint8_t& byte : bytes) byte = random();
-  return bytes;
-}
 
 TEST(AgainstVice, RandomProgramsWithEveryDocumentedOpcode) {
   NNC64_NEEDS_VICE();

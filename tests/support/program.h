@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <random>
 #include <string>
 
 #include "compiler/assembler/assembler.h"
@@ -22,5 +23,13 @@ struct BasicProgram {
   Bytes bytes;
   std::map<std::string, int> symbols;
 };
+
+// The same for the same count.
+inline Bytes random_bytes(size_t count) {
+  std::mt19937 random(count);
+  Bytes bytes(count);
+  for (uint8_t& byte : bytes) byte = random();
+  return bytes;
+}
 
 }  // namespace nnc64::testing

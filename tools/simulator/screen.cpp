@@ -4,9 +4,9 @@
 #include <cctype>
 #include <charconv>
 #include <map>
+#include <optional>
 
 #include "compiler/support/error.h"
-#include "compiler/support/text.h"
 
 namespace nnc64::simulator {
 namespace {
@@ -71,8 +71,8 @@ std::string terminal_colour(uint8_t colour) {
 
 void trim_end(std::string& text, char unwanted) { text.erase(text.find_last_not_of(unwanted) + 1); }
 
-// Removes one key from the front of `text`.
-uint8_t take_key(std::string_view& text) {
+// Removes one key from the front of `text`, if it starts with one.
+std::optional<uint8_t> take_key(std::string_view& text) {
   static const std::map<std::string_view, uint8_t> spellings{
       {"\n", 0x0d},     {"\r", 0x0d},      {"\\n", 0x0d},    {"{return}", 0x0d}, {"{space}", 0x20},
       {"{up}", 0x91},   {"{down}", 0x11},  {"{left}", 0x9d}, {"{right}", 0x1d},  {"{del}", 0x14},
@@ -92,11 +92,7 @@ uint8_t take_key(std::string_view& text) {
   }
   const int letter = std::toupper(static_cast<unsigned char>(text.front()));
   if (letter >= ' ' && letter <= ']' && letter != '\\') return take(1, letter);
-  throw UsageError(
-      "a C64 has no key for the start of \"{}\"\n"
-      "  help: write other keys as \\n, \\xHH, {{up}}, {{down}}, {{left}}, {{right}}, {{del}}, {{stop}} or "
-      "{{f1}}",
-      harmless(text.substr(0, 12)));
+  return std::nullopt;
 }
 
 }  // namespace
@@ -138,7 +134,17 @@ std::string Screen::coloured_text() const {
 
 Bytes parse_keys(std::string_view text) {
   Bytes keys;
-  while (!text.empty()) keys.push_back(take_key(text));
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::optional<uint8_t> key = take_key(rest);
+    if (!key) {
+      throw UsageError(
+          "a C64 has no key for character {} of the keys to type\n"
+          "  help: write special keys as \\n, \\xHH, {{up}}, {{down}}, {{left}}, {{right}}, {{del}} or "
+          "{{f1}}",
+          text.size() - rest.size() + 1);
+    }
+    keys.push_back(*key);
+  }
   return keys;
 }
 
