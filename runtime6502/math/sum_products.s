@@ -16,19 +16,6 @@ products_high_own = zero_page + 26
 products_values = products_outer        ; pointers, needed only at the start
 products_weights = products_outer + 2
 
-        .segment "RODATA"
-        .align 256
-
-; Entry n is T(n - 256).
-products_triangle_low:
-        .repeat 512, n
-        .byte <((n - 256) * (n - 255) / 2)
-        .endrepeat
-products_triangle_high:
-        .repeat 512, n
-        .byte >((n - 256) * (n - 255) / 2)
-        .endrepeat
-
         .segment "CODE"
 
 ; sum_products: for each row, output = start + the sum of (value - 128) * weight + 257 (T(b0) + 256 T(b1)),
@@ -58,10 +45,10 @@ sum_products:
         sta @weight_low+2
         adc #0
         sta @weight_high+2
-        lda #>products_triangle_low
+        lda #>triangle_low
         sta products_low_digit+1
         sta products_high_digit+1
-        lda #>products_triangle_high
+        lda #>triangle_high
         sta products_low_digit+3
         sta products_high_digit+3
 

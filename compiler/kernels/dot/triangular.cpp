@@ -30,7 +30,7 @@ void emit_table_sums(Code& code, const std::vector<Product>& terms, int64_t cons
   code("lda #{} / ldy #{} / clc", byte_of(rest, 0), first_count);
   if (!shared.empty()) code("adc {} / {}", shared, count_carry);
   for (const Product& term : terms)
-    code("ldx {} / adc triangular_low+{},x / {}", term.input, term.weight + 128, count_carry);
+    code("ldx {} / adc triangle_low+{},x / {}", term.input, term.weight + 128, count_carry);
   code("{}", clears ? "sta math_a / tya"
                     : "adc #0 / sty partial / sec / sbc partial / sta math_a / tya / sbc #0 / clc");
 
@@ -39,7 +39,7 @@ void emit_table_sums(Code& code, const std::vector<Product>& terms, int64_t cons
   // Backwards, because X still holds the last input.
   for (auto term = terms.rbegin(); term != terms.rend(); ++term) {
     if (term != terms.rbegin()) code("ldx {}", term->input);
-    code("adc triangular_high+{},x / bcc :+ / iny / clc / :", term->weight + 128);
+    code("adc triangle_high+{},x / bcc :+ / iny / clc / :", term->weight + 128);
   }
   if (!shared.empty()) code("adc {}+1", shared);
 }
