@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 
 #include "compiler/plan/pages.h"
@@ -10,6 +11,8 @@ namespace nnc64::plan {
 namespace {
 
 constexpr int least_aligned_width = 32;
+// Each further group of channels adds about this share to a step's cycles.
+constexpr double cost_of_a_group = 0.04;
 constexpr int cartridge_setup_cycles = 110;
 constexpr int cartridge_page_cycles = 2690;
 
@@ -35,7 +38,23 @@ class Splitter {
     return ways_;
   }
 
+  [[nodiscard]] double likely_cycles() const {
+    double fewest = never_cycles;
+    for (const Offer& offer : job_.catalogue.whole(step_, job_.arena.mirrored[step_]).offers) {
+      const double groups = std::max(std::ceil(fullness(offer)), 1.0);
+      if (offer.kernel->workspace_bytes > room_.workspace_bytes || groups > most_groups()) continue;
+      fewest = std::min(fewest, static_cast<double>(cycles(offer)) * (1 + cost_of_a_group * (groups - 1)));
+    }
+    return fewest;
+  }
+
  private:
+  [[nodiscard]] int most_groups() const {
+    const auto* dot = std::get_if<fixed::Dot>(&job_.program.steps[step_].primitive);
+    // In place, a later group would read what an earlier one has overwritten.
+    return !dot || dot->variable_weights || job_.arena.in_place[step_] ? 1 : dot->channels;
+  }
+
   [[nodiscard]] const Offer& adapted(const Offer& offer) const {
     const bool overflows_bank = overlay_size(job_.arrangement, offer).rodata_bytes > cartridge_bank_bytes;
     return overflows_bank ? job_.catalogue.with_tables_in_code(offer) : offer;
@@ -86,22 +105,20 @@ class Splitter {
 
   // Every group pays for reading the input again, so groups are as wide as they can be.
   void split_for(const Offer& whole) {
-    const auto* dot = std::get_if<fixed::Dot>(&job_.program.steps[step_].primitive);
-    // A later group would read what an earlier one has overwritten.
-    if (!dot || dot->variable_weights || job_.arena.in_place[step_]) return;
+    const int channels = most_groups();
     const std::string& method = whole.kernel->name;
     const Offer* sample = &whole;
-    for (int width = dot->channels; width > 1;) {
+    for (int width = channels; width > 1;) {
       const int widest = std::clamp(static_cast<int>(width / std::max(fullness(*sample), 1.0)), 1, width - 1);
-      const int groups = (dot->channels + widest - 1) / widest;
-      width = (dot->channels + groups - 1) / groups;
+      const int groups = (channels + widest - 1) / widest;
+      width = (channels + groups - 1) / groups;
       const Offer* narrower = named(job_.catalogue.channels(step_, 0, width), method);
       if (narrower) sample = narrower;
-      if ((narrower && !fits(*narrower)) || !add_groups(dot->channels, width, method)) continue;
+      if ((narrower && !fits(*narrower)) || !add_groups(channels, width, method)) continue;
       // Rows of weights that are a power of two long cross no pages.
       const int even_width = static_cast<int>(std::bit_floor(static_cast<unsigned>(widest)));
       if (even_width != width && even_width >= least_aligned_width && !job_.only_asking)
-        add_groups(dot->channels, even_width, method);
+        add_groups(channels, even_width, method);
       return;
     }
   }
@@ -138,6 +155,10 @@ OverlaySize overlay_size(Arrangement arrangement, const Offer& offer) {
 
 int64_t cartridge_copy_cycles(int bytes) {
   return bytes == 0 ? 0 : cartridge_setup_cycles + bytes / page_bytes * cartridge_page_cycles;
+}
+
+double likely_cycles(const Job& job, int step, Room room) {
+  return Splitter(job, step, room).likely_cycles();
 }
 
 std::vector<Way> ways_to_run(const Job& job, int step, Room room, int most_image_bytes) {

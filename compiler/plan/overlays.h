@@ -32,6 +32,11 @@ struct Way {
   int image_bytes = 0;
 };
 
+inline constexpr double never_cycles = 1e15;
+
+// A guess at the fastest way, which generates no kernels. It is `never_cycles` if there seems to be none.
+double likely_cycles(const Job& job, int step, Room room);
+
 // Empty if nothing fits `room`. Kernels of more than `most_image_bytes` are not worth splitting.
 std::vector<Way> ways_to_run(const Job& job, int step, Room room, int most_image_bytes);
 

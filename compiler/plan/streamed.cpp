@@ -21,8 +21,6 @@ using Space = Region::Space;
 constexpr int io_bytes = 0x1000;
 constexpr int reu_trigger = 0xff00;
 constexpr int smallest_reu_bytes = 128 << 10;
-// Kept for overlays before a faster kernel may have a larger workspace.
-constexpr int least_overlay_room = 2048;
 
 int image_capacity(const Job& job) {
   if (job.arrangement == Arrangement::reu) return job.options.reu_kilobytes * 1024 - job.spilled_bytes;
@@ -63,14 +61,20 @@ class StreamedFit {
   explicit StreamedFit(const Job& job)
       : job_(job), runs_(run_counts(job.program)), live_(live_buffers(job.program, job.arena.lifetimes)) {
     std::set<int> shared;
+    int least_workspace = 0;
     for (int step = 0; step < std::ssize(runs_); ++step) {
       const std::vector<Offer>& offers = job.catalogue.whole(step, job.arena.mirrored[step]).offers;
-      const auto workspace = [](const Offer& offer) { return offer.kernel->workspace_bytes; };
-      least_workspace_ = std::max(least_workspace_, workspace(std::ranges::min(offers, {}, workspace)));
-      most_workspace_ = std::max(most_workspace_, workspace(std::ranges::max(offers, {}, workspace)));
+      const auto workspace = [](const Offer& offer) { return page_up(offer.kernel->workspace_bytes); };
+      least_workspace = std::max(least_workspace, workspace(std::ranges::min(offers, {}, workspace)));
+      for (const Offer& offer : offers) workspace_sizes_.insert(workspace(offer));
       c_kernel_bytes_ += std::ranges::max(offers, {}, &Offer::c_bytes).c_bytes;
-      for (const Offer& offer : offers) shared.insert(offer.shared.begin(), offer.shared.end());
+      const auto cycles = [](const Offer& offer) { return offer.kernel->cycles; };
+      for (const Offer& likely :
+           {std::ranges::min(offers, {}, cycles), std::ranges::min(offers, {}, &Offer::bytes)}) {
+        shared.insert(likely.shared.begin(), likely.shared.end());
+      }
     }
+    workspace_sizes_.erase(workspace_sizes_.begin(), workspace_sizes_.lower_bound(least_workspace));
     for (const int part : shared) resident_bytes_ += job.catalogue.shared_parts()[part].bytes;
     resident_bytes_ = page_up(resident_bytes_);
     linked_bytes_ = c_kernel_bytes_ + interface_bytes(job, static_cast<int>(runs_.size()));
@@ -128,10 +132,25 @@ class StreamedFit {
     }
     arena_address_ = bottom + resident_bytes_;
     const int free = top - arena_address_ - page_up(job_.arena.bytes);
-    const int affordable = std::min(page_up(most_workspace_), free - least_overlay_room);
-    workspace_bytes_ = std::max(affordable, page_up(least_workspace_));
-    area_bytes_ = top - arena_address_ - workspace_bytes_;
+    const auto take_workspace = [&](int bytes) {
+      workspace_bytes_ = bytes;
+      area_bytes_ = top - arena_address_ - bytes;
+    };
+    // A larger workspace allows some faster kernels, but takes room from every overlay.
+    take_workspace(std::ranges::min(workspace_sizes_, {}, [&](int bytes) {
+      take_workspace(bytes);
+      double cycles = bytes > free ? never_cycles * never_cycles : 0;
+      for (int step = 0; step < std::ssize(runs_); ++step)
+        cycles += runs_[step] * likely_cycles(job_, step, room(step));
+      return cycles;
+    }));
     return std::max(workspace_bytes_ - free, arena_address_ - highest_arena_address());
+  }
+
+  [[nodiscard]] Room room(int step) const {
+    Room result{0, workspace_bytes_};
+    for (const Extent& gap : gaps(step)) result.overlay_bytes = std::max(result.overlay_bytes, gap.bytes());
+    return result;
   }
 
   // The free pages of the arena during a step, lowest first.
@@ -158,13 +177,11 @@ class StreamedFit {
   std::optional<Misfit> find_ways() {
     ways_.clear();
     for (int step = 0; step < std::ssize(runs_); ++step) {
-      Room room{0, workspace_bytes_};
-      for (const Extent& gap : gaps(step)) room.overlay_bytes = std::max(room.overlay_bytes, gap.bytes());
-      ways_.push_back(ways_to_run(job_, step, room, image_capacity(job_)));
+      ways_.push_back(ways_to_run(job_, step, room(step), image_capacity(job_)));
       if (!ways_.back().empty()) continue;
       const std::vector<Offer>& offers = job_.catalogue.whole(step, job_.arena.mirrored[step]).offers;
       const int bytes = std::ranges::min(offers, {}, &Offer::bytes).size.overlay_bytes;
-      Misfit misfit = ram_misfit(std::max(page_up(bytes) - room.overlay_bytes, page_bytes));
+      Misfit misfit = ram_misfit(std::max(page_up(bytes) - room(step).overlay_bytes, page_bytes));
       misfit.users.push_back(layer_user(job_.program, job_.program.steps[step].layer, bytes));
       return misfit;
     }
@@ -316,8 +333,7 @@ class StreamedFit {
   const Job& job_;
   std::vector<int> runs_;
   std::vector<std::vector<int>> live_;
-  int least_workspace_ = 0;
-  int most_workspace_ = 0;
+  std::set<int> workspace_sizes_{0};  // that let every step run
   int c_kernel_bytes_ = 0;
 
   // Assumed, and raised when a round proves them too small.

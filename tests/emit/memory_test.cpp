@@ -202,6 +202,16 @@ TEST(Easyflash, CopiesWeightsWhenTensorsNeedTheRamBeneathIt) {
   EXPECT_FALSE(exact_harness(graph, {.memory = Memory::easyflash}).plan.layout.cartridge_stays_visible);
 }
 
+TEST(Reu, LeavesRoomForFastKernelsBesideLargeTensors) {
+  const graph::Graph graph = Network({1, 48, 48, 8}).convolution(16, 1).depthwise(2).graph();
+  const auto plan_with = [&](Memory memory) {
+    return plan::Planner(lower::lower(graph), {.memory = memory}).plan();
+  };
+  const plan::Plan streamed = plan_with(Memory::reu);
+  EXPECT_EQ(streamed.layout.spilled_bytes, 0);
+  EXPECT_LT(streamed.cycles, plan_with(Memory::full).cycles * 21 / 20);
+}
+
 TEST(Reu, HoldsTensorsThatRamCannot) {
   const graph::Graph graph =
       Network({1, 48, 48, 1}).convolution(32, 1).depthwise().convolution(4, 3, 2).max_pool(4).graph();
