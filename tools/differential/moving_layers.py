@@ -50,6 +50,12 @@ def strided_slice(net: Network, x: Tensor) -> Tensor:
     return net.add("STRIDED_SLICE", inputs, x.reshaped(shape), options("StridedSlice", **masks))
 
 
+def reverse(net: Network, x: Tensor) -> Tensor:
+    first = net.random.randrange(len(x.shape))
+    axes = list(range(first, net.random.randint(first + 1, len(x.shape))))
+    return net.add("REVERSE_V2", [x, integers(axes)], x.reshaped(x.shape))
+
+
 def concatenation(net: Network, x: Tensor) -> Tensor:
     axis = net.random.randrange(len(x.shape))
     others = [
@@ -141,6 +147,6 @@ def resize(net: Network, x: Tensor) -> Tensor:
 
 
 LAYERS: list[Layer] = [
-    *[reshape, plain_slice, strided_slice, concatenation, pack, split],
+    *[reshape, plain_slice, strided_slice, reverse, concatenation, pack, split],
     *[pad, transpose, block_shuffle, gather, resize, resize],
 ]
