@@ -151,8 +151,9 @@ TEST_F(Embedding, AnUnalignedSegmentFailsTheLink) {
 }
 
 TEST_F(Embedding, LlvmMosExamplePassesTheDouble) {
-  run("cmake", {"-S", source_folder() / "examples/llvm_mos", "-B", ".", "-DNNC64=" NNC64_PROGRAM,
-                "-DMOS_CLANG=" + (source_folder() / "tests/toolchain/double/mos-c64-clang").string()});
+  run("cmake",
+      {"-S", source_folder() / "examples/llvm_mos", "-B", ".", std::string("-DNNC64=") + NNC64_PROGRAM,
+       "-DMOS_CLANG=" + (source_folder() / "tests/toolchain/double/mos-c64-clang").string()});
   run("cmake", {"--build", "."});
   EXPECT_TRUE(exists(folder / "sine_example.prg"));
   // The script refuses C variables that reach into the model's zero page.

@@ -38,7 +38,8 @@ class Bus {
   }
 
   // Any write by the CPU. Returns the cycles of a DMA that it started.
-  uint64_t write(uint16_t address, uint8_t value, uint64_t now);
+  // This and read_io must stay out of the CPU's loop, which inlines everything else.
+  [[gnu::noinline]] uint64_t write(uint16_t address, uint8_t value, uint64_t now);
   void write_by_dma(uint16_t address, uint8_t value, uint64_t now);
   void poke(uint16_t address, uint8_t value);
 
@@ -60,7 +61,7 @@ class Bus {
   bool stray_by_dma = false;
 
  private:
-  uint8_t read_io(uint16_t address, uint64_t now);
+  [[gnu::noinline]] uint8_t read_io(uint16_t address, uint64_t now);
   void write_io(uint16_t address, uint8_t value, uint64_t now);
   void store(uint16_t address, uint8_t value, uint64_t now);
   void show(uint16_t address, const uint8_t* rom);
