@@ -92,10 +92,12 @@ extern "C" {{
   void edge(const std::string& id, const graph::Edge& edge) {
     const std::string macro = upper(id);
     const bool is_wide = edge.type == graph::Type::int64;
-    text_("\n/* \"{}\": {} {}", harmless(edge.name), name_of(edge.type), graph::to_string(edge.shape));
-    if (edge.is_float) text_(" * The model has floats here; these are their quantized values.");
-    if (is_wide) text_(" * Each element is two int32_t, the low half first.");
-    text_(" */\ntypedef {}_t {}_{}_t;", is_wide ? "int32" : name_of(edge.type), name_, id);
+    const char* remark = edge.is_float ? ", quantized from the model's floats"
+                         : is_wide     ? ", each as two int32_t with the low half first"
+                                       : "";
+    text_("\n/* \"{}\": {} {}{} */", harmless(edge.name), name_of(edge.type), graph::to_string(edge.shape),
+          remark);
+    text_("typedef {}_t {}_{}_t;", is_wide ? "int32" : name_of(edge.type), name_, id);
     // cc65 takes no array of more than 32,767 elements.
     text_("extern {0}_{1}_t {0}_{1}[{2}];", name_, id,
           edge.bytes > 0x7fff ? "" : std::to_string(edge.elements() * (is_wide ? 2 : 1)));

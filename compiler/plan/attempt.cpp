@@ -123,7 +123,7 @@ int interface_bytes(const Job& job, int steps) {
 }
 
 double byte_price(const Job& job) {
-  // For size, a kilobyte is worth half as many cycles again; for speed, next to none.
+  // For size, a kilobyte is worth half of the shortest time; for speed, next to nothing.
   if (job.options.optimize == Optimize::size) return 0.5 / 1024;
   return is_streamed(memory_of(job.arrangement)) ? 1e-8 : 1e-7;
 }

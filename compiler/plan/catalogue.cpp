@@ -9,7 +9,7 @@
 namespace nnc64::plan {
 namespace {
 
-// A kernel with several hundred elements in its tables is mostly those. The link corrects the guess.
+// A byte for each element of a table and a dozen for each statement. The link corrects the guess.
 int guess_c_bytes(const std::string& source) {
   return static_cast<int>(std::ranges::count(source, ',') + 12 * std::ranges::count(source, ';'));
 }

@@ -133,7 +133,7 @@ bool is_much_faster(const Plan& plan, const Plan& other) {
 }
 
 std::string describe(Misfit misfit, const Options& options) {
-  std::string text = fmt::format("the model does not fit: it is {} byte{} too large for the {}",
+  std::string text = fmt::format("the model does not fit: it is at least {} byte{} too large for the {}",
                                  misfit.shortfall, misfit.shortfall == 1 ? "" : "s", misfit.space);
   if (options.max_ram && misfit.space == "RAM") text += fmt::format(" (--max-ram {})", *options.max_ram);
   std::ranges::stable_sort(misfit.users, std::greater{}, &Region::bytes);
