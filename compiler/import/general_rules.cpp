@@ -20,6 +20,10 @@ const Rule no_float16{
 const Rule no_dynamic_range{
     "A dynamic-range (hybrid) model has int8 weights only, and nnc64 needs int8 activations too.",
     quantize_fully};
+const Rule no_float_layers{
+    "In a quantized model, only NEG and ELU may be left in float, each between a DEQUANTIZE and a QUANTIZE.",
+    "replace the layer with one that the converter can quantize, and export with supported_ops = "
+    "[tf.lite.OpsSet.TFLITE_BUILTINS_INT8]"};
 const Rule no_legacy_uint8{
     "The legacy uint8 scheme of TensorFlow 1 is not supported; uint8 may appear only at inputs and outputs.",
     quantize_fully};
@@ -73,11 +77,11 @@ const Rule own_state{"A state tensor is marked as a variable, and only its own o
 
 const std::vector<const Rule*>& general() {
   static const std::vector<const Rule*> rules = {
-      &no_float32,    &no_float16,  &no_dynamic_range,  &no_legacy_uint8, &fixed_sizes,
-      &edge_types,    &float_edges, &live_edges,        &listed_operator, &no_control_flow,
-      &no_variables,  &no_custom,   &no_space_to_batch, &listed_types,    &consistent,
-      &dense_tensors, &small_rank,  &constant_operands, &one_scale,       &symmetric,
-      &own_state};
+      &no_float32,      &no_float16,    &no_dynamic_range, &no_float_layers,   &no_legacy_uint8,
+      &fixed_sizes,     &edge_types,    &float_edges,      &live_edges,        &listed_operator,
+      &no_control_flow, &no_variables,  &no_custom,        &no_space_to_batch, &listed_types,
+      &consistent,      &dense_tensors, &small_rank,       &constant_operands, &one_scale,
+      &symmetric,       &own_state};
   return rules;
 }
 

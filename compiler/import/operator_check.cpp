@@ -281,7 +281,11 @@ const Rule& explain_floats(const graph::Graph& graph) {
   if (std::ranges::count(graph.tensors, Type::float16, &Tensor::type) > 0) return rule::no_float16;
   const bool has_hybrid =
       std::ranges::any_of(graph.operators, [&](const graph::Operator& op) { return is_hybrid(graph, op); });
-  return has_hybrid ? rule::no_dynamic_range : rule::no_float32;
+  if (has_hybrid) return rule::no_dynamic_range;
+  const bool has_quantized_layer = std::ranges::any_of(graph.operators, [&](const graph::Operator& op) {
+    return !op.outputs.empty() && op.opcode != Opcode::quantize && !graph.output(op).scales.empty();
+  });
+  return has_quantized_layer ? rule::no_float_layers : rule::no_float32;
 }
 
 Verdict check_operator(Source& source, graph::Operator& op, const Rule& float_rule, bool shapes_are_open) {

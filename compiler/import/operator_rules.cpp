@@ -91,6 +91,7 @@ double largest_factor(const Site& site) {
 }
 
 Breach check_factor(const Site& site) {
+  if (site.output().type == Type::float32) return {};
   const double found = largest_factor(site);
   return unless(found < 0x1p29, "has to rescale by {:g}", found);
 }
@@ -163,7 +164,7 @@ Breach check_same_quantization(const Site& site) {
   return {};
 }
 
-Breach check_float_negation(const Site& site) {
+Breach check_inner_floats(const Site& site) {
   if (site.input().type != Type::float32 || site.input().is_constant()) return {};
   const graph::Operator* producer = site.graph.producer(site.op.inputs[0]);
   if (producer == nullptr) return {};
@@ -249,9 +250,9 @@ const Rule row_length{"The last axis has at most 4095 elements.", "leave this st
 const Rule same_quantization{"Inputs and output share one scale and zero point.",
                              "put a QUANTIZE before the input, as the converter does",
                              check_same_quantization};
-const Rule float_negation{
-    "Floats inside a model come from an 8-bit DEQUANTIZE, as Keras's LayerNormalization leaves them.",
-    "export the model with int8 activations", check_float_negation};
+const Rule inner_floats{
+    "Floats inside a model come from an 8-bit DEQUANTIZE, as Keras's LayerNormalization and ELU leave them.",
+    "export the model with int8 activations", check_inner_floats};
 const Rule plain_slice{"There is no ellipsis or new axis.",
                        "index each axis explicitly, and add axes with a reshape",
                        [](const Site& site) {

@@ -104,6 +104,12 @@ Formula absolute(const Site& site) {
 }
 
 Formula elu(const Site& site) {
+  if (site.input.type == Type::float32) {
+    return unary([](const Value& a) {
+      const float x = to_float(a);
+      return std::bit_cast<int32_t>(x < 0 ? std::expm1(x) : x);
+    });
+  }
   return unary([site](const Value& a) {
     const float x = site.input.scale() * static_cast<float>(site.centred_constant(a));
     const float y = (x < 0 ? std::exp(x) - 1 : x) * (1 / site.output.scale());

@@ -41,6 +41,8 @@ Unary leaky_relu(const Tensor& input, const Tensor& output, float alpha) {
 }
 
 Unary elu(const Tensor& input, const Tensor& output) {
+  if (input.type == Type::float32)
+    return [](int64_t x) { return as_float(x) < 0 ? as_bits(std::expm1(as_float(x))) : x; };
   return [&](int64_t x) {
     const float real = input.scale() * static_cast<float>(x);
     const float result = real < 0 ? std::exp(real) - 1 : real;

@@ -212,6 +212,16 @@ TEST(Refusal, ListsEveryBlockerInOneRun) {
                     HasSubstr("zero point 3 in its weights"), HasSubstr("scale 0 in its output")));
 }
 
+TEST(Refusal, TellsALayerLeftInFloatFromAFloatModel) {
+  const auto model = unpack(read_file(corpus("keras/elu_unquantized") / "model.tflite"));
+  for (const auto& code : model->operator_codes) {
+    if (code->code == static_cast<int>(Opcode::elu))
+      code->code = code->old_code = static_cast<int>(Opcode::tanh);
+  }
+  EXPECT_THAT(refusal(pack(*model)),
+              AllOf(HasSubstr("(TANH"), HasSubstr("left in float"), Not(HasSubstr("float model"))));
+}
+
 TEST(Refusal, SaysWhatAFileIsInstead) {
   EXPECT_THAT(refusal({}), HasSubstr("empty"));
   EXPECT_THAT(refusal(as_bytes("int main() { return 0; } /*")), HasSubstr("not a TensorFlow Lite model"));

@@ -303,11 +303,11 @@ def requantize(net: Network, x: Tensor) -> Tensor:
     return net.add("QUANTIZE", [x], net.activation(x.shape, type_name, x.reach))
 
 
-def float_negation(net: Network, x: Tensor) -> Tensor:
+def float_function(net: Network, x: Tensor) -> Tensor:
     require(x.type == "int8")
     real = net.add("DEQUANTIZE", [x], Tensor(x.shape, "float32"))
-    negated = net.add("NEG", [real], Tensor(x.shape, "float32"))
-    return net.add("QUANTIZE", [negated], net.activation(x.shape, "int8", x.reach))
+    result = net.add(net.random.choice(["NEG", "ELU"]), [real], Tensor(x.shape, "float32"))
+    return net.add("QUANTIZE", [result], net.activation(x.shape, "int8", x.reach))
 
 
 # A layer is listed once for each share of the draws.
@@ -315,5 +315,5 @@ LAYERS: list[Layer] = [
     *[fully_connected, conv, depthwise_conv, binary] * 5,
     *[pool, reduction, unary] * 3,
     *[softmax, sigmoid, transpose_conv, batch_matmul, lstm] * 2,
-    *[svdf, l2_normalization, prelu, rsqrt, requantize, float_negation],
+    *[svdf, l2_normalization, prelu, rsqrt, requantize, float_function],
 ]
