@@ -125,9 +125,9 @@ Value requantize(const Value& a, Multiplier multiplier) {
 
 Value leading_zeros(const Value& a) { return operate(Op::leading_zeros, a); }
 
-Value if_negative(const Value& a, const Value& then, const Value& otherwise) {
+Value if_negative(const Value& a, const Value& then, const Value& otherwise, int chance_of_otherwise) {
   if (a.is_constant()) return a.constant() < 0 ? then : otherwise;
-  return Value({Op::if_negative, {a, then, otherwise}});
+  return Value({Op::if_negative, {a, then, otherwise}, chance_of_otherwise});
 }
 
 Value wrap(const Value& a, int bytes) {

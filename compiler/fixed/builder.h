@@ -49,7 +49,8 @@ Value high_multiply(const Value& a, const Value& b);
 Value requantize(const Value& a, const Value& mantissa, const Value& shift);
 Value requantize(const Value& a, Multiplier multiplier);
 Value leading_zeros(const Value& a);
-Value if_negative(const Value& a, const Value& then, const Value& otherwise);
+// `chance_of_otherwise` is in 256ths, or 0 if unknown. It guides estimates, and never changes a result.
+Value if_negative(const Value& a, const Value& then, const Value& otherwise, int chance_of_otherwise = 0);
 Value wrap(const Value& a, int bytes);
 Value within(const Value& a, int64_t low, int64_t high);
 Value sum_over(const Value& a);

@@ -67,7 +67,7 @@ struct Node {
     high_multiply,   // gemmlowp's SaturatingRoundingDoublingHighMul of two int32
     requantize,      // TFLM's MultiplyByQuantizedMultiplier of the int32 a: multiplier b, shift c
     leading_zeros,   // of a as a uint32
-    if_negative,     // a < 0 ? b : c; only the chosen side is evaluated
+    if_negative,     // a < 0 ? b : c; only the chosen side runs; `value` is the chance in 256 of c, or 0
     wrap,            // the low `value` bytes of a, as a signed number
     within,          // a, which lowering knows to lie from the constant b to the constant c
     sum_over,        // the sum of a over the reduction loops
@@ -117,7 +117,7 @@ struct Dot {
   Access input;  // int8; strides for `positions` and then for `window`
   int input_zero_point = 0;
   std::vector<int8_t> weights;  // [channel][tap]; empty with `variable_weights`
-  // Weights known only at run time: a uint8 matrix [tap][channel] of weight + 128, with no strides.
+  // Weights that are computed or shared: a uint8 matrix [tap][channel] of weight + 128, with no strides.
   std::optional<Access> variable_weights;
   std::vector<int32_t> bias;                     // one for each channel
   std::optional<Requantization> requantization;  // without it the int32 sums are stored

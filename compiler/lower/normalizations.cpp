@@ -134,7 +134,7 @@ class Softmax {
     const Value inverse = rows_.keep("rough inverse", Element::uint16, rough_inverse(normalised_ >> 15));
     const Value fine = (((exponential >> 15) * inverse) >> 16 >> (sum_shift - zeros_)) + 128 + margin;
     return if_negative((fine & 255) - 2 * margin, exact_steps(exponential, reciprocal(normalised_)),
-                       fine >> 8);
+                       fine >> 8, 256 - 2 * margin);
   }
 
   Lowering& lowering_;

@@ -24,8 +24,7 @@ inline constexpr int own_table = -1;
 inline constexpr int64_t seldom = 1;
 
 // Every access has a stride for each loop and then for each reduction loop, and no loop runs just once.
-// An if_negative's `value` is the chance in 256 of its second side, or 0 if that is unknown. A requantize
-// by a constant is never asked to wrap.
+// A requantize by a constant is never asked to wrap.
 struct Formula {
   fixed::Map map;
   int result = 0;  // the node to store

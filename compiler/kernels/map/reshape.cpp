@@ -62,7 +62,8 @@ class Reshaper : public Rewriter {
         built.operands[1] =
             make(Op::within, {make(Op::minimum, {built.operands[1], number(64)}), number(0), number(64)});
         break;
-      case Op::if_negative: return choice(built.operands[0], built.operands[1], built.operands[2]);
+      case Op::if_negative:
+        return choice(built.operands[0], built.operands[1], built.operands[2], built.value);
       default: break;
     }
     return make(std::move(built));
@@ -95,17 +96,17 @@ class Reshaper : public Rewriter {
   }
 
   // A positive factor changes no sign, and is cheaper to apply to a magnitude.
-  int choice(int test, int first, int second) {
+  int choice(int test, int first, int second, int64_t chance = 0) {
     const Node product = node(test);
     const Node negation = node(first);
     const bool is_magnitude = second == test && negation.op == Op::subtract && negation.operands[1] == test &&
                               range(negation.operands[0]) == Range{0, 0};
     if (product.op == Op::multiply && is_constant(product.operands[1]) && value(product.operands[1]) > 0) {
       const int x = product.operands[0];
-      if (!is_magnitude) return choice(x, first, second);
+      if (!is_magnitude) return choice(x, first, second, chance);
       return make(Op::multiply, {choice(x, make(Op::subtract, {number(0), x}), x), product.operands[1]});
     }
-    const int chosen = make(Op::if_negative, {test, first, second});
+    const int chosen = make(Op::if_negative, {test, first, second}, chance);
     return is_magnitude ? make(Op::within, {chosen, number(0), number(INT64_MAX)}) : chosen;
   }
 
