@@ -111,6 +111,29 @@ void multiply_by_variable(Lowering& lowering, const Operator& op, const Matrices
                scaling_of(lowering.graph, op, 0, 2).apply(lowering, sum, {0, 1}));
 }
 
+// An unrolled recurrent layer uses the same weights at every time step. A kernel holds its own copy of
+// constant weights, so where the copies add up, the steps read one table instead. That table stays in RAM
+// even with an REU, which limits its size.
+bool shares_weights(const graph::Graph& graph, const Operator& op) {
+  constexpr int64_t least_saved_bytes = 2048;
+  constexpr int largest_table_bytes = 8192;
+  const int bytes = graph.input(op, 1).bytes();
+  const int64_t copies = std::ssize(graph.consumers(op.inputs[1])) - 1;
+  return graph.input(op).type == Type::int8 && bytes <= largest_table_bytes &&
+         copies * bytes >= least_saved_bytes;
+}
+
+Access weight_table(Lowering& lowering, const Tensor& weights) {
+  const int channels = weights.shape[0];
+  const int terms = weights.shape[1];
+  Numbers entries;
+  for (int term = 0; term < terms; ++term) {
+    for (int channel = 0; channel < channels; ++channel)
+      entries.push_back(static_cast<int8_t>(weights.data[channel * terms + term]) + 128);
+  }
+  return {lowering.table("shared weights", entries).buffer, Element::uint8};
+}
+
 }  // namespace
 
 void lower_fully_connected(Lowering& lowering, const Operator& op) {
@@ -119,12 +142,16 @@ void lower_fully_connected(Lowering& lowering, const Operator& op) {
   const int channels = weights.shape[0];
   const int terms = weights.shape[1];
   const DotInput dots(lowering, lowering.input(op), input.elements(), input.zero_point());
-  dots.add({.positions = {input.elements() / terms},
-            .window = {terms},
-            .input = strided(lowering.input(op), {terms, 1}),
-            .weights = weights_of(weights),
-            .output = strided(lowering.output(op), {channels})},
-           scaling_of(lowering.graph, op, 0, 2));
+  fixed::Dot dot{.positions = {input.elements() / terms},
+                 .window = {terms},
+                 .input = strided(lowering.input(op), {terms, 1}),
+                 .output = strided(lowering.output(op), {channels})};
+  if (shares_weights(lowering.graph, op)) {
+    dot.variable_weights = weight_table(lowering, weights);
+  } else {
+    dot.weights = weights_of(weights);
+  }
+  dots.add(std::move(dot), scaling_of(lowering.graph, op, 0, 2));
 }
 
 void lower_batch_matmul(Lowering& lowering, const Operator& op) {
