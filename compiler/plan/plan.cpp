@@ -58,12 +58,16 @@ std::string describe(Misfit misfit, const Options& options) {
                                  misfit.shortfall, misfit.shortfall == 1 ? "" : "s", misfit.space);
   if (options.max_ram && misfit.space == "RAM") text += fmt::format(" (--max-ram {})", *options.max_ram);
   std::ranges::stable_sort(misfit.users, std::greater{}, &Region::bytes);
-  misfit.users.resize(std::min(misfit.users.size(), most_users_named));
-  text += "\n  note: the largest users, in bytes:";
-  for (const Region& user : misfit.users) {
-    if (user.bytes > 0)
-      text += fmt::format("{} {} {}", text.ends_with(':') ? "" : ",", user.name, user.bytes);
+  std::erase_if(misfit.users, [](const Region& user) { return user.bytes <= 0; });
+  if (misfit.users.size() > most_users_named + 1) {
+    Region others{.name = fmt::format("the other {} together", misfit.users.size() - most_users_named)};
+    for (; misfit.users.size() > most_users_named; misfit.users.pop_back())
+      others.bytes += misfit.users.back().bytes;
+    misfit.users.push_back(others);
   }
+  text += "\n  note: the largest users, in bytes:";
+  for (const Region& user : misfit.users)
+    text += fmt::format("{} {} {}", text.ends_with(':') ? "" : ",", user.name, user.bytes);
   return text;
 }
 
@@ -144,8 +148,10 @@ struct Planner::State {
         throw DoesNotFit(fmt::format("{}\n  help: {}", problem, advice(*plan)), misfit.shortfall, memory);
       }
     }
-    throw DoesNotFit(problem + "\n  help: no --memory value holds it; use smaller tensors or fewer weights",
-                     misfit.shortfall, std::nullopt);
+    throw DoesNotFit(
+        fmt::format("{}\n  help: no --memory value holds it; {}use smaller tensors or fewer weights", problem,
+                    options.max_ram ? "raise --max-ram, or " : ""),
+        misfit.shortfall, std::nullopt);
   }
 
   [[nodiscard]] std::string advice(const Plan& plan) const {

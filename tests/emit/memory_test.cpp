@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <set>
-
-#include "compiler/import/import.h"
 #include "compiler/lower/lower.h"
 #include "tests/emit/network.h"
 #include "tests/support/cases.h"
@@ -146,6 +144,33 @@ TEST(Ram, EveryBudgetDownToTheStatedShortfallIsExact) {
     EXPECT_LT(cycles, slower);
     slower = cycles;
   }
+}
+
+TEST(Ram, ARefusalSumsUpTheSmallUsersAndBlamesTheLimit) {
+  Network deep({1, 8});
+  for (int layer = 0; layer < 12; ++layer) deep.dense(8);
+  const std::string message = refusal(deep.graph(), {.max_ram = 1000}).what();
+  EXPECT_THAT(message, HasSubstr("the other 10 together"));
+  EXPECT_THAT(message, HasSubstr("raise --max-ram"));
+}
+
+TEST(Ram, UnrolledTimeStepsShareTheirWeights) {
+  const fixed::Program program = lower::lower(load_case("tests/corpus/keras/lstm_shared_weights"));
+  std::multiset<int> tables;
+  for (const fixed::Step& step : program.steps) {
+    const auto* dot = std::get_if<fixed::Dot>(&step.primitive);
+    if (dot && dot->variable_weights) tables.insert(dot->variable_weights->buffer);
+  }
+  ASSERT_EQ(tables.size(), 5);
+  EXPECT_EQ(tables.count(*tables.begin()), 5);
+}
+
+TEST(Ram, TheEstimateForSoftmaxKnowsThatItsSlowPathIsRare) {
+  const graph::Graph graph = load_case("tests/corpus/ops/softmax_rows_beta");
+  const link::Program program = harness(graph, {});
+  const auto cycles =
+      runner::run({graph, program}, runner::Engine::sim, runner::seeded_samples(graph, 1)).cycles;
+  EXPECT_LT(program.plan.cycles, 2 * cycles.front());
 }
 
 TEST(Ram, InputsSurviveWhileThereIsRoom) {
