@@ -22,6 +22,21 @@ std::string ChannelTables::operand(std::string_view name, const std::vector<int6
   return agree ? fmt::format("#{}", first) : table(name, values, byte) + ",x";
 }
 
+void ChannelTables::emit_copy(Code& code, std::string_view name, std::vector<int64_t> values,
+                              const std::vector<std::string>& places) {
+  const auto [least, most] = std::ranges::minmax(values);
+  const bool counts_from_least = most - least <= UINT16_MAX && least >> 16 != most >> 16;
+  if (counts_from_least) {
+    for (int64_t& value : values) value -= least;
+    code("clc");
+  }
+  for (int byte = 0; byte < std::ssize(places); ++byte) {
+    code("lda {}", operand(name, values, byte));
+    if (counts_from_least) code("adc #{}", byte_of(least, byte));
+    code("sta {}", places[byte]);
+  }
+}
+
 void ChannelTables::emit(Code& code) const {
   for (const auto& [bytes, label] : labels_) {
     code(".segment \"{}\"", bytes.size() <= 64 ? "RODATA_INPAGE" : "RODATA");

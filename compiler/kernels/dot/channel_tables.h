@@ -20,6 +20,10 @@ class ChannelTables {
   // An operand that reads that byte for channel X: an immediate where all channels agree.
   std::string operand(std::string_view name, const std::vector<int64_t>& values, int byte = 0);
 
+  // Copies channel X's value to `places`, low byte first. Values that lie close together take fewer tables.
+  void emit_copy(Code& code, std::string_view name, std::vector<int64_t> values,
+                 const std::vector<std::string>& places);
+
   void emit(Code& code) const;
 
  private:

@@ -100,8 +100,8 @@ class Depthwise {
     requantizer_.emit_selection(code_, tables_);
     const std::vector<int64_t> constants =
         channels_.for_each([&](int index) { return missing_constant(index); });
-    for (int byte = 0; byte < 3; ++byte)
-      code_("lda {} / sta {}_constant{}+1", tables_.operand("biases", constants, byte), label_, byte);
+    tables_.emit_copy(code_, "biases", constants,
+                      {label_ + "_constant0+1", label_ + "_constant1+1", label_ + "_constant2+1"});
     emit_copy();
     const bool skips_blanks =
         channels_.follows_relu() && plane_bytes_ < 256 && !group_.options.compact_runtime;

@@ -48,13 +48,13 @@ std::vector<Kernel> all_that_apply(const Task& task, const dot::Channels& channe
 }  // namespace
 
 std::vector<Kernel> dot_kernels(const Task& task, const fixed::Dot& dot) {
-  const auto bound = [&](auto method) {
-    return [&dot, method](const Group& group) { return method({group, dot}); };
+  const auto bound = [&](auto method, auto... settings) {
+    return [=, &dot](const Group& group) { return method({group, dot}, settings...); };
   };
-  return all_that_apply(
-      task, dot::channels_of(dot),
-      {bound(dot::input_buckets_kernel), bound(dot::small_input_buckets_kernel), bound(dot::planar_kernel),
-       bound(dot::unrolled_kernel), bound(dot::inlined_kernel), bound(dot::lookup_kernel)});
+  return all_that_apply(task, dot::channels_of(dot),
+                        {bound(dot::input_buckets_kernel), bound(dot::small_input_buckets_kernel, 64),
+                         bound(dot::small_input_buckets_kernel, 16), bound(dot::planar_kernel),
+                         bound(dot::unrolled_kernel), bound(dot::inlined_kernel), bound(dot::lookup_kernel)});
 }
 
 std::vector<Kernel> depthwise_kernels(const Task& task, const fixed::Depthwise& depthwise) {

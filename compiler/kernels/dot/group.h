@@ -35,8 +35,8 @@ struct DotGroup : Group {
 
 // One byte a weight; sorts each window's inputs and writes the code that adds them. Takes any group.
 Kernel input_buckets_kernel(const DotGroup& group);
-// The same, a part of the window at a time, for about 1.3 KB of workspace in place of up to 4.7.
-std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group);
+// The same for the compact runtime, `capacity` inputs at a time. Each takes 17 bytes of workspace.
+std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group, int capacity);
 
 // Two bytes a weight, or one if compact, and a copy of the input; writes the code for each channel and runs
 // it at every position.

@@ -126,13 +126,13 @@ class InputBuckets {
     code_("jsr buckets_compile / jsr {}_channels", label_);
   }
 
-  [[nodiscard]] int scan_length() const { return std::min(run_, group_.options.compact_runtime ? 32 : 64); }
+  [[nodiscard]] int scan_length() const { return std::min(run_, std::clamp(entries_ / 2, 1, 64)); }
 
   void emit_long_position() {
     code_("ldx #{} / : dex", byte_of(channels_.count(), 0));
-    for (int byte = 0; byte < sum_bytes(); ++byte) {
-      code_("lda {} / sta {},x", tables_.operand("biases", biases(), byte), accumulator(byte));
-    }
+    std::vector<std::string> places(sum_bytes());
+    for (int byte = 0; byte < sum_bytes(); ++byte) places[byte] = accumulator(byte) + ",x";
+    tables_.emit_copy(code_, "biases", biases(), places);
     code_("txa / bne :-");
     set_word(code_, "buckets_finish", label_ + "_accumulate");
     walk_.start(column, first_column());
@@ -216,7 +216,7 @@ class InputBuckets {
     const double rounds = std::ceil(entries / entries_);
     const BucketsLoad load{.entries = entries / rounds,
                            .digits = entries / rounds * (is_sparse ? 1.8 : 1.87),
-                           .steps = std::min(16.0, 5 + 1.2 * entries)};
+                           .steps = std::min(16.0, 5 + 0.8 * entries / rounds)};
     const double scanning = (is_short_ ? 17 : 13) * (channels_.taps - entries) + 60 * iterations(window_) +
                             (is_short_ ? 0 : 55 * entries + 50 * channels_.count());
     return static_cast<int64_t>(scanning +
@@ -244,8 +244,7 @@ Kernel input_buckets_kernel(const DotGroup& group) {
   return InputBuckets(group, most_bucket_entries).generate();
 }
 
-std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group) {
-  constexpr int capacity = 64;
+std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group, int capacity) {
   if (!group.options.compact_runtime || group.channels.taps <= capacity) return std::nullopt;
   return InputBuckets(group, capacity).generate();
 }

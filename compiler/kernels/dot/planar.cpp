@@ -160,15 +160,12 @@ class Planar {
     requantizer_.emit_selection(code_, tables_);
     const std::vector<int64_t> biases =
         channels_.for_each([&](int index) { return radix_255_bytes(missing_constant(index)); });
-    for (int byte = 0; byte < 3; ++byte) {
-      code_("lda {} / sta {}{}", tables_.operand("biases", biases, byte), label_,
-            byte < 2 ? fmt::format("_bias+{}", byte) : "_bias_top+1");
-    }
+    tables_.emit_copy(code_, "biases", biases,
+                      {label_ + "_bias", label_ + "_bias+1", label_ + "_bias_top+1"});
     if (clamps_early()) {
       const std::vector<int64_t> counts =
           channels_.for_each([&](int index) { return least_promising_count(index); });
-      for (int byte = 0; byte < 2; ++byte)
-        code_("lda {} / sta {}_least{}+1", tables_.operand("counts", counts, byte), label_, byte);
+      tables_.emit_copy(code_, "counts", counts, {label_ + "_least0+1", label_ + "_least1+1"});
     }
     code_("txa");
     walk_.start_plus_a(output_pointer,
