@@ -37,7 +37,7 @@ Application harness() {
 
 // cc65 links whole files, so each screen names just those that it needs.
 Application sources_for(const Subject& subject, Screen screen) {
-  Application application{.c_stack_bytes = 64};
+  Application application{.c_stack_bytes = 64, .lends_screen = screen == Screen::plain_without_numbers};
   const auto add = [&](Names names) { add_files(application.c_files, "apps", names); };
   add({"app.h", "start.h", "main.c", "model.c"});
   add_files(application.c_files, "print", {"print.h", "print_wide.h", "print_text.c"});
@@ -109,7 +109,8 @@ std::vector<Variant> variants_for(const Subject& subject, const graph::Graph& gr
     variants = {{Screen::prompt}};
   }
   variants.push_back({Screen::plain, "has a plain text screen"});
-  variants.push_back({Screen::plain_without_numbers, "has a plain text screen with only the self-test"});
+  variants.push_back(
+      {Screen::plain_without_numbers, "shows only the self-test, and nothing while it thinks"});
   return variants;
 }
 

@@ -26,7 +26,9 @@ Setting with_application(Setting setting, const apps::Application& application, 
   setting.emit.sources = application.assembly;
   setting.emit.exports = application.exports;
   setting.budget.may_take_full = true;
-  setting.budget.screen_is_free = kind == apps::Kind::harness;
+  setting.budget.screen = kind == apps::Kind::harness ? plan::ScreenUse::always
+                          : application.lends_screen  ? plan::ScreenUse::while_it_runs
+                                                      : plan::ScreenUse::never;
   setting.budget.ram_bytes -= least_program_bytes + application.c_stack_bytes + application.sample_bytes;
   setting.complete = [&application, kind](const plan::Plan&, toolchain::Job& job) {
     job.c_files.insert(job.c_files.end(), application.c_files.begin(), application.c_files.end());

@@ -31,6 +31,9 @@ inline constexpr int cartridge_banks = 64;
 // The banks before this one are left for the program and its boot loader.
 inline constexpr int first_model_bank = 2;
 
+// When a model may use the text screen's RAM.
+enum class ScreenUse : uint8_t { never, while_it_runs, always };
+
 struct Budget {
   // What the rest of the program, with its C stack, leaves of the RAM from program_start to program_end.
   int ram_bytes = program_end - program_start;
@@ -38,7 +41,7 @@ struct Budget {
   int unplanned_bytes = 0;
   bool may_take_full = false;   // a whole program: Memory::full is taken if it alone fits, or saves a tenth
   bool loads_in_parts = false;  // with Memory::full, a loader can put code and weights above the ceiling
-  bool screen_is_free = false;  // with Memory::full, the text screen's RAM may be used too
+  ScreenUse screen = ScreenUse::never;  // with Memory::full
 };
 
 // A DMA between the C64's RAM and a buffer that lives in the REU.

@@ -46,7 +46,7 @@ Addresses arrange(const Job& job, const Needs& needs) {
     }
     if (holds_workspace(job.arena)) {
       top = page_down(top - job.arena.bytes) + job.arena.bytes;
-    } else if (job.budget.screen_is_free && needs.workspace_bytes <= screen_bytes) {
+    } else if (job.budget.screen != ScreenUse::never && needs.workspace_bytes <= screen_bytes) {
       at.workspace = screen_start;
     } else {
       at.workspace = top = page_down(top - needs.workspace_bytes);
@@ -116,7 +116,7 @@ class ResidentFit {
   }
 
   [[nodiscard]] bool screen_takes_code(int workspace_bytes) const {
-    return job_.arrangement == Arrangement::high_everything && job_.budget.screen_is_free &&
+    return job_.arrangement == Arrangement::high_everything && job_.budget.screen == ScreenUse::always &&
            (holds_workspace(job_.arena) || workspace_bytes > screen_bytes) &&
            job_.arena.bytes >= screen_bytes;
   }

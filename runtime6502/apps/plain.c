@@ -5,6 +5,14 @@
 
 #define LISTED_VALUES 4
 
+#define VIDEO_CONTROL (*(volatile uint8_t*)0xd011)
+#define SCREEN_ON 0x10
+
+static void start_page(void) {
+  cbm_k_bsout(CLEAR_SCREEN);
+  nnc64_print_text("nnc64: " TITLE "\nPlain screen: memory is short.\n\n");
+}
+
 #if PRINTS_NUMBERS
 static void print_results(void) {
   uint8_t i;
@@ -20,26 +28,37 @@ static void print_results(void) {
   nnc64_print_text(i != edge.elements ? "...\nTime " : "\nTime ");
   print_time();
 }
+
+static void show_sample(void) {
+  start_page();
+  nnc64_print_text("Thinking...\n");
+#if SHOWS_PROGRESS
+  memset(SCREEN + 40 * PROGRESS_ROW + 1, 160, PROGRESS_CELLS); /* black blocks */
+  memset(COLOURS + 40 * PROGRESS_ROW + 1, 0, PROGRESS_CELLS);
+  timer_bar_speed = PROGRESS_SPEED;
+#endif
+  run_model();
+  print_results();
+}
+#else
+/* The model may work in the screen's RAM. The top bit of the register is not the same to read and to write.
+ */
+static void show_sample(void) {
+  VIDEO_CONTROL &= 0x7f & ~SCREEN_ON;
+  run_model();
+  start_page();
+  VIDEO_CONTROL = (uint8_t)((VIDEO_CONTROL & 0x7f) | SCREEN_ON);
+}
 #endif
 
 void application(void) {
   uint8_t key;
   cbm_k_bsout(LOWER_CASE);
   do {
-    cbm_k_bsout(CLEAR_SCREEN);
-    nnc64_print_text("nnc64: " TITLE "\nPlain screen: memory is short.\n\nThinking...\n");
-#if SHOWS_PROGRESS && PRINTS_NUMBERS
-    memset(SCREEN + 40 * PROGRESS_ROW + 1, 160, PROGRESS_CELLS); /* black blocks */
-    memset(COLOURS + 40 * PROGRESS_ROW + 1, 0, PROGRESS_CELLS);
-    timer_bar_speed = PROGRESS_SPEED;
-#endif
     if (sample == 0) nnc64_reset();
     load_sample();
-    run_model();
+    show_sample();
     check_sample();
-#if PRINTS_NUMBERS
-    print_results();
-#endif
     nnc64_print_text(nnc64_self_test == PASSED ? "\nSelf-test passed" : "\nSelf-test FAILED");
     nnc64_print_text("\nSPACE next, Q quit\n");
     key = wait_for_key();

@@ -214,9 +214,10 @@ class InputBuckets {
     const bool is_sparse = channels_.follows_relu();
     const double entries = channels_.taps * (is_sparse ? 0.6 : 0.99);
     const double rounds = std::ceil(entries / entries_);
-    const BucketsLoad load{.entries = entries / rounds,
-                           .digits = entries / rounds * (is_sparse ? 1.8 : 1.87),
-                           .steps = std::min(16.0, 5 + 0.8 * entries / rounds)};
+    const BucketsLoad load{
+        .entries = entries / rounds,
+        .digits = entries / rounds * (is_sparse ? 1.8 : 1.87),
+        .steps = std::min(16.0, 6 + (is_sparse ? 1.3 : 2.5) * std::log2(1 + entries / rounds))};
     const double scanning = (is_short_ ? 17 : 13) * (channels_.taps - entries) + 60 * iterations(window_) +
                             (is_short_ ? 0 : 55 * entries + 50 * channels_.count());
     return static_cast<int64_t>(scanning +
