@@ -3,23 +3,29 @@
 ;           A = TFLM's shift + 7; Y = zero point + 128; clamp_low, clamp_high
 ; Out:      A; X = saved_x
 ; Clobbers: Y, the arithmetic routines' zero page
-; Cycles:   about 110 more than `requantize`; compact: about 650 for most sums that are not negative
+; Cycles:   about 110 more than `requantize`; compact: about 650 for most sums
 .segment "CODE"
 requantize_to_byte:
         sty output_zero_point
 .if compact_runtime
-; There are no tables for the short multiply, but shifts and adds do for most positive sums. The sum is scaled
-; to 16 bits and multiplied by 1 and 16 bits of fraction. In 256ths of an output that falls short by less
-; than 4, and TFLM's first rounding adds up to 4 more.
+; There are no tables for the short multiply, but shifts and adds do for most sums. The magnitude is scaled to
+; 16 bits and multiplied by 1 and 16 bits of fraction. In 256ths of an output that falls short by less than 4,
+; and TFLM's first rounding adds up to 4 more.
         sta partial+2
-        ldy math_a+3
+        ldy #0
+        ldx #<-4
+        sec
+@byte:  lda math_a+4,x
+        bit math_a+3
+        bpl :+
+        tya
+        sbc math_a+4,x
+:       sta scaled_low+4,x      ; the fourth lands in partial
+        inx
+        bne @byte
+        tay
         bne @full
-        ldy math_a+2
-        sty scaled_top
-        ldy math_a+1
-        sty scaled_high
-        ldy math_a
-        sty scaled_low
+        lda partial+2
         tay
         beq @scaled
         bmi @right
@@ -66,19 +72,28 @@ requantize_to_byte:
         tay
         txa
         adc scaled_high
-        bcs @high_clamp
+        bcs @full
         cpy #$80 - 8
         bcc @rounded
         cpy #$80
         bcc @full
 @rounded:
+        ldx saved_x
+        bit math_a+3
+        bmi @negative
         adc output_zero_point   ; the carry rounds
         tay
-        ldx saved_x
         bcc @in_range
-@high_clamp:
-        ldx saved_x
         bcs @high
+@negative:
+        adc #0
+        bcs @low
+        eor #$ff
+        sec
+        adc output_zero_point
+        tay
+        bcs @in_range
+        bcc @low
 @full:  lda partial+2
 .endif
         sec

@@ -12,7 +12,7 @@ horner_high = math_work
 scaled_low = math_work + 3
 scaled_high = math_work + 4
 scaled_top = math_work + 5
-partial = math_work + 6                 ; 3 bytes
+partial = math_work + 6                 ; 3 bytes, straight after scaled_top
 
 ; These outlast a call of `requantize`. The clamps are offset by 128.
 saved_x = kernel_work

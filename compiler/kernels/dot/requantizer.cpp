@@ -92,7 +92,7 @@ int64_t Requantizer::bias(int channel) const { return channels_.all[channel].bia
 int Requantizer::cycles() const {
   constexpr int low_clamp = 12;
   constexpr int short_multiply = 145;
-  const int full_multiply = !compact_ ? 950 : tests_sign() ? 700 : 1000;
+  const int full_multiply = compact_ ? 780 : 950;
   if (!tests_sign()) return method_ == Method::none ? 90 : full_multiply;
   int unclamped = full_multiply;
   if (method_ == Method::short_multiply) {
