@@ -3,6 +3,7 @@
 
 #include "compiler/assembler/expression_reader.h"
 #include "compiler/assembler/listing.h"
+#include "compiler/support/text.h"
 
 namespace nnc64::assembler {
 namespace {
@@ -10,12 +11,6 @@ namespace {
 using Kind = Statement::Kind;
 
 constexpr int64_t largest_count = 65536;
-
-std::string lower_case(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = static_cast<char>(std::tolower(c));
-  return result;
-}
 
 class Reader {
  public:

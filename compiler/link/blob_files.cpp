@@ -1,7 +1,6 @@
 #include "compiler/link/blob_files.h"
 
-#include <algorithm>
-#include <cctype>
+#include <utility>
 
 #include "compiler/support/text.h"
 
@@ -21,11 +20,6 @@ std::vector<Tensor> tensors_of(const Blob& blob) {
   for (size_t i = 0; i < blob.outputs.size(); ++i)
     tensors.push_back({fmt::format("output{}", i), blob.outputs[i], false});
   return tensors;
-}
-
-std::string with_case(std::string text, int (*change)(int)) {
-  for (char& c : text) c = static_cast<char>(change(c));
-  return text;
 }
 
 std::string description(const Blob& blob, std::string_view comment) {
@@ -61,7 +55,7 @@ std::string description(const Blob& blob, std::string_view comment) {
 std::vector<std::pair<std::string, int>> constants_of(const Blob& blob) {
   std::vector<std::pair<std::string, int>> constants;
   const auto add = [&](const std::string& suffix, int value) {
-    constants.emplace_back(with_case(blob.request.name + "_" + suffix, std::toupper), value);
+    constants.emplace_back(upper_case(blob.request.name + "_" + suffix), value);
   };
   add("zero_page_first", blob.zero_page.first);
   add("zero_page_bytes", blob.zero_page.bytes());
@@ -89,7 +83,7 @@ std::string c_include(const Blob& blob) {
   Text text;
   text("{}", description(blob, "//"));
   text("// The calls may change the zero page named above, so it must be none of the C compiler's.");
-  text("#ifndef {0}_BLOB_H\n#define {0}_BLOB_H\n\n#include <stdint.h>\n", with_case(name, std::toupper));
+  text("#ifndef {0}_BLOB_H\n#define {0}_BLOB_H\n\n#include <stdint.h>\n", upper_case(name));
   for (const char* entry : {"init", "invoke", "reset"}) {
     text("#define {}_{}() ((void (*)(void))0x{:04x})()", name, entry, blob.label(entry));
   }
@@ -117,8 +111,7 @@ std::string basic_listing(const Blob& blob) {
   Text text;
   int number = 0;
   const auto line = [&](const std::string& statements) { text("{} {}", number += 10, statements); };
-  line(fmt::format("if l=0 then l=1:load \"{}\",8,1",
-                   with_case(blob.request.name.substr(0, 16), std::tolower)));
+  line(fmt::format("if l=0 then l=1:load \"{}\",8,1", lower_case(blob.request.name.substr(0, 16))));
   if (blob.start < basic_end)
     line(fmt::format("poke 55,{}:poke 56,{}:clr", blob.start % 256, blob.start / 256));
   line(fmt::format("sys {}", blob.label("init")));

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "compiler/support/error.h"
+#include "compiler/support/text.h"
 
 namespace nnc64 {
 
@@ -31,6 +32,8 @@ std::string read_text(const Path& path) {
   const Bytes bytes = read_file(path);
   return {bytes.begin(), bytes.end()};
 }
+
+std::string lower_case_extension(const Path& path) { return lower_case(path.extension().string()); }
 
 void write_files(const std::vector<OutputFile>& files) {
   const auto draft = [](const OutputFile& file) {

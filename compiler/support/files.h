@@ -17,6 +17,8 @@ inline constexpr size_t largest_file_bytes = size_t{64} << 20;
 Bytes read_file(const Path& path);
 std::string read_text(const Path& path);
 
+std::string lower_case_extension(const Path& path);
+
 struct OutputFile {
   Path path;
   Bytes contents;

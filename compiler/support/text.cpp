@@ -6,6 +6,16 @@
 #include <cctype>
 
 namespace nnc64 {
+namespace {
+
+template <typename Change>
+std::string each_changed(std::string_view text, Change change) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(change(static_cast<unsigned char>(c)));
+  return result;
+}
+
+}  // namespace
 
 std::string byte_table(std::string_view label, ByteView bytes) {
   constexpr size_t per_line = 24;
@@ -28,6 +38,18 @@ std::string harmless(std::string_view text) {
       },
       '_');
   return result;
+}
+
+std::string printable(std::string_view text, size_t longest) {
+  return each_changed(text.substr(0, longest), [](int c) { return std::iscntrl(c) != 0 ? ' ' : c; });
+}
+
+std::string lower_case(std::string_view text) {
+  return each_changed(text, [](int c) { return std::tolower(c); });
+}
+
+std::string upper_case(std::string_view text) {
+  return each_changed(text, [](int c) { return std::toupper(c); });
 }
 
 }  // namespace nnc64

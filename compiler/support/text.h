@@ -34,4 +34,11 @@ std::string byte_table(std::string_view label, ByteView bytes);
 // C or assembly comment.
 std::string harmless(std::string_view text);
 
+// For messages: the start of a user's text, with a space for each control character.
+std::string printable(std::string_view text, size_t longest = 80);
+
+// These change only ASCII letters.
+std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
+
 }  // namespace nnc64

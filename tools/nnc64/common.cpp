@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <cstdio>
 #include <set>
@@ -47,12 +46,6 @@ int64_t total_macs(const graph::Graph& graph) {
   int64_t total = 0;
   for (const graph::Operator& op : graph.operators) total += graph::macs(graph, op);
   return total;
-}
-
-std::string lower_case_extension(const Path& path) {
-  std::string extension = path.extension().string();
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return extension;
 }
 
 double pal_seconds(double cycles) { return cycles / simulator::cycles_per_second(simulator::Video::pal); }

@@ -22,7 +22,6 @@ class FileError : public Error {
 graph::Graph load_model(const Path& path);
 
 int64_t total_macs(const graph::Graph& graph);
-std::string lower_case_extension(const Path& path);
 
 // "0.42 s", or "3 min 20 s".
 std::string pal_time(double cycles);

@@ -87,9 +87,7 @@ void add_totals(Text& text, const Json& model) {
 }
 
 void add_config_tensor(Text& text, const std::string& key, const Json& tensor) {
-  std::string type = text_of(tensor["type"]);
-  std::ranges::transform(type, type.begin(), [](unsigned char c) { return std::toupper(c); });
-  text("{0}: {1}\n{0}_type: {2}", key, shape_of(tensor), type);
+  text("{0}: {1}\n{0}_type: {2}", key, shape_of(tensor), upper_case(text_of(tensor["type"])));
 }
 
 void add_config_tensors(Text& text, const std::string& key, const Json& tensors) {
