@@ -59,6 +59,14 @@ TEST_F(Files, EverySpellingOfACsvGivesTheSameSamples) {
            "\tx\ty\tz\n\t1,5\t-2\t30\n\t0\t0,5\t10\n"s,
            "  1.5  -2  30\n    0 0.5  10\n"s,
            ",x,y,z\n0,1.5,-2,30\n1,0,0.5,10\n"s,
+           ",0,1,2\n0,1.5,-2,30\n1,0,0.5,10\n"s,
+           "x,y,z,Label\nm,-,s,-\n1.5,-2,30,1\n0,0.5,10,0\n"s,
+           "0,1,2,target\n1.5,-2,30,1\n0,0.5,10,0\n"s,
+           "label,1x1,1x2,1x3\n7,1.5,-2,30\n3,0,0.5,10\n"s,
+           "Id;x;y;z;Remarks\n1;1,5;-2;30;\"a; b\"\n2;0;0,5;10;\n"s,
+           "1.5,-2,30,Iris-setosa\n0,0.5,10,Iris-virginica\n"s,
+           "day,x,,y,z\n2024-05-01,1.5,,-2,30\n,0,,0.5,10\n"s,
+           "```csv\n1.5,-2,30\n0,0.5,10\n```\n"s,
            "x|y|z\n1.5|-2|30\nx|y|z\n0|0.5|10\n"s,
        }) {
     EXPECT_EQ(read(saved("a.CSV", text), halves({1, 3})), expected) << text;
@@ -75,10 +83,15 @@ TEST_F(Files, EverySpellingOfACsvGivesTheSameSamples) {
 TEST_F(Files, ABadCsvNamesItsCause) {
   for (const auto& [text, words] : std::initializer_list<std::pair<std::string, std::string_view>>{
            {"x,y,z\n1,2,3\n\n4,5\n", "row 4 has 2 values, but the model takes 3"},
-           {"1,2,3,cat\n", "row 1 has 4 values, but the model takes 3"},
-           {"cat,1,2,3\n", "row 1 has 4 values"},
+           {"1,2,3,4\n", "row 1 has 4 values, but the model takes 3"},
+           {"w,x,y,z\n1,2,3,4\n", "row 2 has 4 values"},
+           {"O.5,1,2,3\n4,5,6,7\n", "row 1 has 4 values"},
+           {"1,2,NA,3\n", "row 1 has 4 values"},
+           {"x,y,z,label\n1,2,3,0\n1,2,3,0,5\n", "row 3 has 4 values"},
+           {"1,2,cat\n", "\"cat\" is not a number"},
+           {"x,y,z\n-,-,-\n4,5,6\n", "row 2, column 1"},
            {"O.5,2,3\n4,5,6\n", "row 1, column 1: \"O.5\" is not a number"},
-           {"#DIV/0!,2,3\n4,5,6\n", "row 1, column 1"},
+           {"#DIV/0!,2,3\n4,5,6\n", "row 1, column 1: \"#DIV/0!\""},
            {"x,y,z\nN/A,n/a,NA\n4,5,6\n", "row 2, column 1"},
            {"1,,3\n", "row 1, column 2: the cell is empty"},
            {"1,2,3\n,4,5,6\n", "row 2 starts in column 2"},
@@ -95,6 +108,17 @@ TEST_F(Files, ABadCsvNamesItsCause) {
   EXPECT_TRUE(refuses("a.csv", "1,5\n", halves({1}), "row 1 has 2 values, but the model takes 1"));
   EXPECT_TRUE(
       refuses("a.csv", "1.5\n", {{.type = Type::int32, .shape = {1}, .bytes = 4}}, "not a whole number"));
+}
+
+TEST_F(Files, AGuessAboutAColumnIsAnnounced) {
+  const auto warnings = [&](const std::string& text) {
+    ::testing::internal::CaptureStderr();
+    read(saved("a.csv", text), halves({2}));
+    return ::testing::internal::GetCapturedStderr();
+  };
+  EXPECT_EQ(warnings("x,y\n1,2\n"), "");
+  EXPECT_NE(warnings("x,y,class\n1,2,3\n").find("column 3, \"class\", is left out"), std::string::npos);
+  EXPECT_NE(warnings("id,y\n1,2\n").find("column 1, \"id\", is read"), std::string::npos);
 }
 
 std::string npy(std::string_view type, std::string_view shape, std::string_view data,
@@ -132,11 +156,13 @@ TEST_F(Files, WrittenResultsReadBackTheSame) {
     edges[0].scale = 0.0123F;
     edges.push_back(edges[0]);
     const std::vector<Bytes> samples(3, to_sample(edges, {{0, 1, 0x80, 0x7f}, {9, 8, 7, 6}}));
-    for (const char* name : {"out.bin", "out.npy", "out.csv"}) {
+    for (const char* name : {"out.bin", "out.npy", "out.csv", "out.TSV"}) {
       write(folder_ / name, edges, samples);
       EXPECT_EQ(read(folder_ / name, edges), samples) << name;
     }
   }
+  EXPECT_NE(read_text(folder_ / "out.TSV").find('\t'), std::string::npos);
+  EXPECT_THROW(check_output_format(folder_ / "absent/out.csv", halves({1})), Error);
   EXPECT_THROW(check_output_format("out.png", halves({1})), UsageError);
 }
 
@@ -167,12 +193,37 @@ TEST_F(Files, PicturesTakeTheInputsSizeChannelsAndRange) {
   for (const char* bad : {"", "1", "1,1", "0,1,2", "0,inf"}) EXPECT_THROW(parse_pixel_range(bad), UsageError);
 }
 
+TEST_F(Files, AJpegIsTurnedAsItsOrientationSays) {
+  // Six flat blocks, which JPEG keeps well: 0 1 2 above 3 4 5.
+  Bytes grey;
+  for (int pixel = 0; pixel < 24 * 16; ++pixel)
+    grey.push_back(51 * (pixel % 24 / 8 + 3 * (pixel / (24 * 8))));
+  stbi_write_jpg((folder_ / "a.jpg").c_str(), 24, 16, 1, grey.data(), 100);
+  const std::string jpeg = read_text(folder_ / "a.jpg");
+  // The blocks in the corners, in reading order.
+  const std::string corners[] = {"0235", "2053", "5320", "3502", "0325", "3052", "5230", "2503"};
+  for (char orientation = 1; orientation <= 8; ++orientation) {
+    for (const std::string& tiff : {"MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0"s + orientation + "\0\0"s,
+                                    "II*\0\x08\0\0\0\1\0\x12\1\3\0\1\0\0\0"s + orientation + "\0\0\0"s}) {
+      const Path file = saved("b.jpg", std::string(jpeg).insert(2, "\xff\xe1\0\036Exif\0\0"s + tiff));
+      const auto pixels = real_values(halves({8, 8}), read(file, halves({8, 8}), PixelRange{0, 5}).at(0));
+      std::string found;
+      for (const int corner : {0, 7, 56, 63}) found += fmt::format("{:.0f}", pixels[corner]);
+      EXPECT_EQ(found, corners[orientation - 1]);
+    }
+  }
+}
+
 TEST_F(Files, ClassNames) {
   const std::vector<std::string> names = {"cat", "hot dog"};
   for (const char* text :
-       {"cat\nhot dog", "\ufeffcat \r\n\r\nhot dog\r\n", "cat, \"hot dog\"\n", "0 cat\n1 hot dog\n"}) {
+       {"cat\nhot dog", "\ufeffcat \r\n\r\nhot dog\r\n", "cat, \"hot dog\"\n", "0 cat\n1 hot dog\n",
+        "cat;;\nhot dog;;\n", "['cat', 'hot dog']\n", "[\n  \"cat\",\n  \"hot dog\"\n]"}) {
     EXPECT_EQ(read_class_names(saved("c.txt", text), halves({1, 2})), names) << text;
   }
+  EXPECT_EQ(read_class_names(saved("c.txt", "\"a, b\",'tis"), halves({2})),
+            (std::vector<std::string>{"a, b", "'tis"}));
+  EXPECT_EQ(read_class_names(saved("c.txt", "[noise]\n[silence]"), halves({2})).at(0), "[noise]");
   EXPECT_TRUE(refuses([&] { read_class_names(saved("c.txt", "a\nb\nc"), halves({2})); },
                       "3 class names, but the model has 2"));
   EXPECT_EQ(describe(halves({2}), Bytes{0xff, 3}, names), "-0.5 1.5  hot dog");

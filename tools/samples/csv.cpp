@@ -1,136 +1,56 @@
 // CSV with one sample a row, as spreadsheets and people write it.
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <cctype>
-#include <charconv>
+#include <set>
 
 #include "compiler/support/error.h"
 #include "compiler/support/text.h"
 #include "tools/samples/formats.h"
+#include "tools/samples/table.h"
 
 namespace nnc64::samples {
 namespace {
 
-constexpr size_t most_cells_in_a_row = 4'000'000;
+bool is_number(std::string_view cell) { return parse_number(cell).has_value(); }
 
-bool is_digit(unsigned char c) { return std::isdigit(c) != 0; }
-bool is_letter(unsigned char c) { return std::isalpha(c) != 0 || c >= 0x80; }
-
-using Cells = std::vector<std::string_view>;
-
-// Walks through the rows that hold anything. Empty cells at either end of a row are left out.
-class Rows {
- public:
-  Rows(std::string_view text, char separator) : rest_(text), separator_(separator) {}
-
-  bool next() {
-    cells_.clear();
-    while (cells_.empty() && !rest_.empty()) read_row();
-    return !cells_.empty();
-  }
-  [[nodiscard]] const Cells& cells() const { return cells_; }
-  [[nodiscard]] size_t number() const { return number_; }
-  [[nodiscard]] size_t first_column() const { return first_column_; }
-
- private:
-  void read_row() {
-    ++number_;
-    first_column_ = 1;
-    const bool is_comment = rest_.starts_with("# ");
-    for (bool more = true; more;) {
-      const std::string_view cell = read_cell();
-      if (cells_.empty() && cell.empty() && separator_ != ' ') ++first_column_;
-      if (!cell.empty() || (!cells_.empty() && separator_ != ' ')) cells_.push_back(cell);
-      if (cells_.size() > most_cells_in_a_row) {
-        throw Error("row {} is past the limit of {} values", number_, most_cells_in_a_row);
-      }
-      more = rest_.starts_with(separator_);
-      if (!rest_.empty()) rest_.remove_prefix(1);
-    }
-    while (!cells_.empty() && (is_comment || cells_.back().empty())) cells_.pop_back();
-  }
-
-  std::string_view read_cell() {
-    while (rest_.starts_with(' ')) rest_.remove_prefix(1);
-    size_t end = 0;
-    // Separators and newlines between quotes are text. A doubled quote closes and opens again.
-    while (end < rest_.size() && rest_[end] == '"') {
-      const size_t closing = rest_.find('"', end + 1);
-      end = (closing == std::string_view::npos ? end : closing) + 1;
-    }
-    while (end < rest_.size() && rest_[end] != separator_ && rest_[end] != '\n') ++end;
-    std::string_view cell = trimmed(rest_.substr(0, end));
-    rest_.remove_prefix(end);
-    if (cell.size() >= 2 && cell.starts_with('"') && cell.ends_with('"')) {
-      cell = trimmed(cell.substr(1, cell.size() - 2));
-    }
-    return cell;
-  }
-
-  std::string_view rest_;
-  char separator_;
-  Cells cells_;
-  size_t number_ = 0;
-  size_t first_column_ = 1;
-};
-
-// With either decimal mark.
-std::optional<double> parse_number(std::string_view cell) {
-  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
-  std::string text(cell);
-  std::ranges::replace(text, ',', '.');
-  double value = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (failure != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
+// The usual headers of columns that are about a sample, and no part of it.
+bool names_a_label(std::string_view header) {
+  constexpr std::string_view names[] = {"#",      "id",    "index",  "unnamed: 0", "timestamp", "label",
+                                        "labels", "class", "target", "category",   "species"};
+  return std::ranges::count(names, lower_case(header)) > 0;
 }
 
-bool marks_a_missing_number(std::string_view cell) {
-  constexpr std::string_view marks[] = {"-", "?", "na", "n/a", "#n/a", "null", "none"};
-  std::string word(cell.substr(0, 5));
-  for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  const bool is_formula_error = cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?'));
-  return is_formula_error || std::ranges::count(marks, word) > 0;
+// What pandas writes above columns that have no names, label columns aside.
+bool counts_columns(Cells cells, size_t values_per_sample) {
+  std::erase_if(cells, names_a_label);
+  size_t column = 0;
+  return cells.size() == values_per_sample &&
+         std::ranges::all_of(cells, [&](std::string_view cell) { return cell == std::to_string(column++); });
 }
 
-// A number, or a mistyped one: a row of these must never be skipped as a title.
-bool is_meant_as_number(std::string_view cell) {
-  const bool has_wide_digit = cell.substr(0, 3) >= "\uff10" && cell.substr(0, 3) <= "\uff19";
-  if (has_wide_digit || marks_a_missing_number(cell)) return true;
-  const bool has_digit = std::ranges::any_of(cell, is_digit);
-  return parse_number(cell) ||
-         (has_digit && !is_letter(cell[0]) && std::ranges::count_if(cell, is_letter) < 3);
-}
-
-bool is_heading(const Cells& cells, size_t values_per_sample) {
+bool is_heading(const Rows& row, size_t values_per_sample) {
+  const Cells& cells = row.cells();
+  const bool has_label = std::ranges::any_of(cells, names_a_label);
+  if (counts_columns(cells, values_per_sample)) {
+    Rows below = row;
+    return (has_label && values_per_sample > 2) ||
+           (below.next() && below.first_column() < row.first_column());
+  }
+  if (has_label && std::ranges::none_of(cells, is_number)) return true;
   const auto numbers = static_cast<size_t>(std::ranges::count_if(cells, is_meant_as_number));
-  return numbers == 0 ||
-         (!is_meant_as_number(cells[0]) && cells.size() != values_per_sample && numbers < values_per_sample);
-}
-
-// The separator that finds the most numbers, and the fewest broken ones, in the first rows.
-char find_separator(std::string_view text) {
-  constexpr int rows_to_try = 50;
-  char best = ',';
-  int best_score = INT32_MIN;
-  for (const char separator : {'\t', ';', '|', ',', ' '}) {
-    Rows rows(text, separator);
-    int score = 0;
-    for (int tried = 0; tried < rows_to_try && rows.next(); ++tried) {
-      for (const std::string_view cell : rows.cells()) {
-        if (is_meant_as_number(cell)) score += parse_number(cell) ? 1 : -1;
-      }
-    }
-    if (score > best_score) std::tie(best, best_score) = std::pair(separator, score);
-  }
-  return best;
+  // In a row of units, a dash stands for none.
+  const auto dashes = static_cast<size_t>(std::ranges::count(cells, "-"));
+  if (numbers == dashes && dashes < cells.size()) return true;
+  return !is_meant_as_number(cells[0]) && cells.size() != values_per_sample && numbers < values_per_sample;
 }
 
 // A file keeps to one decimal mark, and 1,234 alone doesn't tell which.
 class DecimalMarks {
  public:
   void see(std::string_view cell, size_t row) {
-    const auto place = [&] { return fmt::format("{} in row {}", harmless(cell), row); };
+    const auto place = [&] { return fmt::format("{} in row {}", printable(cell), row); };
     const size_t comma = cell.find(',');
     if (point_.empty() && cell.find('.') != std::string_view::npos) point_ = place();
     if (comma == std::string_view::npos) return;
@@ -158,43 +78,115 @@ class DecimalMarks {
   bool may_be_thousands_ = true;
 };
 
-void check_count(const Rows& rows, std::span<const std::string_view> cells, size_t wanted) {
-  const size_t found = cells.size();
-  if (found == wanted) return;
-  const auto is_whole = [](std::string_view cell) { return cell.find('.') == std::string_view::npos; };
-  std::string_view help = "give one sample a row, and fill every cell of it";
-  if (found == wanted + 1) help = "remove any index or label column";
-  if (found == 2 * wanted && std::ranges::all_of(cells, is_whole)) {
-    help = "if the commas are decimal marks, use points, or make `sep=;` the first row";
+// If the first sample has too many cells, the columns that are labels: by their header, or since no row has a
+// number there. None unless that leaves just what the model takes.
+std::set<size_t> label_columns(const Rows& header, const Rows& first, size_t values_per_sample) {
+  if (first.cells().size() <= values_per_sample) return {};
+  std::set<size_t> named;
+  std::set<size_t> labels;
+  const bool has_header =
+      header.end_column() >= first.end_column() && header.cells().size() >= values_per_sample;
+  for (size_t column = first.first_column(); column < first.end_column(); ++column) {
+    // pandas and R name every column but the index on the left.
+    const bool is_index = column == first.first_column() && column + 1 == header.first_column();
+    if (has_header && (is_index || names_a_label(header.cell_in(column)))) {
+      named.insert(column);
+    } else if (!is_number(first.cell_in(column)) && !marks_a_missing_number(first.cell_in(column))) {
+      labels.insert(column);
+    }
   }
-  throw Error("row {} has {} value{}, but the model takes {}\n  help: {}", rows.number(), found,
-              found == 1 ? "" : "s", wanted, help);
+  for (Rows rows = first; !labels.empty() && rows.next();) {
+    for (size_t column = rows.first_column(); column < rows.end_column(); ++column) {
+      if (labels.contains(column) && is_number(rows.cell_in(column))) labels.erase(column);
+    }
+  }
+  labels.merge(named);
+  if (first.cells().size() != values_per_sample + labels.size()) return {};
+  return labels;
 }
 
-void add_row(const Rows& rows, size_t index_columns, DecimalMarks& marks, Collector& collector) {
-  const auto cells = std::span(rows.cells()).subspan(index_columns);
-  check_count(rows, cells, collector.values_per_sample());
-  size_t column = rows.first_column() + index_columns;
-  for (const std::string_view cell : cells) {
+// Reads rows that are laid out like the first sample.
+class SampleReader {
+ public:
+  SampleReader(const Rows& header, const Rows& first, Collector& collector)
+      : collector_(collector),
+        labels_(label_columns(header, first, collector.values_per_sample())),
+        first_column_(first_value_column(first)) {
+    warn_of_guesses(header, first);
+  }
+
+  void add(const Rows& row) {
+    std::vector<size_t> columns;
+    for (size_t column = row.first_column(); column < row.end_column(); ++column) {
+      if (!labels_.contains(column)) columns.push_back(column);
+    }
+    check_count(row, columns.size());
+    if (columns[0] != first_column_) {
+      throw Error("row {} starts in column {}, but the first sample starts in column {}", row.number(),
+                  columns[0], first_column_);
+    }
+    for (const size_t column : columns) add_cell(row, column);
+  }
+
+  DecimalMarks marks;
+
+ private:
+  [[nodiscard]] size_t first_value_column(const Rows& row) const {
+    size_t column = row.first_column();
+    while (labels_.contains(column)) ++column;
+    return column;
+  }
+
+  void warn_of_guesses(const Rows& header, const Rows& first) {
+    constexpr size_t most_warnings = 8;
+    std::vector<std::string>& warnings = collector_.warnings;
+    const size_t wanted = collector_.values_per_sample();
+    if (first.cells().size() != wanted + labels_.size()) return;
+    if (wanted > 2 && counts_columns(first.cells(), wanted)) {
+      warnings.push_back(fmt::format("row {} is read as a sample; remove it if it only numbers the columns",
+                                     first.number()));
+    }
+    for (size_t column = first.first_column(); column < first.end_column() && warnings.size() < most_warnings;
+         ++column) {
+      const std::string_view name = header.cell_in(column);
+      const bool is_left_out = labels_.contains(column);
+      if (!is_left_out && !names_a_label(name)) continue;
+      warnings.push_back(fmt::format(
+          "column {}{} is {}", column, name.empty() ? "" : fmt::format(", \"{}\",", printable(name)),
+          is_left_out ? "left out as a label" : "read as one of the model's values"));
+    }
+  }
+
+  void check_count(const Rows& row, size_t found) const {
+    const size_t wanted = collector_.values_per_sample();
+    if (found == wanted) return;
+    const auto is_whole = [](std::string_view cell) { return cell.find('.') == std::string_view::npos; };
+    std::string_view help = "give one sample a row, and fill every cell of it";
+    if (found == wanted + 1) help = "remove any index or label column, or give it the header `label`";
+    if (found == 2 * wanted && std::ranges::all_of(row.cells(), is_whole)) {
+      help = "if the commas are decimal marks, use points, or make `sep=;` the first row";
+    }
+    throw Error("row {} has {} value{}, but the model takes {}\n  help: {}", row.number(), found,
+                found == 1 ? "" : "s", wanted, help);
+  }
+
+  void add_cell(const Rows& row, size_t column) {
+    const std::string_view cell = row.cell_in(column);
     try {
       const std::optional<double> value = parse_number(cell);
       if (cell.empty()) throw Error("the cell is empty");
-      if (!value) throw Error("\"{}\" is not a number", harmless(cell));
-      collector.add_real(*value);
+      if (!value) throw Error("\"{}\" is not a number", printable(cell));
+      collector_.add_real(*value);
     } catch (const Error& error) {
-      throw Error("row {}, column {}: {}", rows.number(), column, error.what());
+      throw Error("row {}, column {}: {}", row.number(), column, error.what());
     }
-    marks.see(cell, rows.number());
-    ++column;
+    marks.see(cell, row.number());
   }
-}
 
-// What pandas writes above columns that have no names.
-bool counts_columns(const Cells& cells) {
-  size_t column = 0;
-  return cells.size() > 2 &&
-         std::ranges::all_of(cells, [&](std::string_view cell) { return cell == std::to_string(column++); });
-}
+  Collector& collector_;
+  std::set<size_t> labels_;
+  size_t first_column_;
+};
 
 char separator_of(std::string_view text, size_t values_per_sample) {
   if (text.starts_with("sep=") && text.size() > 5 && text[5] == '\n') return text[4];
@@ -202,7 +194,7 @@ char separator_of(std::string_view text, size_t values_per_sample) {
   // A lone column has no separators, so under a lone header its commas are decimal marks.
   Rows rows(text, separator);
   size_t header_cells = 0;
-  while (rows.next() && is_heading(rows.cells(), values_per_sample)) header_cells = rows.cells().size();
+  while (rows.next() && is_heading(rows, values_per_sample)) header_cells = rows.cells().size();
   return values_per_sample == 1 && header_cells == 1 && separator == ',' &&
                  text.find_first_of(".\"") == std::string_view::npos
              ? ';'
@@ -214,35 +206,20 @@ char separator_of(std::string_view text, size_t values_per_sample) {
 void read_csv(std::string_view text, Collector& collector) {
   const char separator = separator_of(text, collector.values_per_sample());
   Rows rows(text, separator);
-  DecimalMarks marks;
-  Cells header;
-  size_t header_column = 0;
-  size_t first_column = 0;
-  while (rows.next()) {
-    if (collector.samples.empty() && is_heading(rows.cells(), collector.values_per_sample())) {
-      header = rows.cells();
-      header_column = rows.first_column();
-      continue;
-    }
-    if (rows.cells() == header) continue;  // files that were joined
-    if (collector.samples.empty()) first_column = rows.first_column();
-    if (collector.samples.empty() && counts_columns(rows.cells())) {
-      collector.warnings.push_back(
-          fmt::format("row {} is read as a sample; remove it if it only numbers the columns", rows.number()));
-    }
-    // pandas and R name every column but the index on the left.
-    const bool has_index = header.size() == collector.values_per_sample() &&
-                           header_column == first_column + 1 && rows.cells().size() == header.size() + 1;
-    add_row(rows, has_index ? 1 : 0, marks, collector);
-    if (rows.first_column() != first_column) {
-      throw Error("row {} starts in column {}, but the first sample starts in column {}", rows.number(),
-                  rows.first_column(), first_column);
-    }
+  Rows header = rows;
+  while (rows.next() && is_heading(rows, collector.values_per_sample())) {
+    // A row of units may follow the header.
+    if (std::ranges::none_of(header.cells(), names_a_label) || rows.cells().size() > header.cells().size())
+      header = rows;
   }
-  marks.check(separator);
-  if (collector.samples.empty()) {
-    throw Error("it has no row of numbers\n  help: give one sample a row, with no label column");
-  }
+  if (rows.cells().empty()) throw Error("it has no row of numbers\n  help: give one sample a row");
+
+  SampleReader reader(header, rows, collector);
+  do {
+    // Files that were joined repeat their header.
+    if (rows.cells() != header.cells() || rows.first_column() != header.first_column()) reader.add(rows);
+  } while (rows.next());
+  reader.marks.check(separator);
 }
 
 }  // namespace nnc64::samples

@@ -43,6 +43,9 @@ void read_csv(std::string_view text, Collector& collector);
 void read_npy(ByteView file, Collector& collector);
 void read_picture(ByteView file, std::optional<PixelRange> range, Collector& collector);
 
+// From 1 to 8, as EXIF defines it. 1, upright, for a file that has none or is no JPEG.
+int exif_orientation(ByteView jpeg);
+
 // The type in which an edge is stored in sample files.
 inline graph::Type own_type(const graph::Edge& edge) {
   return edge.is_float ? graph::Type::float32 : edge.type;

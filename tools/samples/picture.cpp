@@ -60,6 +60,26 @@ Pixels decode(ByteView file, int channels) {
   return picture;
 }
 
+// As a viewer shows a picture that has this EXIF orientation.
+Pixels turned(Pixels stored, int channels, int orientation) {
+  if (orientation == 1) return stored;
+  const bool swaps_axes = orientation >= 5;
+  const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
+  const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  Pixels shown{swaps_axes ? stored.height : stored.width, swaps_axes ? stored.width : stored.height};
+  shown.bytes.reserve(stored.bytes.size());
+  for (int row = 0; row < shown.height; ++row) {
+    for (int column = 0; column < shown.width; ++column) {
+      auto [x, y] = swaps_axes ? std::pair(row, column) : std::pair(column, row);
+      if (from_right) x = stored.width - 1 - x;
+      if (from_bottom) y = stored.height - 1 - y;
+      const auto pixel = stored.bytes.begin() + (int64_t{y} * stored.width + x) * channels;
+      shown.bytes.insert(shown.bytes.end(), pixel, pixel + channels);
+    }
+  }
+  return shown;
+}
+
 Bytes resized(const Pixels& picture, const apps::PictureShape& shape) {
   if (picture.width == shape.width && picture.height == shape.height) return picture.bytes;
   Bytes bytes(static_cast<size_t>(shape.width) * shape.height * shape.channels);
@@ -82,7 +102,8 @@ void read_picture(ByteView file, std::optional<PixelRange> range, Collector& col
   }
   const double low = range ? range->low : edge.dequantize(lowest(edge.type));
   const double high = range ? range->high : edge.dequantize(highest(edge.type));
-  const Bytes pixels = resized(decode(file, shape->channels), *shape);
+  const Bytes pixels =
+      resized(turned(decode(file, shape->channels), shape->channels, exif_orientation(file)), *shape);
   const size_t area = pixels.size() / shape->channels;
   for (size_t at = 0; at < pixels.size(); ++at) {
     const int pixel = pixels[shape->planar ? at % area * shape->channels + at / area : at];

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 
@@ -19,8 +18,7 @@ namespace {
 enum class Format : uint8_t { raw, npy, csv, picture, unknown };
 
 Format format_of(const Path& path) {
-  std::string extension = path.extension().string();
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string extension = lower_case_extension(path);
   constexpr std::pair<std::string_view, Format> formats[] = {
       {".bin", Format::raw},     {".npy", Format::npy},      {".csv", Format::csv},
       {".tsv", Format::csv},     {".txt", Format::csv},      {".png", Format::picture},
@@ -71,7 +69,7 @@ PixelRange parse_pixel_range(std::string_view text) {
       !parse(text.substr(comma + 1), range.high) || range.low == range.high) {
     throw UsageError(
         "--pixel-range takes two different values, for black and white, such as -1,1; not \"{}\"",
-        harmless(text));
+        printable(text));
   }
   return range;
 }
@@ -103,6 +101,9 @@ void check_output_format(const Path& path, const Edges& outputs) {
   if (format == Format::picture || format == Format::unknown) {
     throw UsageError("cannot write {}: results are written as .bin, .npy or .csv", path.string());
   }
+  if (path.has_parent_path() && !is_directory(path.parent_path())) {
+    throw Error("cannot write {}: there is no folder {}", path.string(), path.parent_path().string());
+  }
   const auto differs = [&](const graph::Edge& edge) { return own_type(edge) != own_type(outputs[0]); };
   if (format == Format::npy && std::ranges::any_of(outputs, differs)) {
     throw Error("cannot write {}: the model's outputs have different types\n  help: write .csv or .bin",
@@ -114,7 +115,7 @@ void write(const Path& path, const Edges& outputs, const std::vector<Bytes>& sam
   check_output_format(path, outputs);
   const Format format = format_of(path);
   if (format == Format::npy) return write_file(path, npy_file(outputs, samples));
-  const std::string_view separator = path.extension() == ".tsv" ? "\t" : ",";
+  const std::string_view separator = lower_case_extension(path) == ".tsv" ? "\t" : ",";
   Bytes file;
   for (const Bytes& sample : samples) {
     if (format == Format::raw) {
@@ -154,10 +155,7 @@ std::string describe(const Edges& outputs, ByteView sample, const std::vector<st
   std::string line = fmt::format("{}", fmt::join(spelled_values(outputs, sample), " "));
   const size_t top = top_class(outputs, sample);
   if (top >= class_names.size()) return line;
-  std::string name = class_names[top];
-  std::ranges::replace_if(
-      name, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
-  return fmt::format("{}  {}", line, name);
+  return fmt::format("{}  {}", line, printable(class_names[top], class_names[top].size()));
 }
 
 }  // namespace nnc64::samples

@@ -1,8 +1,6 @@
-// Text files as editors and spreadsheets save them, and the simplest of them: class names.
+// Text files as editors and spreadsheets save them.
 
 #include <iconv.h>
-
-#include <algorithm>
 
 #include "compiler/support/error.h"
 #include "tools/samples/formats.h"
@@ -33,48 +31,6 @@ std::string replaced(std::string_view text, std::string_view from, std::string_v
   return result.append(text);
 }
 
-std::vector<std::string> split_names(std::string_view text, std::string_view separators) {
-  std::vector<std::string> names;
-  while (!text.empty()) {
-    const size_t end = std::min(text.find_first_of(separators), text.size());
-    std::string_view name = trimmed(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-    if (name.size() >= 2 && name.starts_with('"') && name.ends_with('"'))
-      name = name.substr(1, name.size() - 2);
-    if (!name.empty()) names.emplace_back(name);
-    if (names.size() > most_samples) throw Error("the limit is {} names", most_samples);
-  }
-  return names;
-}
-
-// Many exporters write "0 cat", "1 dog".
-void remove_numbering(std::vector<std::string>& names) {
-  std::vector<std::string> bare;
-  for (const std::string& name : names) {
-    const std::string number = std::to_string(bare.size());
-    const size_t start = name.find_first_not_of(" \t,;:", number.size());
-    if (!name.starts_with(number) || start == number.size() || start == std::string::npos) return;
-    bare.push_back(name.substr(start));
-  }
-  names = bare;
-}
-
-std::vector<std::string> class_names(std::string_view text, const graph::Edge& output) {
-  std::vector<std::string> names = split_names(text, "\n");
-  if (names.size() == 1) names = split_names(text, ",;\t\n");
-  remove_numbering(names);
-  if (names.empty()) throw Error("it holds no class names");
-  const bool is_index = output.elements() == 1 && output.scale == 0;
-  // One score stands for two classes.
-  const size_t classes = std::max(output.elements(), 2);
-  if (!is_index && names.size() != classes) {
-    throw Error(
-        "it has {} class names, but the model has {} classes\n  help: give one name a line, with no header",
-        names.size(), classes);
-  }
-  return names;
-}
-
 }  // namespace
 
 std::string plain_text(ByteView file) {
@@ -93,15 +49,6 @@ std::string_view trimmed(std::string_view text) {
   const size_t first = text.find_first_not_of(" \t");
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(" \t") - first + 1);
-}
-
-std::vector<std::string> read_class_names(const Path& path, const Edges& outputs) {
-  const Bytes file = read_file(path);
-  try {
-    return class_names(plain_text(file), outputs.front());
-  } catch (const Error& error) {
-    throw Error("{}: {}", path.string(), error.what());
-  }
 }
 
 }  // namespace nnc64::samples

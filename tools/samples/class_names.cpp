@@ -1,0 +1,87 @@
+// Class names: one a line, or a list as it is pasted from a program.
+
+#include <algorithm>
+
+#include "compiler/support/error.h"
+#include "tools/samples/formats.h"
+
+namespace nnc64::samples {
+namespace {
+
+bool is_quote(char c) { return c == '"' || c == '\''; }
+
+// Takes a name and its separator off `text`. Separators between quotes are part of the name.
+std::string_view take_name(std::string_view& text, std::string_view separators) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  const size_t quote_end =
+      !text.empty() && is_quote(text[0]) ? text.find_first_of(std::string{text[0], '\n'}, 1) : 0;
+  const size_t end = std::min(text.find_first_of(separators, quote_end), text.size());
+  std::string_view name = trimmed(text.substr(0, end));
+  text.remove_prefix(std::min(end + 1, text.size()));
+  // A spreadsheet's empty columns leave separators behind.
+  name = name.substr(0, name.find_last_not_of(",; \t") + 1);
+  if (name.size() >= 2 && is_quote(name.front()) && name.back() == name.front())
+    name = name.substr(1, name.size() - 2);
+  return name;
+}
+
+std::vector<std::string> split_names(std::string_view text, std::string_view separators) {
+  std::vector<std::string> names;
+  while (!text.empty()) {
+    if (const std::string_view name = take_name(text, separators); !name.empty()) names.emplace_back(name);
+    if (names.size() > most_samples) throw Error("the limit is {} names", most_samples);
+  }
+  return names;
+}
+
+// What lies between the brackets of a list of strings in JSON or Python.
+std::optional<std::string_view> list_items(std::string_view text) {
+  constexpr std::string_view blank = " \t\n";
+  const size_t open = text.find_first_not_of(blank);
+  const size_t close = text.find_last_not_of(blank);
+  if (open == std::string_view::npos || text[open] != '[' || text[close] != ']') return {};
+  if (!is_quote(text[text.find_first_not_of(blank, open + 1)])) return {};
+  return text.substr(open + 1, close - open - 1);
+}
+
+// Many exporters write "0 cat", "1 dog".
+void remove_numbering(std::vector<std::string>& names) {
+  std::vector<std::string> bare;
+  for (const std::string& name : names) {
+    const std::string number = std::to_string(bare.size());
+    const size_t start = name.find_first_not_of(" \t,;:", number.size());
+    if (!name.starts_with(number) || start == number.size() || start == std::string::npos) return;
+    bare.push_back(name.substr(start));
+  }
+  names = bare;
+}
+
+std::vector<std::string> class_names(std::string_view text, const graph::Edge& output) {
+  const std::optional<std::string_view> items = list_items(text);
+  const bool is_one_line = split_names(text, "\n").size() == 1;
+  std::vector<std::string> names = split_names(items.value_or(text), items || is_one_line ? ",;\t\n" : "\n");
+  remove_numbering(names);
+  if (names.empty()) throw Error("it holds no class names");
+  const bool is_index = output.elements() == 1 && output.scale == 0;
+  // One score stands for two classes.
+  const size_t classes = std::max(output.elements(), 2);
+  if (!is_index && names.size() != classes) {
+    throw Error(
+        "it has {} class names, but the model has {} classes\n  help: give one name a line, with no header",
+        names.size(), classes);
+  }
+  return names;
+}
+
+}  // namespace
+
+std::vector<std::string> read_class_names(const Path& path, const Edges& outputs) {
+  const Bytes file = read_file(path);
+  try {
+    return class_names(plain_text(file), outputs.front());
+  } catch (const Error& error) {
+    throw Error("{}: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace nnc64::samples
