@@ -137,7 +137,7 @@ struct Planner::State {
 
   [[noreturn]] void refuse(const Misfit& misfit, Budget budget) {
     const std::string problem = describe(misfit, options);
-    budget.loads_in_parts = true;
+    budget.loads_in_parts = budget.may_take_full;  // only a whole program has a loader
     for (const Memory memory : {Memory::full, Memory::reu, Memory::easyflash}) {
       Options other = options;
       other.memory = memory;

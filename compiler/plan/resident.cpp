@@ -46,6 +46,7 @@ Addresses arrange(const Job& job, const Needs& needs) {
     }
     if (holds_workspace(job.arena)) {
       top = page_down(top - job.arena.bytes) + job.arena.bytes;
+      linked += needs.workspace_bytes;  // none, unless a kernel needs more than the arena keeps for it
     } else if (job.budget.screen != ScreenUse::never && needs.workspace_bytes <= screen_bytes) {
       at.workspace = screen_start;
     } else {
