@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
 namespace nnc64::apps {
@@ -41,12 +42,30 @@ int short_places(const graph::Edge& edge) {
   return decimals;
 }
 
-// Text that is safe in a C string, and on both toolchains' way to PETSCII.
+// The characters that both toolchains bring to the screen as they are. Letters lose their accents.
 std::string screen_text(std::string_view text, size_t width) {
+  constexpr std::string_view punctuation = " !#$%&'()*+,-./:;<=>?@[]";
+  // From U+00C0 on.
+  constexpr std::string_view latin_1 = "AAAAAAACEEEEIIIIDNOOOOOxOUUUUYPsaaaaaaaceeeeiiiidnooooo/ouuuuypy";
   std::string letters;
-  // One stand-in for each UTF-8 character, not for each of its bytes.
-  std::ranges::copy_if(text, std::back_inserter(letters), [](char c) { return (c & 0xc0) != 0x80; });
-  return harmless(letters).substr(0, width);
+  for (size_t at = 0; at < text.size() && letters.size() < width; ++at) {
+    const auto c = static_cast<unsigned char>(text[at]);
+    if (c == 0xc3 && at + 1 < text.size()) {
+      letters += latin_1[text[++at] & 0x3f];
+    } else if (std::isalnum(c) != 0 || punctuation.find(text[at]) != std::string_view::npos) {
+      letters += text[at];
+    } else if ((c & 0xc0) != 0x80) {  // one stand-in for each UTF-8 character, not for each of its bytes
+      letters += '_';
+    }
+  }
+  return letters;
+}
+
+// For C's quotes. An escaped question mark starts no trigraph.
+std::string escaped(std::string_view text) {
+  std::string result;
+  for (const char c : text) result.append(c == '\'' || c == '?' ? "\\" : "") += c;
+  return result;
 }
 
 void write_edges(Text& source, std::string_view side, const std::vector<graph::Edge>& edges) {
@@ -70,7 +89,7 @@ class Writer {
   }
 
   void write_model() {
-    define("TITLE", fmt::format("\"{}\"", screen_text(subject_.request.title, 30)));
+    define("TITLE", fmt::format("\"{}\"", escaped(screen_text(subject_.request.title, 30))));
     define("INPUT_COUNT", subject_.inputs.size());
     define("OUTPUT_COUNT", subject_.outputs.size());
     define("INPUT_VALUES", value_count(subject_.inputs));
@@ -111,7 +130,7 @@ class Writer {
     const size_t width = panel_width - 1 - (subject_.has_probabilities ? 4 : short_width);
     source_("const char class_names[] = {{");
     for (const std::string& name : names) {
-      for (const char c : screen_text(name, width)) source_.append(fmt::format("'{}',", c));
+      for (const char c : screen_text(name, width)) source_.append(fmt::format("'{}',", escaped({&c, 1})));
       source_("0,");
     }
     source_("}};");

@@ -24,6 +24,16 @@ emit::Settings emit_settings(const graph::Graph& graph, const LibraryRequest& re
           .save_zero_page = request.save_zero_page};
 }
 
+std::string zero_page_summary(plan::ZeroPage used) {
+  Text text;
+  text("zero page  ${:02x}-${:02x}", used.first, used.last);
+  if (used.last >= toolchain::kernal_zero_page) {
+    text("note       the KERNAL's zero page begins at ${:02x}: keep its interrupt from running during a call",
+         toolchain::kernal_zero_page);
+  }
+  return text.str();
+}
+
 // Adds what an REU or a cartridge must hold, and says which RAM the model takes at fixed addresses.
 void add_fixed_memory(Library& library, const plan::Plan& plan, const emit::Model& model,
                       const std::string& name) {
@@ -169,9 +179,9 @@ Library source_library(const graph::Graph& graph, const Options& options, const 
                           cc65 ? model.object.ca65_source() : model.object.llvm_mos_source()),
                 cc65 ? text_file(name + ".cfg", cc65_configuration(plan))
                      : text_file(name + ".ld", llvm_mos_script(plan, name))},
-      .summary = fmt::format("build with {}\nRAM        about {} bytes\nzero page  ${:02x}-${:02x}\n",
-                             command, plan.ram_bytes(), plan.zero_page_first,
-                             plan.zero_page_first + plan.zero_page_bytes - 1)};
+      .summary = fmt::format(
+          "build with {}\nRAM        about {} bytes\n{}", command, plan.ram_bytes(),
+          zero_page_summary({plan.zero_page_first, plan.zero_page_first + plan.zero_page_bytes - 1}))};
   for (const assembler::Source& file : apps::print_library()) {
     library.files.push_back(text_file(Path("print") / file.name, file.text));
   }
@@ -209,15 +219,14 @@ Blob link_blob(const graph::Graph& graph, const Options& options, const LibraryR
 Library blob_library(const Blob& blob) {
   const std::string& name = blob.request.name;
   const int end = blob.linked.end;
-  Library library{
-      .files = {{name + ".prg", blob.linked.prg},
-                text_file(name + ".lbl", vice_labels({blob.labels.begin(), blob.labels.end()})),
-                text_file(name + "_ca65.inc", assembler_include(blob, ";", "")),
-                text_file(name + "_acme.a", assembler_include(blob, ";", "")),
-                text_file(name + "_kickassembler.asm", assembler_include(blob, "//", ".label ")),
-                text_file(name + "_oscar64.h", c_include(blob))},
-      .summary = fmt::format("RAM        ${:04x}-${:04x}, {} bytes\nzero page  ${:02x}-${:02x}\n", blob.start,
-                             end - 1, end - blob.start, blob.zero_page.first, blob.zero_page.last)};
+  Library library{.files = {{name + ".prg", blob.linked.prg},
+                            text_file(name + ".lbl", vice_labels({blob.labels.begin(), blob.labels.end()})),
+                            text_file(name + "_ca65.inc", assembler_include(blob, ";", "")),
+                            text_file(name + "_acme.a", assembler_include(blob, ";", "")),
+                            text_file(name + "_kickassembler.asm", assembler_include(blob, "//", ".label ")),
+                            text_file(name + "_oscar64.h", c_include(blob))},
+                  .summary = fmt::format("RAM        ${:04x}-${:04x}, {} bytes\n{}", blob.start, end - 1,
+                                         end - blob.start, zero_page_summary(blob.zero_page))};
   if (blob.start < basic_rom_end && end > basic_rom) {
     library.summary += "note       it lies under the BASIC ROM: clear bit 0 of $01 before calling it\n";
   } else if (blob.request.save_zero_page && leaves_room_for_basic(blob)) {

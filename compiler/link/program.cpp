@@ -16,8 +16,10 @@ plan::Options code_options(const Options& options, toolchain::Kind kind, apps::K
   if (application == apps::Kind::harness) return code;
   code.zero_page.last = std::min(code.zero_page.last, toolchain::kernal_zero_page - 1);
   if (code.zero_page.bytes() < kernels::least_zero_page_bytes) {
-    throw Error("this application needs {} bytes of --zero-page below ${:02x}, where the KERNAL's begin",
-                kernels::least_zero_page_bytes, toolchain::kernal_zero_page);
+    throw Error(
+        "this application needs {} bytes of --zero-page below ${:02x}, where the KERNAL's begin\n"
+        "  help: give a lower range, or use --app harness, which stops the KERNAL",
+        kernels::least_zero_page_bytes, toolchain::kernal_zero_page);
   }
   return code;
 }
@@ -36,13 +38,6 @@ Setting with_application(Setting setting, const apps::Application& application, 
     job.returns_to_basic = kind != apps::Kind::harness;
   };
   return setting;
-}
-
-// The RAM behind the ROMs is worth taking if the application has pushed the model into slower kernels.
-bool wants_full_memory(plan::Planner& planner, const plan::Plan& plan, const plan::Options& options) {
-  constexpr double tolerated_slowdown = 1.15;
-  return plan.memory == plan::Memory::ram && options.memory == plan::Memory::ram && !options.max_ram &&
-         static_cast<double>(plan.cycles) > tolerated_slowdown * static_cast<double>(planner.plan().cycles);
 }
 
 Program first_that_fits(plan::Planner& planner, const Setting& common, apps::Kind kind,
@@ -69,17 +64,10 @@ Program link_program(const graph::Graph& graph, const Options& options, const ap
                        .emit = {.inputs = graph::input_edges(graph), .outputs = graph::output_edges(graph)},
                        .max_ram = options.code.max_ram};
   const std::vector<apps::Application> applications = apps::applications(graph, request);
-  plan::Options code = code_options(options, common.toolchain.kind, request.kind);
-  bool wants_full = false;
   const auto link_with = [&](plan::Planner& planner) {
-    Program program = first_that_fits(planner, common, request.kind, applications, loading);
-    wants_full = request.kind != apps::Kind::harness && wants_full_memory(planner, program.plan, code);
-    return program;
+    return first_that_fits(planner, common, request.kind, applications, loading);
   };
-  Program program = with_planner(graph, code, link_with);
-  if (!wants_full) return program;
-  code.memory = plan::Memory::full;
-  return with_planner(graph, code, link_with);
+  return with_planner(graph, code_options(options, common.toolchain.kind, request.kind), link_with);
 }
 
 std::string vice_labels(const std::map<std::string, int>& symbols) {

@@ -220,6 +220,15 @@ TEST(Applications, GetPlainerAsRoomRunsOut) {
   }
 }
 
+TEST(Applications, ShowNamesWithPunctuationAndAccents) {
+  const Case iris("tests/corpus/trained/iris");
+  const apps::Request request{.title = "what?\?/ */",
+                              .class_names = {"don't 50%!", "F\u00fcnf_R&B", "\"\\\u732b"}};
+  const std::string screen = C64(iris.program(request)).after("1\n1\n1\n1\n");
+  for (const char* text : {"what?\?/ */", "don't 50%!", "Funf_R&B", " ___ "})
+    EXPECT_THAT(screen, HasSubstr(text));
+}
+
 // clang's AVR target stands in for llvm-mos, which also has a 16-bit int.
 void expect_no_warnings(const apps::Application& application, const std::string& model_header) {
   const TemporaryFolder folder;

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "compiler/import/import.h"
+#include "compiler/link/library.h"
 #include "tests/programs/command.h"
 #include "tests/support/environment.h"
 #include "tests/support/vice.h"
@@ -17,7 +18,7 @@ using runner::Engine;
 using testing::trained;
 using toolchain::Kind;
 
-constexpr int64_t cycles_for_a_case = 10'000'000;
+constexpr int64_t cycles_for_a_case = 5'000'000;
 
 link::Program link_harness(const graph::Graph& graph, link::Options options) {
   try {
@@ -52,9 +53,14 @@ struct Case {
   std::vector<Bytes> expected;
 };
 
+// Without the float model, and the giants that take seconds to plan; `tools/bench` checks those.
 std::vector<Path> quantized_cases() {
   std::vector<Path> folders = testing::case_folders();
-  std::erase_if(folders, [](const Path& folder) { return folder.filename() == "hello_world_float"; });
+  std::erase_if(folders, [](const Path& folder) {
+    const std::string name = folder.filename();
+    return name == "hello_world_float" || name == "person_detect" || name == "mlperf_vww" ||
+           name.starts_with("mlperf_resnet");
+  });
   return folders;
 }
 
@@ -94,12 +100,26 @@ TEST(Programs, AreExactWithEveryOption) {
   }
 }
 
+// It needs the last resorts of both the planner and the applications.
+TEST(Programs, TheDefaultApplicationFitsBesideAModelThatFillsTheMachine) {
+  const Path model = testing::shared_corpus() / "public/mlperf_sww/model.tflite";
+  if (!exists(model)) GTEST_SKIP() << "the public models are absent";
+  const graph::Graph graph = import::load(model).graph;
+  EXPECT_GT(runner::self_check({graph, link::link_program(graph, {Kind::cc65}, {})}, {}), 0);
+  try {
+    link::source_library(graph, {Kind::cc65, {.memory = plan::Memory::full}}, {.name = "net"});
+    ADD_FAILURE() << "source cannot be loaded in parts";
+  } catch (const plan::DoesNotFit& refusal) {
+    EXPECT_EQ(refusal.would_fit, plan::Memory::reu);
+  }
+}
+
 TEST(Programs, TakeTheSameCyclesInVice) {
   NNC64_NEEDS_VICE();
   std::vector<std::pair<Path, plan::Memory>> runs{
       {testing::own_model("sine").parent_path(), plan::Memory::ram},
       {trained("bench_dense"), plan::Memory::ram},
-      {trained("mnist_cnn"), plan::Memory::full},
+      {trained("mnist_mlp"), plan::Memory::full},
       {trained("digits_cnn"), plan::Memory::reu},
       {trained("digits_mlp"), plan::Memory::easyflash}};
   if (const Path speech = testing::shared_corpus() / "public/micro_speech"; exists(speech)) {
@@ -116,6 +136,8 @@ TEST(Programs, PassAsMuchOfLlvmMosAsUpstreamLlvmCanCheck) {
   const testing::Variable llvm_mos = testing::llvm_mos_double();
   const graph::Graph digits = import::load(trained("digits_cnn") / "model.tflite").graph;
   for (const plan::Options& options : other_options()) {
+    // Limits change only which of the same kernels are chosen.
+    if (options.max_ram || options.zero_page.first == 2) continue;
     EXPECT_NO_THROW(link::link_program(digits, {Kind::llvm_mos, options}, {.kind = apps::Kind::harness}));
   }
   for (const auto& [name, kind] :

@@ -63,7 +63,7 @@ TEST_F(Commands, BuildsAHarnessThatADebuggerCanDriveByItsLabels) {
 
 TEST_F(Commands, BuildsTheSameBytesEachTimeOnEveryMedium) {
   for (const auto& [file, memory] :
-       {std::pair{"a.prg", "reu"}, {"a.d64", "ram"}, {"a.d81", "reu"}, {"a.crt", "easyflash"}}) {
+       {std::pair{"a.prg", "reu"}, {"a.d64", "ram"}, {"a.d81", "reu"}, {"a.crt", "ram"}}) {
     const Arguments arguments{"build", own_model("sine"), "-o", file, "--memory", memory, "--app", "harness"};
     run(arguments);
     const Bytes first = read_file(folder / file);
@@ -125,8 +125,7 @@ TEST_F(Commands, RefusalsNameTheirCauseAndLeaveTheOutputAlone) {
   expect_refusal({"build", "notes.txt", "-o", "out.prg"}, "notes.txt: error: ");
   expect_refusal({"build", "damaged.tflite", "-o", "out.prg"}, "damaged.tflite: error: ");
   expect_refusal({"build", refused / "custom_operator.tflite", "-o", "out.prg"}, "custom operator");
-  expect_refusal({"build", trained("mnist_mlp") / "model.tflite", "-o", "out.prg", "--max-ram", "9000"},
-                 "fit");
+  expect_refusal({"build", model, "-o", "out.prg", "--max-ram", "2000"}, "raise --max-ram");
   expect_refusal({"build", model, "-o", "out.prg", "--max-ram", "6000"}, "--app harness");
   expect_refusal({"build", model, "-o", "out.prg", "--zero-page", "$40-$4f"}, "32 are needed");
   expect_refusal({"build", model, "-o", "out.prg", "--app", "harness", "--symbols", "absent/out.lbl"},
@@ -144,7 +143,8 @@ TEST_F(Commands, WrongUsageIsStatusTwo) {
       {{}, "command"},
       {{"build", model}, "--output"},
       {{"build", model, "-o", "out.txt"}, ".prg"},
-      {{"build", model, "-o", "out.crt"}, "easyflash"},
+      {{"build", model, "-o", "out.crt", "--memory", "reu"}, "easyflash"},
+      {{"build", model, "-o", "out.prg", "--memory", "easyflash"}, ".crt"},
       {{"build", model, "-o", "out.prg", "--symbols", "./out.prg"}, "overwritten"},
       {{"build", model, "-o", "out.prg", "--memory", "tape"}, "ram|full|reu|easyflash"},
       {{"build", model, "-o", "out.prg", "--zero-page", "0x80-0x40"}, "--zero-page"},

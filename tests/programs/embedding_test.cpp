@@ -43,7 +43,7 @@ class Embedding : public ::testing::Test {
   // Emits the digit classifier as a blob and loads it into random RAM.
   void load_blob(std::vector<std::string> options) {
     options.insert(options.begin(), {"emit", digits / "model.tflite", "-o", ".", "--format", "blob"});
-    run(NNC64_PROGRAM, options);
+    summary = run(NNC64_PROGRAM, options).output;
     labels = testing::read_labels(folder / "net.lbl");
     const Bytes prg = read_file(folder / "net.prg");
     EXPECT_EQ(prg[0] + 256 * prg[1], labels.at("net_start"));
@@ -70,11 +70,13 @@ class Embedding : public ::testing::Test {
   const Path digits = trained("digits_cnn_logits");
   simulator::Machine machine;
   std::map<std::string, int> labels;
+  std::string summary;
 };
 
 TEST_F(Embedding, BlobKeepsToItsMemoryAtAnyOrigin) {
   load_blob({"--origin", "$1234", "--zero-page", "$c0-$ff", "--max-ram", "12000"});
   EXPECT_LE(labels.at("net_end") - labels.at("net_start"), 12000);
+  EXPECT_THAT(summary, HasSubstr("the KERNAL's zero page"));
   expect_blob_to_classify({0xc0, 64});
 }
 

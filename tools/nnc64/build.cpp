@@ -17,10 +17,17 @@ Medium medium_of(const BuildArguments& arguments) {
   const auto found = media.find(lower_case_extension(arguments.output));
   if (found == media.end())
     throw UsageError("{} must end in .prg, .d64, .d81 or .crt", arguments.output.string());
-  if ((found->second == Medium::crt) != (arguments.options.code.memory == plan::Memory::easyflash)) {
+  return found->second;
+}
+
+// Naming a cartridge is enough to ask for one.
+link::Options options_for(Medium medium, link::Options options) {
+  plan::Memory& memory = options.code.memory;
+  if (medium == Medium::crt && memory == plan::Memory::ram) memory = plan::Memory::easyflash;
+  if ((medium == Medium::crt) != (memory == plan::Memory::easyflash)) {
     throw UsageError("a .crt file and --memory easyflash go together");
   }
-  return found->second;
+  return options;
 }
 
 apps::Request request_of(const BuildArguments& arguments, const graph::Graph& graph) {
@@ -62,6 +69,7 @@ simulator::Media media_of(Medium medium, const Bytes& file, const Bytes& reu) {
 void report(const BuildArguments& arguments, const link::Program& program, int64_t macs, double cycles) {
   using runner::grouped;
   const plan::Plan& plan = program.plan;
+  const bool is_blank = arguments.application == apps::Kind::harness || program.application.lends_screen;
   if (!program.application.note.empty()) fmt::print(stderr, "note: {}\n", program.application.note);
   fmt::print("wrote      {}\n", arguments.output.string());
   fmt::print("toolchain  {}\n", name_of(program.toolchain));
@@ -73,7 +81,7 @@ void report(const BuildArguments& arguments, const link::Program& program, int64
   }
   fmt::print("inference  {} cycles{}, {} on a PAL C64 with the screen {}\n", grouped(cycles),
              macs == 0 ? "" : fmt::format(" ({:.2f} per MAC)", cycles / static_cast<double>(macs)),
-             pal_time(cycles), arguments.application == apps::Kind::harness ? "off" : "on");
+             pal_time(cycles), is_blank ? "off" : "on");
   fmt::print("check      the simulator's answer equals the host's\n");
 }
 
@@ -81,7 +89,8 @@ void report(const BuildArguments& arguments, const link::Program& program, int64
 
 int build(const BuildArguments& arguments) {
   const Medium medium = medium_of(arguments);
-  const bool has_reu = arguments.options.code.memory == plan::Memory::reu;
+  const link::Options options = options_for(medium, arguments.options);
+  const bool has_reu = options.code.memory == plan::Memory::reu;
   const Path reu_path = has_reu ? Path(arguments.output).replace_extension(".reu") : Path();
   std::vector<Path> sources = arguments.samples;
   sources.insert(sources.end(), {arguments.model, arguments.classes});
@@ -89,7 +98,7 @@ int build(const BuildArguments& arguments) {
 
   const graph::Graph graph = load_model(arguments.model);
   const apps::Request request = request_of(arguments, graph);
-  const link::Program program = link_for(medium, graph, arguments.options, request);
+  const link::Program program = link_for(medium, graph, options, request);
   const Bytes file = link::package(program, medium, arguments.output.stem().string());
   const Bytes reu = link::reu_file(program.plan, program.model);
   const double cycles =

@@ -32,6 +32,7 @@ char16_t shape(uint8_t code, bool lower_case) {
   if (lower_case && code % 64 >= 1 && code % 64 <= 26 && code < 96)
     return (code < 64 ? u'a' : u'A') + code % 64 - 1;
   if (lower_case && (code == 0x5e || code == 0x5f || code == 0x69)) return u'▒';
+  if (lower_case && code == 0x64) return u'_';
   if (lower_case && code == 0x7a) return u'✓';
   return upper_case_shapes[code];
 }
