@@ -64,4 +64,5 @@ void application(void) {
     key = wait_for_key();
     if (++sample == SAMPLE_COUNT) sample = 0;
   } while (!means_quit(key));
+  cbm_k_bsout(CLEAR_SCREEN); /* BASIC's letters would turn the capitals into shapes */
 }

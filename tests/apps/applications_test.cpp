@@ -215,7 +215,7 @@ TEST(Applications, GetPlainerAsRoomRunsOut) {
     EXPECT_THAT(program.application.note, HasSubstr("only the first 1 of the 2 samples"));
     C64 c64(program);
     EXPECT_THAT(c64.after(), HasSubstr("Self-test passed")) << words;
-    c64.after("q");
+    EXPECT_THAT(c64.after("q"), Not(HasSubstr("PASSED"))) << words;
     EXPECT_EQ(c64.stop, Stop::returned_to_basic) << words;
   }
 }
