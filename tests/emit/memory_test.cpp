@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <set>
+
+#include "compiler/import/import.h"
 #include "compiler/lower/lower.h"
 #include "tests/emit/network.h"
 #include "tests/support/cases.h"
