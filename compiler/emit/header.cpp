@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include "compiler/emit/parts.h"
@@ -10,11 +9,6 @@ namespace {
 
 using plan::Memory;
 
-std::string upper(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
-  return text;
-}
-
 // cc65's preprocessor would take a bare -128 apart.
 std::string literal(int value) { return value < 0 ? fmt::format("({})", value) : std::to_string(value); }
 
@@ -24,7 +18,7 @@ std::string count(int value) { return fmt::format("{}{}", value, value > 0x7fff 
 class HeaderWriter {
  public:
   HeaderWriter(const plan::Plan& plan, const Settings& settings)
-      : plan_(plan), settings_(settings), name_(settings.name), prefix_(upper(settings.name)) {}
+      : plan_(plan), settings_(settings), name_(settings.name), prefix_(upper_case(settings.name)) {}
 
   std::string write() {
     text_(R"(/* {0}: a neural network for the Commodore 64, compiled by nnc64.
@@ -85,12 +79,12 @@ extern "C" {{
 
   void edges(const std::string& side, const std::vector<graph::Edge>& list) {
     text_("");
-    define(upper(side) + "_COUNT", list.size());
+    define(upper_case(side) + "_COUNT", list.size());
     for (size_t index = 0; index < list.size(); ++index) edge(fmt::format("{}{}", side, index), list[index]);
   }
 
   void edge(const std::string& id, const graph::Edge& edge) {
-    const std::string macro = upper(id);
+    const std::string macro = upper_case(id);
     const bool is_wide = edge.type == graph::Type::int64;
     const char* remark = edge.is_float ? ", quantized from the model's floats"
                          : is_wide     ? ", each as two int32_t with the low half first"

@@ -24,12 +24,14 @@ emit::Settings emit_settings(const graph::Graph& graph, const LibraryRequest& re
           .save_zero_page = request.save_zero_page};
 }
 
-std::string zero_page_summary(plan::ZeroPage used) {
+std::string zero_page_summary(plan::ZeroPage used, const LibraryRequest& request) {
   Text text;
   text("zero page  ${:02x}-${:02x}", used.first, used.last);
   if (used.last >= toolchain::kernal_zero_page) {
     text("note       the KERNAL's zero page begins at ${:02x}: keep its interrupt from running during a call",
          toolchain::kernal_zero_page);
+  } else if (!request.save_zero_page) {
+    text("note       that zero page is BASIC's: to return to BASIC, restore it or use --save-zero-page");
   }
   return text.str();
 }
@@ -179,9 +181,10 @@ Library source_library(const graph::Graph& graph, const Options& options, const 
                           cc65 ? model.object.ca65_source() : model.object.llvm_mos_source()),
                 cc65 ? text_file(name + ".cfg", cc65_configuration(plan))
                      : text_file(name + ".ld", llvm_mos_script(plan, name))},
-      .summary = fmt::format(
-          "build with {}\nRAM        about {} bytes\n{}", command, plan.ram_bytes(),
-          zero_page_summary({plan.zero_page_first, plan.zero_page_first + plan.zero_page_bytes - 1}))};
+      .summary =
+          fmt::format("build with {}\nRAM        about {} bytes\n{}", command, plan.ram_bytes(),
+                      zero_page_summary(
+                          {plan.zero_page_first, plan.zero_page_first + plan.zero_page_bytes - 1}, request))};
   for (const assembler::Source& file : apps::print_library()) {
     library.files.push_back(text_file(Path("print") / file.name, file.text));
   }
@@ -226,7 +229,7 @@ Library blob_library(const Blob& blob) {
                             text_file(name + "_kickassembler.asm", assembler_include(blob, "//", ".label ")),
                             text_file(name + "_oscar64.h", c_include(blob))},
                   .summary = fmt::format("RAM        ${:04x}-${:04x}, {} bytes\n{}", blob.start, end - 1,
-                                         end - blob.start, zero_page_summary(blob.zero_page))};
+                                         end - blob.start, zero_page_summary(blob.zero_page, blob.request))};
   if (blob.start < basic_rom_end && end > basic_rom) {
     library.summary += "note       it lies under the BASIC ROM: clear bit 0 of $01 before calling it\n";
   } else if (blob.request.save_zero_page && leaves_room_for_basic(blob)) {

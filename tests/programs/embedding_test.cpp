@@ -91,6 +91,7 @@ TEST_F(Embedding, BlobForBasicRestoresTheZeroPage) {
 
 TEST_F(Embedding, IncludeFilesForCa65AndCGiveTheLabelsAddresses) {
   load_blob({"--origin", "0x4000"});
+  EXPECT_THAT(summary, HasSubstr("--save-zero-page"));
   write_text(folder / "user.s",
              ".include \"net_ca65.inc\"\n.assert net_output0 = " + std::to_string(labels.at("net_output0")) +
                  " && NET_INPUT0_BYTES = 64, error");
