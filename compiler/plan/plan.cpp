@@ -48,9 +48,16 @@ std::vector<Subject::Try> tries_for(const Options& options, const Budget& budget
   return tries;
 }
 
-// Enough to be worth a less plain arrangement of memory.
-bool is_much_faster(const Plan& plan, const Plan& other) {
-  return plan.cycles < other.cycles - other.cycles / 10;
+// Once a plan fits, only two things can make another faster: the RAM behind the ROMs, and giving the room of
+// the runtime's tables to kernels.
+bool may_improve(Subject::Try how, const Plan& best) {
+  if (how.only_asking || how.arrangement > Arrangement::high_variables) return false;
+  return !how.compact_runtime || best.is_cramped;
+}
+
+// A less plain arrangement of memory must save a tenth.
+bool is_better(const Plan& plan, const Plan& best) {
+  return plan.cycles < best.cycles - (plan.memory == best.memory ? 0 : best.cycles / 10);
 }
 
 std::string describe(Misfit misfit, const Options& options) {
@@ -77,13 +84,12 @@ struct Planner::State {
   State(fixed::Program program, const Options& given)
       : options(given), whole(unspilled(std::move(program)), options) {}
 
-  // The first try that fits, unless a later one is much faster; or else the nearest miss.
+  // The first try that fits, unless a later one is better; or else the nearest miss.
   Attempt attempt(const Options& wanted, const Budget& budget, bool only_asking) {
     std::optional<Plan> best;
     std::optional<Misfit> nearest;
     for (const Subject::Try& how : tries_for(wanted, budget, only_asking)) {
-      const bool is_fallback = how.compact_runtime || how.arrangement != Arrangement::high_variables;
-      if (best && (is_fallback || only_asking)) continue;
+      if (best && !may_improve(how, *best)) continue;
       Attempt result = whole.fit(wanted, budget, how);
       if (is_streamed(wanted.memory)) improve_with_partial_sums(result, wanted, budget, how);
       const Misfit* misfit = std::get_if<Misfit>(&result);
@@ -93,7 +99,7 @@ struct Planner::State {
       }
       if (misfit) {
         if (!nearest || misfit->shortfall < nearest->shortfall) nearest = *misfit;
-      } else if (!best || is_much_faster(std::get<Plan>(result), *best)) {
+      } else if (!best || is_better(std::get<Plan>(result), *best)) {
         best = std::get<Plan>(std::move(result));
       }
     }

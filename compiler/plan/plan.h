@@ -125,7 +125,8 @@ struct Plan {
   bool inputs_survive = false;
   int zero_page_first = 0;
   int zero_page_bytes = 0;
-  int64_t cycles = 0;  // estimated
+  int64_t cycles = 0;       // estimated
+  bool is_cramped = false;  // lack of memory costs it much of its speed
 
   // The linked program and its C stack must end at or below this address.
   int ceiling = program_end;

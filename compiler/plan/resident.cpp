@@ -12,6 +12,8 @@ namespace {
 
 using Space = Region::Space;
 
+constexpr double cramped_slowdown = 1.25;
+
 struct Needs {
   int code_bytes = 0;
   int variables_bytes = 0;
@@ -75,6 +77,7 @@ class ResidentFit {
         ways.push_back({offer.kernel->cycles * runs[step], offer.bytes(), own_workspace_bytes(step, offer),
                         offer.shared});
       }
+      fewest_cycles_ += static_cast<double>(std::ranges::min(ways, {}, &Cost::cycles).cycles);
     }
     for (const SharedPart& part : job.catalogue.shared_parts()) knapsack_.shared_bytes.push_back(part.bytes);
     knapsack_.byte_price = byte_price(job);
@@ -90,6 +93,7 @@ class ResidentFit {
       const Choice choice = choose(knapsack_);
       if (choice.excess - allowance > 0) return misfit(choice, choice.excess - allowance);
       Plan plan = draft_plan(job_, picks(choice));
+      plan.is_cramped = static_cast<double>(choice.cycles) > cramped_slowdown * fewest_cycles_;
       if (screen_takes_code(choice.workspace_bytes)) move_to_screen(plan, choice);
       measure_code(plan);
       const Layout& layout = plan.layout;
@@ -189,6 +193,7 @@ class ResidentFit {
   int interface_bytes_;
   std::vector<const Entry*> entries_;
   Knapsack knapsack_;
+  double fewest_cycles_ = 0;
 };
 
 }  // namespace

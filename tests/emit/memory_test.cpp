@@ -148,6 +148,16 @@ TEST(Ram, EveryBudgetDownToTheStatedShortfallIsExact) {
   }
 }
 
+TEST(Ram, MoreOfItNeverMakesAPlanMuchSlower) {
+  plan::Planner planner(lower::lower(small_network()), {});
+  int64_t fewest = INT64_MAX;
+  for (int bytes = 7000; bytes < 20000; bytes += 250) {
+    const int64_t cycles = planner.plan({.ram_bytes = bytes}).cycles;
+    EXPECT_LE(cycles - cycles / 50, fewest) << bytes;
+    fewest = std::min(fewest, cycles);
+  }
+}
+
 TEST(Ram, ARefusalSumsUpTheSmallUsersAndBlamesTheLimit) {
   Network deep({1, 8});
   for (int layer = 0; layer < 12; ++layer) deep.dense(8);
@@ -196,7 +206,8 @@ TEST(Full, WholeProgramsTakeItAndThenLoadInParts) {
 
   const graph::Graph large_weights = Network({1, 420}).dense(120).dense(8).graph();
   EXPECT_FALSE(exact_harness(large_weights, {}).model.parts.empty());
-  EXPECT_THAT(refusal(large_weights, {}).what(), HasSubstr("--memory full, loaded in parts"));
+  EXPECT_THAT(refusal(large_weights, {}, {.may_take_full = true}).what(),
+              HasSubstr("--memory full, loaded in parts"));
 }
 
 TEST(Full, CodeInTheScreenSurvivesASecondStart) {
