@@ -184,8 +184,9 @@ Shape random_shape(Maker& make) {
       return {.depth = make.one_of({64, 65, 254, 255, 256, 257, 511, 600, 2000}),
               .channels = make.between(1, 6)};
     case 1:
-      return {
-          .columns = 2, .depth = make.between(1, 4), .channels = make.one_of({128, 129, 255, 256, 257, 300})};
+      return {.columns = make.between(1, 2),
+              .depth = make.between(2, 4),
+              .channels = make.one_of({64, 65, 128, 129, 255, 256, 257, 300})};
     case 2: return {.columns = make.one_of({255, 256, 257, 513}), .depth = make.between(1, 2), .channels = 2};
     case 4:
       return {make.between(4, 20), make.between(4, 20), make.between(1, 5), make.between(1, 5),

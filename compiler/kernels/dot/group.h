@@ -25,6 +25,8 @@ struct DotGroup : Group {
 
   // Where the group's first output lies, as an assembly expression.
   [[nodiscard]] std::string output_address() const;
+  // Otherwise `emit_store` writes straight to `output_address`.
+  [[nodiscard]] bool stores_through_pointer() const;
   // The address of the pointer that `emit_store` stores through.
   [[nodiscard]] std::string output_pointer() const {
     return label + (channels.clamp ? "_store+1" : "_output");

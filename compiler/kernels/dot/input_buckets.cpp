@@ -56,7 +56,7 @@ class InputBuckets {
     }
     code_(".segment \"CODE\" / {}:", label_);
     setup.emit_call(code_);
-    walk_.start(output, group_.output_address());
+    if (group_.stores_through_pointer()) walk_.start(output, group_.output_address());
     if (!is_short_) walk_.start(input, address_of(group_.dot.input));
     walk_.repeat(positions, [&] { is_short_ ? emit_short_position() : emit_long_position(); });
     code_("rts");

@@ -36,7 +36,11 @@ Requantizer::Requantizer(const Channels& channels, std::string label, bool compa
     factors_.fractions.push_back(static_cast<uint32_t>(channel.multiplier.mantissa) << 2U);
     factors_.shifts.push_back(normalising_shift(channel.multiplier));
   }
-  if (channels.clamp) method_ = Method::full_multiply;
+  if (channels.clamp) {
+    method_ = Method::full_multiply;
+  } else {
+    choose_zero_origins();
+  }
   const bool all_rise = std::ranges::all_of(channels.all, rises);
   if (channels.clamp && channels.clamp->low < channels.clamp->high && all_rise) {
     if (!compact || !choose_zero_origins()) choose_origins();
@@ -50,7 +54,7 @@ bool Requantizer::choose_zero_origins() {
   const auto fits = [](const Channel& channel) { return is_narrow(channel, channel.bias); };
   if (!std::ranges::all_of(channels_.all, fits)) return false;
   std::ranges::fill(origins_, 0);
-  if (has_relu()) method_ = Method::sign_test;
+  if (channels_.clamp && has_relu()) method_ = Method::sign_test;
   return true;
 }
 
@@ -93,7 +97,7 @@ int Requantizer::cycles() const {
   constexpr int low_clamp = 12;
   constexpr int short_multiply = 145;
   const int full_multiply = compact_ ? 780 : 950;
-  if (!tests_sign()) return method_ == Method::none ? 90 : full_multiply;
+  if (!tests_sign()) return method_ == Method::none ? 60 : full_multiply;
   int unclamped = full_multiply;
   if (method_ == Method::short_multiply) {
     const int64_t limit =

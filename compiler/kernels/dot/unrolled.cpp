@@ -56,7 +56,7 @@ class Unrolled {
 
     code_(".segment \"CODE\" / {}:", label_);
     walk_.start(input, address_of(group_.dot.input));
-    walk_.start(output, group_.output_address());
+    if (group_.stores_through_pointer()) walk_.start(output, group_.output_address());
     walk_.repeat(positions_, [&] { emit_position(); });
     code_("rts");
     walk_.emit_counters();
