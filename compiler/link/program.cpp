@@ -1,5 +1,6 @@
 #include "compiler/link/program.h"
 
+#include "compiler/plan/sources.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::link {
@@ -68,6 +69,21 @@ Program link_program(const graph::Graph& graph, const Options& options, const ap
     return first_that_fits(planner, common, request.kind, applications, loading);
   };
   return with_planner(graph, code_options(options, common.toolchain.kind, request.kind), link_with);
+}
+
+std::vector<OutputFile> work_files(const Program& program) {
+  std::vector<OutputFile> files = program.linked.work_files;
+  if (!program.plan.layout.code_address) return files;
+  // The toolchain never sees code at fixed addresses.
+  const assembler::Input code = plan::model_code(program.plan);
+  Text text;
+  text("; Assembled by nnc64 itself, with the routines of its runtime that this names.");
+  for (const assembler::Source& source : code.sources) text("\n{}", source.text);
+  for (const assembler::Overlay& overlay : code.overlays)
+    text("\n; Runs at {}.\n{}", overlay.origin, overlay.source.text);
+  const std::string listing = text.str();
+  files.push_back({"fixed-kernels.s", {listing.begin(), listing.end()}});
+  return files;
 }
 
 std::string vice_labels(const std::map<std::string, int>& symbols) {

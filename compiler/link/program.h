@@ -23,6 +23,9 @@ enum class Loading : uint8_t {
 Program link_program(const graph::Graph& graph, const Options& options, const apps::Request& request,
                      Loading loading = Loading::in_parts);
 
+// The program's sources, and what the toolchain made of them, under bare names.
+std::vector<OutputFile> work_files(const Program& program);
+
 // A label file for VICE's monitor.
 std::string vice_labels(const std::map<std::string, int>& symbols);
 

@@ -61,6 +61,11 @@ TEST_F(Commands, BuildsAHarnessThatADebuggerCanDriveByItsLabels) {
   EXPECT_EQ(run_harness(harness, {sample})[0].output, expected);
 }
 
+TEST_F(Commands, KeepsTheKernelsThatTheToolchainNeverSees) {
+  run({"build", own_model("sine"), "-o", "out.prg", "--memory", "reu", "--app", "harness", "--keep", "kept"});
+  EXPECT_THAT(read_text(folder / "kept/fixed-kernels.s"), HasSubstr("step1_fully_connected:"));
+}
+
 TEST_F(Commands, BuildsTheSameBytesEachTimeOnEveryMedium) {
   for (const auto& [file, memory] :
        {std::pair{"a.prg", "reu"}, {"a.d64", "ram"}, {"a.d81", "reu"}, {"a.crt", "ram"}}) {

@@ -111,7 +111,7 @@ int build(const BuildArguments& arguments) {
     const std::string labels = link::vice_labels(program.linked.symbols);
     files.push_back({arguments.symbols, {labels.begin(), labels.end()}});
   }
-  if (!arguments.keep.empty()) add_to_folder(files, arguments.keep, program.linked.work_files);
+  if (!arguments.keep.empty()) add_to_folder(files, arguments.keep, link::work_files(program));
   write_files(files);
   report(arguments, program, total_macs(graph), cycles);
   return 0;
