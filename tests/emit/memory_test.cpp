@@ -8,6 +8,7 @@
 
 #include "compiler/import/import.h"
 #include "compiler/lower/lower.h"
+#include "compiler/plan/lifetimes.h"
 #include "tests/emit/network.h"
 #include "tests/support/cases.h"
 #include "tests/support/vice.h"
@@ -208,6 +209,25 @@ TEST(Full, WholeProgramsTakeItAndThenLoadInParts) {
   EXPECT_FALSE(exact_harness(large_weights, {}).model.parts.empty());
   EXPECT_THAT(refusal(large_weights, {}, {.may_take_full = true}).what(),
               HasSubstr("--memory full, loaded in parts"));
+}
+
+TEST(Full, AWorkspaceInTheArenaKeepsClearOfLiveTensors) {
+  const graph::Graph graph = Network({1, 60, 60, 1}).convolution(8, 1).max_pool(6).dense(30).graph();
+  plan::Planner planner(lower::lower(graph), {.memory = Memory::full});
+  std::optional<plan::Plan> tightest;
+  try {
+    for (plan::Budget budget{.loads_in_parts = true};; budget.ram_bytes -= 100)
+      tightest = planner.plan(budget);
+  } catch (const plan::DoesNotFit&) {
+    ASSERT_TRUE(tightest);
+  }
+  const plan::Layout& layout = tightest->layout;
+  ASSERT_EQ(layout.workspace_address, layout.arena_address);
+  const auto live = plan::live_buffers(tightest->program, plan::lifetimes_of(tightest->program, false));
+  for (size_t step = 0; step < live.size(); ++step) {
+    for (const int buffer : live[step])
+      EXPECT_GE(layout.offsets[buffer], tightest->steps[step].kernel->workspace_bytes) << step;
+  }
 }
 
 TEST(Full, CodeInTheScreenSurvivesASecondStart) {
