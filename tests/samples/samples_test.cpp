@@ -111,14 +111,15 @@ TEST_F(Files, ABadCsvNamesItsCause) {
 }
 
 TEST_F(Files, AGuessAboutAColumnIsAnnounced) {
-  const auto warnings = [&](const std::string& text) {
+  const auto warnings = [&](const std::string& text, int values = 2) {
     ::testing::internal::CaptureStderr();
-    read(saved("a.csv", text), halves({2}));
+    read(saved("a.csv", text), halves({values}));
     return ::testing::internal::GetCapturedStderr();
   };
   EXPECT_EQ(warnings("x,y\n1,2\n"), "");
   EXPECT_NE(warnings("x,y,class\n1,2,3\n").find("column 3, \"class\", is left out"), std::string::npos);
   EXPECT_NE(warnings("id,y\n1,2\n").find("column 1, \"id\", is read"), std::string::npos);
+  EXPECT_NE(warnings("x\r\n1\r\n\"\"\r\n2\r\n", 1).find("left out as empty"), std::string::npos);
 }
 
 std::string npy(std::string_view type, std::string_view shape, std::string_view data,
@@ -218,7 +219,8 @@ TEST_F(Files, ClassNames) {
   const std::vector<std::string> names = {"cat", "hot dog"};
   for (const char* text :
        {"cat\nhot dog", "\ufeffcat \r\n\r\nhot dog\r\n", "cat, \"hot dog\"\n", "0 cat\n1 hot dog\n",
-        "cat;;\nhot dog;;\n", "['cat', 'hot dog']\n", "[\n  \"cat\",\n  \"hot dog\"\n]"}) {
+        "cat;;\nhot dog;;\n", "['cat', 'hot dog']\n", "[\n  \"cat\",\n  \"hot dog\"\n]",
+        R"({"0":"cat","1":"hot dog"})", "{\n  'hot dog': 1,\n  'cat': 0\n}\n", "{0: 'cat', 1: 'hot dog'}"}) {
     EXPECT_EQ(read_class_names(saved("c.txt", text), halves({1, 2})), names) << text;
   }
   EXPECT_EQ(read_class_names(saved("c.txt", "\"a, b\",'tis"), halves({2})),
@@ -226,6 +228,11 @@ TEST_F(Files, ClassNames) {
   EXPECT_EQ(read_class_names(saved("c.txt", "[noise]\n[silence]"), halves({2})).at(0), "[noise]");
   EXPECT_TRUE(refuses([&] { read_class_names(saved("c.txt", "a\nb\nc"), halves({2})); },
                       "3 class names, but the model has 2"));
+  for (const char* text :
+       {R"({"1": "a", "2": "b"})", R"({"0": ["n1", "a"], "1": ["n2", "b"]})", "{'a', 'b'}"}) {
+    EXPECT_TRUE(refuses([&] { read_class_names(saved("c.txt", text), halves({2})); }, "does not pair"))
+        << text;
+  }
   EXPECT_EQ(describe(halves({2}), Bytes{0xff, 3}, names), "-0.5 1.5  hot dog");
   EXPECT_EQ(describe(halves({1}), Bytes{0xff}, names), "-0.5  cat");
   EXPECT_EQ(describe({{.type = Type::int32, .shape = {1}, .bytes = 4}}, Bytes{1, 0, 0, 0}, names),

@@ -1,12 +1,15 @@
-// Class names: one a line, or a list as it is pasted from a program.
+// Class names: one a line, or a list or a dictionary as it is pasted from a program.
 
 #include <algorithm>
+#include <map>
 
 #include "compiler/support/error.h"
 #include "tools/samples/formats.h"
 
 namespace nnc64::samples {
 namespace {
+
+constexpr std::string_view blank = " \t\n";
 
 bool is_quote(char c) { return c == '"' || c == '\''; }
 
@@ -34,14 +37,39 @@ std::vector<std::string> split_names(std::string_view text, std::string_view sep
   return names;
 }
 
-// What lies between the brackets of a list of strings in JSON or Python.
-std::optional<std::string_view> list_items(std::string_view text) {
-  constexpr std::string_view blank = " \t\n";
+// What lies between `brackets`, if they enclose the whole text.
+std::optional<std::string_view> enclosed(std::string_view text, std::string_view brackets) {
   const size_t open = text.find_first_not_of(blank);
   const size_t close = text.find_last_not_of(blank);
-  if (open == std::string_view::npos || text[open] != '[' || text[close] != ']') return {};
-  if (!is_quote(text[text.find_first_not_of(blank, open + 1)])) return {};
+  if (open == std::string_view::npos || text[open] != brackets[0] || text[close] != brackets[1]) return {};
   return text.substr(open + 1, close - open - 1);
+}
+
+// Of a list of strings in JSON or Python.
+std::optional<std::string_view> list_items(std::string_view text) {
+  const std::optional<std::string_view> items = enclosed(text, "[]");
+  const size_t first = items ? items->find_first_not_of(blank) : std::string_view::npos;
+  return items && first != std::string_view::npos && is_quote((*items)[first]) ? items : std::nullopt;
+}
+
+// From numbers to names, or from names to numbers as Keras's class_indices is.
+std::vector<std::string> dictionary_names(std::string_view entries) {
+  const std::vector<std::string> words = split_names(entries, ",:\n");
+  const auto by_number = [&](size_t number_side) {
+    std::map<std::string, std::string> name_of;
+    for (size_t at = 0; at + 1 < words.size(); at += 2)
+      name_of[words[at + number_side]] = words[at + 1 - number_side];
+    std::vector<std::string> names;
+    while (name_of.contains(std::to_string(names.size())))
+      names.push_back(name_of[std::to_string(names.size())]);
+    return names;
+  };
+  for (const size_t number_side : {0, 1}) {
+    if (std::vector<std::string> names = by_number(number_side); 2 * names.size() == words.size())
+      return names;
+  }
+  throw Error(
+      "its dictionary does not pair each number from 0 up with one name\n  help: give one name a line");
 }
 
 // Many exporters write "0 cat", "1 dog".
@@ -56,11 +84,17 @@ void remove_numbering(std::vector<std::string>& names) {
   names = bare;
 }
 
-std::vector<std::string> class_names(std::string_view text, const graph::Edge& output) {
+std::vector<std::string> names_in(std::string_view text) {
+  if (const auto entries = enclosed(text, "{}")) return dictionary_names(*entries);
   const std::optional<std::string_view> items = list_items(text);
   const bool is_one_line = split_names(text, "\n").size() == 1;
   std::vector<std::string> names = split_names(items.value_or(text), items || is_one_line ? ",;\t\n" : "\n");
   remove_numbering(names);
+  return names;
+}
+
+std::vector<std::string> class_names(std::string_view text, const graph::Edge& output) {
+  std::vector<std::string> names = names_in(text);
   if (names.empty()) throw Error("it holds no class names");
   const bool is_index = output.elements() == 1 && output.scale == 0;
   // One score stands for two classes.

@@ -220,6 +220,10 @@ void read_csv(std::string_view text, Collector& collector) {
     if (rows.cells() != header.cells() || rows.first_column() != header.first_column()) reader.add(rows);
   } while (rows.next());
   reader.marks.check(separator);
+  // That is how pandas writes a missing value in a lone column.
+  if (collector.values_per_sample() == 1 && text.find("\n\"\"\n") != std::string_view::npos) {
+    collector.warnings.emplace_back("rows that hold only \"\" are left out as empty");
+  }
 }
 
 }  // namespace nnc64::samples
