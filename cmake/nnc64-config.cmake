@@ -4,6 +4,7 @@
 #
 # Compiles the .tflite file MODEL into TARGET, a C64 program built by llvm-mos or cc65, whose sources can
 # then include "name.h" (net.h by default). OPTIONS go to `nnc64 emit`.
+cmake_policy(VERSION 3.25)
 include(${CMAKE_CURRENT_LIST_DIR}/nnc64-targets.cmake)
 
 # The linker's flags depend on the model, so it is compiled while CMake configures, and again when it changes.
