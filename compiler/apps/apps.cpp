@@ -11,6 +11,7 @@ namespace {
 
 constexpr int most_prompted_values = 8;
 constexpr int most_stored_bytes = 40'000;
+constexpr int most_cargo_bytes = 100'000;
 constexpr size_t most_stored_samples = 999;
 
 using Names = std::initializer_list<std::string_view>;
@@ -37,7 +38,7 @@ Application harness() {
 
 // cc65 links whole files, so each screen names just those that it needs.
 Application sources_for(const Subject& subject, Screen screen) {
-  Application application{.c_stack_bytes = 64, .lends_screen = screen == Screen::plain_without_numbers};
+  Application application{.c_stack_bytes = 64, .lends_screen = screen == Screen::plainest};
   const auto add = [&](Names names) { add_files(application.c_files, "apps", names); };
   add({"app.h", "start.h", "main.c", "model.c"});
   add_files(application.c_files, "print", {"print.h", "print_wide.h", "print_text.c"});
@@ -45,7 +46,9 @@ Application sources_for(const Subject& subject, Screen screen) {
   add_assembly(application, "timer.s",
                {"timer_run", "timer_callee", "timer_cycles", "timer_bar_speed", "timer_is_pal", ready_label,
                 done_label});
-  if (screen != Screen::plain_without_numbers) {
+  if (screen == Screen::plainest) {
+    add_assembly(application, "brief.s", {"brief_print_value", "brief_print_seconds"});
+  } else {
     add({"values.c"});
     add_files(application.c_files, "print", {"print_wide.c", "print_dequantized.c"});
   }
@@ -61,7 +64,7 @@ Application sources_for(const Subject& subject, Screen screen) {
     case Screen::browser: add({"browser.c", "panel.c"}); break;
     case Screen::draw: add({"draw.c", "panel.c"}); break;
     case Screen::plain:
-    case Screen::plain_without_numbers: add({"plain.c"}); break;
+    case Screen::plainest: add({"plain.c"}); break;
   }
   return application;
 }
@@ -108,18 +111,24 @@ std::vector<Variant> variants_for(const Subject& subject, const graph::Graph& gr
   } else {
     variants = {{Screen::prompt}};
   }
-  variants.push_back({Screen::plain, "has a plain text screen"});
-  variants.push_back(
-      {Screen::plain_without_numbers, "shows only the self-test, and nothing while it thinks"});
+  const bool loses_prompt = value_count(subject.inputs) <= most_prompted_values;
+  variants.push_back({Screen::plain, loses_prompt
+                                         ? "runs samples on a plain text screen, and asks for no numbers"
+                                         : "has a plain text screen"});
+  variants.push_back({Screen::plainest, "shows only raw results, and nothing while it thinks"});
   return variants;
 }
 
-// As assembly, since cc65 takes no array of 32 KB.
-void store_samples(Application& application, std::span<const Trial> trials) {
+void store_samples(Application& application, std::span<const Trial> trials, bool as_cargo) {
   Bytes bytes;
   for (const Trial& trial : trials) {
     for (const Bytes& input : trial.inputs) bytes.insert(bytes.end(), input.begin(), input.end());
   }
+  if (as_cargo) {
+    application.cargo = std::move(bytes);
+    return;
+  }
+  // As assembly, since cc65 takes no array of 32 KB.
   application.assembly.push_back(
       {"samples.s", ".segment \"RODATA\"\n" + byte_table("stored_samples", bytes)});
   application.exports.push_back({"stored_samples", "stored_samples"});
@@ -132,14 +141,14 @@ Application assemble(const Subject& subject, const Variant& variant, std::span<c
     application.c_files.push_back(std::move(file));
   }
   const size_t given = subject.request.samples.size();
-  if (given > 0) store_samples(application, trials);
+  if (given > 0) store_samples(application, trials, subject.request.has_expansion);
   application.self_test_outputs = (tests_at_start(variant.screen) ? trials.back() : trials.front()).outputs;
-  std::string lacks(variant.lack);
+  if (!variant.lack.empty())
+    application.notes.push_back(fmt::format("memory is short, so the program {}", variant.lack));
   if (trials.size() < given) {
-    lacks += fmt::format("{}holds only the first {} of the {} samples", lacks.empty() ? "" : " and ",
-                         trials.size(), given);
+    application.notes.push_back(
+        fmt::format("there is room for only the first {} of the {} samples", trials.size(), given));
   }
-  if (!lacks.empty()) application.note = "memory is short, so the program " + lacks;
   return application;
 }
 
@@ -150,8 +159,8 @@ std::vector<Application> applications(const graph::Graph& graph, const Request& 
   if (graph.inputs.empty()) throw Error("the model has no input, so only --app harness can run it");
   const Subject subject(graph, request);
   const std::vector<Variant> variants = variants_for(subject, graph);
-  const size_t room =
-      std::clamp<size_t>(most_stored_bytes / byte_count(subject.inputs), 1, most_stored_samples);
+  const int most_bytes = request.has_expansion ? most_cargo_bytes : most_stored_bytes;
+  const size_t room = std::clamp<size_t>(most_bytes / byte_count(subject.inputs), 1, most_stored_samples);
   const std::vector<Trial> trials =
       run_trials(graph, std::span(request.samples).first(std::min(request.samples.size(), room)));
 

@@ -21,16 +21,18 @@ struct Request {
   std::string title;           // for the top of the screen, such as the model file's stem
   std::vector<Bytes> samples;  // in the model's own types; with none, the C64 generates one
   std::vector<std::string> class_names;
+  bool has_expansion = false;  // an REU or a cartridge
 };
 
 struct Application {
   std::vector<assembler::Source> c_files;  // for one folder; those named *.c are compiled
   std::vector<assembler::Source> assembly;
   std::vector<assembler::Export> exports;
-  int c_stack_bytes = 0;      // its own need, without the model's
-  int sample_bytes = 0;       // how much of it is stored samples
-  bool lends_screen = false;  // it switches the screen off for each inference, and redraws it afterwards
-  std::string note;           // what it leaves out to save room, for the user; empty if nothing
+  int c_stack_bytes = 0;           // its own need, without the model's
+  int sample_bytes = 0;            // how much of it is stored samples
+  Bytes cargo;                     // the samples instead, where an REU or a cartridge holds them
+  bool lends_screen = false;       // it switches the screen off for each inference, and redraws it afterwards
+  std::vector<std::string> notes;  // for the user: what lack of room has cost
 
   // What the model's outputs hold, as the 6502 sees them, when the application first waits for a key. Empty
   // for the harness, which never does.

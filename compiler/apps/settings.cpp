@@ -94,6 +94,7 @@ class Writer {
     define("OUTPUT_COUNT", subject_.outputs.size());
     define("INPUT_VALUES", value_count(subject_.inputs));
     define("OUTPUT_VALUES", value_count(subject_.outputs));
+    flag("OUTPUT_IS_BYTES", size_of(subject_.outputs[0].type) == 1);
     write_edges(source_, "input", subject_.inputs);
     write_edges(source_, "output", subject_.outputs);
   }
@@ -101,6 +102,7 @@ class Writer {
   void write_samples() {
     define("SAMPLE_COUNT", trials_.size());
     flag("STORES_SAMPLES", !subject_.request.samples.empty());
+    flag("FETCHES_SAMPLES", !subject_.request.samples.empty() && subject_.request.has_expansion);
     std::vector<std::string> checksums;
     for (const Trial& trial : trials_) checksums.push_back(fmt::format("{}U", trial.checksum()));
     source_("const uint16_t host_checksums[] = {{\n{}}};", fmt::join(checksums, ",\n"));
@@ -111,7 +113,7 @@ class Writer {
 
   void write_classes() {
     const graph::Edge& edge = subject_.outputs[0];
-    const bool has_classes = subject_.classes != Classes::none && screen_ != Screen::plain_without_numbers;
+    const bool has_classes = subject_.classes != Classes::none && screen_ != Screen::plainest;
     const std::vector<std::string>& names = subject_.request.class_names;
     flag("HAS_CLASSES", has_classes);
     flag("SHOWS_SCORES", shows_scores(subject_, screen_));
@@ -140,7 +142,7 @@ class Writer {
     const bool has_pictures = screen_ == Screen::browser_with_pictures;
     const bool draws = screen_ == Screen::draw;
     flag("PLOTS", screen_ == Screen::prompt_with_plot);
-    flag("PRINTS_NUMBERS", screen_ != Screen::plain_without_numbers);
+    flag("PRINTS_REAL_VALUES", screen_ != Screen::plainest);
     flag("TESTS_AT_START", tests_at_start(screen_));
     flag("USES_QUARTER_BLOCKS", has_pictures || screen_ == Screen::prompt_with_plot);
     define("FRAME_PAPER", draws ? "'.'" : "' '");
@@ -217,7 +219,7 @@ int byte_count(const std::vector<graph::Edge>& edges) {
   return bytes;
 }
 
-bool is_plain(Screen screen) { return screen == Screen::plain || screen == Screen::plain_without_numbers; }
+bool is_plain(Screen screen) { return screen == Screen::plain || screen == Screen::plainest; }
 
 bool tests_at_start(Screen screen) {
   return screen == Screen::prompt_with_plot || screen == Screen::prompt || screen == Screen::draw;

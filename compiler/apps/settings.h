@@ -18,7 +18,7 @@ enum class Screen : uint8_t {
   browser,
   draw,
   plain,
-  plain_without_numbers,
+  plainest,
 };
 
 // How the first output names a class.

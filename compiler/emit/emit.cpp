@@ -110,6 +110,7 @@ Model emit(const plan::Plan& plan, const Settings& settings) {
     input = addresses_of(plan, exports, fixed);
     if (is_streamed(plan.memory)) {
       image = with_overlays(fixed.initialised, plan.layout.image_bytes, plan, fixed);
+      std::ranges::copy(settings.cargo, image.begin() + plan.layout.cargo_offset);
     } else {
       parts.push_back({*plan.layout.code_address, fixed.initialised});
       if (const int bytes = plan.layout.screen_code_bytes; bytes > 0) {

@@ -22,6 +22,8 @@ struct Settings {
   // An application's assembly. It joins the model's, since every object is padded to whole pages.
   std::vector<assembler::Source> sources;
   std::vector<assembler::Export> exports;
+  // Data for plan::Budget::cargo_bytes. NAME_fetch_cargo() copies its page NAME_cargo_page to NAME_cargo[].
+  Bytes cargo;
 };
 
 // Bytes that a loader must put at `address` before NAME_init().

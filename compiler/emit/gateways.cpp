@@ -86,6 +86,15 @@ class Gateways {
     text_("        jmp ${:04x} ; {}", symbols.at(step.label), step.label);
   }
 
+  void cargo() {
+    const int image_start =
+        plan_.memory == Memory::reu ? 0 : plan::first_model_bank * plan::cartridge_bank_bytes;
+    text_("\ncargo_first_page = {}", (image_start + layout_.cargo_offset) / page_bytes);
+    text_("cargo_is_in_reu = {:d}", plan_.memory == Memory::reu);
+    for (const char* label : {"cargo", "cargo_page", "fetch_cargo"})
+      exports_.push_back({label, settings_.name + "_" + label});
+  }
+
   assembler::Input finish() { return {.sources = {{"gateways", text_.str()}}, .exports = exports_}; }
 
  private:
@@ -165,6 +174,7 @@ assembler::Input gateways(const plan::Plan& plan, const Settings& settings, cons
   if (has_brackets(plan, settings)) writer.brackets();
   if (is_streamed(plan.memory)) writer.start(image);
   if (plan.layout.screen_code_bytes > 0) writer.start_in_screen();
+  if (!settings.cargo.empty()) writer.cargo();
   for (int step = 0; step < std::ssize(plan.steps); ++step) writer.step(step, symbols);
   return writer.finish();
 }

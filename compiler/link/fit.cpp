@@ -42,6 +42,8 @@ std::vector<assembler::Span> Fitted::writable() const {
 
 Fitted fit(plan::Planner& planner, const Setting& setting) {
   plan::Budget budget = setting.budget;
+  // The first link ignores the limit, so that a refusal can count the rest of the program in.
+  if (setting.max_ram) budget.unplanned_bytes = -plan::cpu_vectors;
   // Padding changes from plan to plan, so the least step doubles to bring the search to an end.
   for (int least_step = 16;; least_step *= 2) {
     Fitted fitted = link_once(planner.plan(budget), setting);

@@ -1,5 +1,8 @@
 #include "compiler/link/program.h"
 
+#include <algorithm>
+#include <span>
+
 #include "compiler/plan/sources.h"
 #include "compiler/support/text.h"
 
@@ -8,6 +11,7 @@ namespace {
 
 // The start-up code and the smallest application take at least this.
 constexpr int least_program_bytes = 128;
+constexpr int negligible_sample_bytes = 1024;
 
 plan::Options code_options(const Options& options, toolchain::Kind kind, apps::Kind application) {
   plan::Options code = options.code;
@@ -28,6 +32,8 @@ plan::Options code_options(const Options& options, toolchain::Kind kind, apps::K
 Setting with_application(Setting setting, const apps::Application& application, apps::Kind kind) {
   setting.emit.sources = application.assembly;
   setting.emit.exports = application.exports;
+  setting.emit.cargo = application.cargo;
+  setting.budget.cargo_bytes = static_cast<int>(application.cargo.size());
   setting.budget.may_take_full = true;
   setting.budget.screen = kind == apps::Kind::harness ? plan::ScreenUse::always
                           : application.lends_screen  ? plan::ScreenUse::while_it_runs
@@ -42,7 +48,7 @@ Setting with_application(Setting setting, const apps::Application& application, 
 }
 
 Program first_that_fits(plan::Planner& planner, const Setting& common, apps::Kind kind,
-                        const std::vector<apps::Application>& applications, Loading loading) {
+                        std::span<const apps::Application> applications, Loading loading) {
   for (size_t next = 0;; ++next) {
     Setting setting = with_application(common, applications[next], kind);
     for (const Loading tried : {Loading::one_file, Loading::in_parts}) {
@@ -57,16 +63,34 @@ Program first_that_fits(plan::Planner& planner, const Setting& common, apps::Kin
   }
 }
 
+// Samples take their room from the kernels, so many of them may cost speed.
+Program with_cost_of_samples(plan::Planner& planner, const Setting& common, apps::Kind kind,
+                             std::span<const apps::Application> applications, Loading loading) {
+  Program program = first_that_fits(planner, common, kind, applications, loading);
+  const int one_sample = applications.back().sample_bytes;
+  if (program.application.sample_bytes - one_sample < negligible_sample_bytes) return program;
+  const auto lone = std::ranges::find(applications, one_sample, &apps::Application::sample_bytes);
+  const int64_t fewest =
+      first_that_fits(planner, common, kind, {lone, applications.end()}, loading).plan.cycles;
+  if (program.plan.cycles > fewest + fewest / 10) {
+    program.application.notes.push_back(fmt::format(
+        "the samples take room from faster kernels; with only one, the model would take about {}% less time",
+        100 - 100 * fewest / program.plan.cycles));
+  }
+  return program;
+}
+
 }  // namespace
 
-Program link_program(const graph::Graph& graph, const Options& options, const apps::Request& request,
+Program link_program(const graph::Graph& graph, const Options& options, apps::Request request,
                      Loading loading) {
   const Setting common{.toolchain = toolchain::find(options.toolchain),
                        .emit = {.inputs = graph::input_edges(graph), .outputs = graph::output_edges(graph)},
                        .max_ram = options.code.max_ram};
+  request.has_expansion = is_streamed(options.code.memory);
   const std::vector<apps::Application> applications = apps::applications(graph, request);
   const auto link_with = [&](plan::Planner& planner) {
-    return first_that_fits(planner, common, request.kind, applications, loading);
+    return with_cost_of_samples(planner, common, request.kind, applications, loading);
   };
   return with_planner(graph, code_options(options, common.toolchain.kind, request.kind), link_with);
 }

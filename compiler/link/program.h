@@ -20,7 +20,7 @@ enum class Loading : uint8_t {
 
 // Takes the richest variant of the application that fits, and uses parts only if it must.
 // Throws plan::DoesNotFit.
-Program link_program(const graph::Graph& graph, const Options& options, const apps::Request& request,
+Program link_program(const graph::Graph& graph, const Options& options, apps::Request request,
                      Loading loading = Loading::in_parts);
 
 // The program's sources, and what the toolchain made of them, under bare names.

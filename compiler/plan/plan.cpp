@@ -143,6 +143,7 @@ struct Planner::State {
 
   [[noreturn]] void refuse(const Misfit& misfit, Budget budget) {
     const std::string problem = describe(misfit, options);
+    budget.unplanned_bytes = std::max(budget.unplanned_bytes, 0);
     budget.loads_in_parts = budget.may_take_full;  // only a whole program has a loader
     for (const Memory memory : {Memory::full, Memory::reu, Memory::easyflash}) {
       Options other = options;

@@ -37,11 +37,13 @@ enum class ScreenUse : uint8_t { never, while_it_runs, always };
 struct Budget {
   // What the rest of the program, with its C stack, leaves of the RAM from program_start to program_end.
   int ram_bytes = program_end - program_start;
-  // How far the linked model exceeded Plan::linked_bytes last time. It counts against Options::max_ram.
+  // How far the linked model exceeded Plan::linked_bytes last time. It counts against Options::max_ram,
+  // which a large negative number lifts.
   int unplanned_bytes = 0;
   bool may_take_full = false;   // a whole program: Memory::full is taken if it alone fits, or saves a tenth
   bool loads_in_parts = false;  // with Memory::full, a loader can put code and weights above the ceiling
   ScreenUse screen = ScreenUse::never;  // with Memory::full
+  int cargo_bytes = 0;                  // the program's own data, which an REU or a cartridge is to hold too
 };
 
 // A DMA between the C64's RAM and a buffer that lives in the REU.
@@ -105,6 +107,7 @@ struct Layout {
   int variables_bytes = 0;     // of kernels and shared routines
   std::vector<int> constants;  // the resident buffers; one that a single kernel reads is part of that kernel
   int image_bytes = 0;         // of the REU or cartridge contents, which start with the resident code
+  int cargo_offset = 0;        // in the image; a page boundary
   int spilled_bytes = 0;       // of the buffers in the REU, which follow the image
   bool cartridge_stays_visible = false;
   // Kernels that run in the screen's RAM. They are loaded into the arena, since the loader needs the screen.

@@ -23,8 +23,10 @@ constexpr int reu_trigger = 0xff00;
 constexpr int smallest_reu_bytes = 128 << 10;
 
 int image_capacity(const Job& job) {
-  if (job.arrangement == Arrangement::reu) return job.options.reu_kilobytes * 1024 - job.spilled_bytes;
-  return (cartridge_banks - first_model_bank) * cartridge_bank_bytes;
+  const int bytes = job.arrangement == Arrangement::reu
+                        ? job.options.reu_kilobytes * 1024 - job.spilled_bytes
+                        : (cartridge_banks - first_model_bank) * cartridge_bank_bytes;
+  return bytes - page_up(job.budget.cargo_bytes);
 }
 
 const char* image_name(const Job& job) { return job.arrangement == Arrangement::reu ? "REU" : "cartridge"; }
@@ -276,6 +278,8 @@ class StreamedFit {
   // Moves everything up as far as it will go, to leave the program the most room.
   [[nodiscard]] Plan placed(Plan plan, int linked_bytes) const {
     Layout& layout = plan.layout;
+    layout.cargo_offset = layout.image_bytes;
+    layout.image_bytes += page_up(job_.budget.cargo_bytes);
     const int top_aligned = top_of_ram() - page_up(layout.workspace_bytes) - page_up(layout.arena_bytes);
     const int arena = job_.arrangement == Arrangement::cartridge_copied
                           ? arena_address_

@@ -54,6 +54,11 @@ enum { NOT_TESTED, PASSED, FAILED };
 extern uint8_t nnc64_self_test;
 
 extern const uint8_t stored_samples[];
+/* Or they lie in the REU or the cartridge: see memory/cargo.s. */
+extern uint8_t nnc64_cargo[256];
+extern uint16_t nnc64_cargo_page;
+void nnc64_fetch_cargo(void);
+
 extern const uint16_t host_checksums[SAMPLE_COUNT];
 extern uint16_t sample;
 

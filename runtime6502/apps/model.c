@@ -8,7 +8,24 @@ uint8_t nnc64_self_test;
 
 void select_edge(const Edge* chosen) { memcpy(&edge, chosen, sizeof edge); }
 
-#if STORES_SAMPLES
+#if FETCHES_SAMPLES
+void load_sample(void) {
+  uint32_t position = (uint32_t)sample * SAMPLE_BYTES;
+  const Edge* input;
+  uint16_t piece;
+  for (input = inputs; input != inputs + INPUT_COUNT; ++input) {
+    for (select_edge(input); edge.bytes != 0; edge.bytes -= piece) {
+      nnc64_cargo_page = (uint16_t)(position >> 8);
+      nnc64_fetch_cargo();
+      piece = 256U - (uint8_t)position;
+      if (piece > edge.bytes) piece = edge.bytes;
+      memcpy(edge.data, nnc64_cargo + (uint8_t)position, piece);
+      edge.data += piece;
+      position += piece;
+    }
+  }
+}
+#elif STORES_SAMPLES
 void load_sample(void) {
   const uint8_t* from = stored_samples + sample * SAMPLE_BYTES;
   const Edge* input;

@@ -13,7 +13,7 @@ static void start_page(void) {
   nnc64_print_text("nnc64: " TITLE "\nPlain screen: memory is short.\n\n");
 }
 
-#if PRINTS_NUMBERS
+#if PRINTS_REAL_VALUES
 static void print_results(void) {
   uint8_t i;
 #if HAS_CLASSES
@@ -41,12 +41,27 @@ static void show_sample(void) {
   print_results();
 }
 #else
+void brief_print_value(int16_t value);
+void brief_print_seconds(void);
+
+static void print_results(void) {
+#if OUTPUT_IS_BYTES
+  static uint8_t i;
+  nnc64_print_text("Raw output");
+  for (i = 0; i != sizeof nnc64_output0 && i != LISTED_VALUES; ++i) brief_print_value(nnc64_output0[i]);
+#endif
+  nnc64_print_text("\nTime ");
+  brief_print_seconds();
+  nnc64_print_text(" s");
+}
+
 /* The model may work in the screen's RAM. The top bit of the register is not the same to read and to write.
  */
 static void show_sample(void) {
   VIDEO_CONTROL &= 0x7f & ~SCREEN_ON;
   run_model();
   start_page();
+  print_results();
   VIDEO_CONTROL = (uint8_t)((VIDEO_CONTROL & 0x7f) | SCREEN_ON);
 }
 #endif

@@ -1,1 +1,1 @@
-nnc64_test(apps nnc64_import nnc64_link nnc64_samples nnc64_simulator nnc64_vice)
+nnc64_test(apps nnc64_import nnc64_link nnc64_runner nnc64_samples nnc64_simulator nnc64_vice)

@@ -1,5 +1,6 @@
 // Whole programs as a person meets them: keys in, screens out.
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -9,6 +10,7 @@
 #include "compiler/support/process.h"
 #include "tests/support/cases.h"
 #include "tests/support/vice.h"
+#include "tools/runner/runner.h"
 #include "tools/samples/samples.h"
 #include "tools/simulator/machine.h"
 #include "tools/vice/vice.h"
@@ -18,9 +20,12 @@ namespace {
 
 using simulator::Stop;
 using simulator::Video;
+using ::testing::Contains;
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
+using ::testing::IsEmpty;
 using ::testing::Not;
+using ::testing::Value;
 
 // A corpus-format folder.
 struct Case {
@@ -59,9 +64,11 @@ struct Case {
 // A simulated C64 whose program has started and is waiting for a key.
 struct C64 {
   explicit C64(const link::Program& program, Video video = Video::pal, const Bytes& reu = {})
-      : machine(video) {
+      : C64(simulator::Media{.program = program.linked.prg, .reu = reu}, video) {}
+
+  explicit C64(const simulator::Media& media, Video video = Video::pal) : machine(video) {
     machine.fill_ram(7);
-    machine.start({.program = program.linked.prg, .reu = reu});
+    machine.start(media);
     stop = machine.run();
   }
 
@@ -206,18 +213,55 @@ TEST(Applications, GetPlainerAsRoomRunsOut) {
   const apps::Request request{.samples = {digits.samples[0], digits.samples[1]}};
   plan::Options code{.optimize = plan::Optimize::size};
   link::Program program = digits.program(request, code);
-  EXPECT_EQ(program.application.note, "");
-  for (const char* words : {"no picture", "plain text screen", "only the self-test"}) {
-    while (program.application.note.find(words) == std::string::npos) {
+  EXPECT_THAT(program.application.notes, IsEmpty());
+  for (const char* words : {"no picture", "plain text screen", "only raw results"}) {
+    while (!Value(program.application.notes, Contains(HasSubstr(words)))) {
       code.max_ram = program.bytes_used() - 600;
       program = digits.program(request, code);
     }
-    EXPECT_THAT(program.application.note, HasSubstr("only the first 1 of the 2 samples"));
+    EXPECT_THAT(program.application.notes, Contains(HasSubstr("only the first 1 of the 2 samples")));
     C64 c64(program);
     EXPECT_THAT(c64.after(), HasSubstr("Self-test passed")) << words;
     EXPECT_THAT(c64.after("q"), Not(HasSubstr("PASSED"))) << words;
     EXPECT_EQ(c64.stop, Stop::returned_to_basic) << words;
   }
+  const std::vector<int8_t> first(digits.expected[0].begin(), digits.expected[0].begin() + 4);
+  EXPECT_THAT(C64(program).after(),
+              ContainsRegex(fmt::format("Raw output {}\nTime [01] s", fmt::join(first, " "))));
+}
+
+TEST(Applications, CountTowardsTheShortfall) {
+  const Case digits("models/digits");
+  try {
+    ADD_FAILURE() << "it fits in " << digits.program({}, {.max_ram = 6000}).bytes_used();
+  } catch (const plan::DoesNotFit& refusal) {
+    EXPECT_EQ(refusal.would_fit, std::nullopt);
+    // Padding to whole pages is known only after a link.
+    const int enough = 6000 + refusal.shortfall_bytes + 512;
+    EXPECT_LE(digits.program({}, {.max_ram = enough}).bytes_used(), enough);
+  }
+}
+
+TEST(Applications, KeepTheirSamplesInAnExpansion) {
+  const Case mnist("tests/corpus/trained/mnist_mlp");
+  const std::vector<std::string> names{"a", "b", "c", "d", "e", "f", "g", "h", "i", "j"};
+  for (const plan::Memory memory : {plan::Memory::reu, plan::Memory::easyflash}) {
+    const link::Program program =
+        mnist.program({.samples = mnist.samples, .class_names = names}, {.memory = memory});
+    EXPECT_LT(program.linked.prg.size(), mnist.samples.size() * mnist.samples[0].size());
+    C64 c64(runner::Target::plainest_media(program));
+    for (const Bytes& expected : mnist.expected) {
+      EXPECT_EQ(first_class(c64.after()), names[samples::top_class(mnist.outputs, expected)]);
+      EXPECT_THAT(c64.after(" "), HasSubstr("Self-test passed"));
+    }
+  }
+}
+
+TEST(Applications, SayWhenSamplesSlowTheModel) {
+  const Case digits("models/digits");
+  const link::Program program =
+      digits.program({.samples = std::vector(200, digits.samples[0])}, {.max_ram = 32000});
+  EXPECT_THAT(program.application.notes, Contains(HasSubstr("% less time")));
 }
 
 TEST(Applications, ShowNamesWithPunctuationAndAccents) {

@@ -145,6 +145,8 @@ TEST(Programs, PassAsMuchOfLlvmMosAsUpstreamLlvmCanCheck) {
     EXPECT_NO_THROW(
         link::link_program(import::load(testing::own_model(name)).graph, {Kind::llvm_mos}, {.kind = kind}));
   }
+  EXPECT_NO_THROW(link::link_program(digits, {Kind::llvm_mos, {.memory = plan::Memory::easyflash}},
+                                     {.samples = runner::seeded_samples(digits, 2)}));
 }
 
 TEST(Check, NamesTheFirstLayerAndElementThatDiffer) {

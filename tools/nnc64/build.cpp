@@ -46,15 +46,23 @@ link::Program link_for(Medium medium, const graph::Graph& graph, const link::Opt
                        const apps::Request& request) {
   const auto loading =
       medium == Medium::d64 || medium == Medium::d81 ? link::Loading::in_parts : link::Loading::one_file;
+  const auto fits = [&](apps::Kind kind) {
+    try {
+      link::link_program(graph, options, {.kind = kind}, loading);
+      return true;
+    } catch (const plan::DoesNotFit&) {
+      return false;
+    }
+  };
   try {
     return link::link_program(graph, options, request, loading);
   } catch (const plan::DoesNotFit& refusal) {
     if (request.kind == apps::Kind::harness) throw;
-    try {
-      link::link_program(graph, options, {.kind = apps::Kind::harness}, loading);
-    } catch (const plan::DoesNotFit&) {
-      throw refusal;
+    if (!request.samples.empty() && fits(request.kind)) {
+      throw Error("{}\n  help: it fits without --sample; even one sample takes {} bytes", refusal.what(),
+                  request.samples.front().size());
     }
+    if (!fits(apps::Kind::harness)) throw;
     throw Error("{}\n  help: the model alone does fit: use --app harness", refusal.what());
   }
 }
@@ -70,7 +78,7 @@ void report(const BuildArguments& arguments, const link::Program& program, int64
   using runner::grouped;
   const plan::Plan& plan = program.plan;
   const bool is_blank = arguments.application == apps::Kind::harness || program.application.lends_screen;
-  if (!program.application.note.empty()) fmt::print(stderr, "note: {}\n", program.application.note);
+  for (const std::string& note : program.application.notes) fmt::print(stderr, "note: {}\n", note);
   fmt::print("wrote      {}\n", arguments.output.string());
   fmt::print("toolchain  {}\n", name_of(program.toolchain));
   fmt::print("memory     {}: {} bytes used, {} free\n", name_of(plan.memory), grouped(program.bytes_used()),
