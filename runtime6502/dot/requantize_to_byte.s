@@ -3,14 +3,14 @@
 ;           A = TFLM's shift + 7; Y = zero point + 128; clamp_low, clamp_high
 ; Out:      A; X = saved_x
 ; Clobbers: Y, the arithmetic routines' zero page
-; Cycles:   about 110 more than `requantize`; compact: about 650 for most sums
+; Cycles:   about 110 more than `requantize`; compact: about 500 for most sums
 .segment "CODE"
 requantize_to_byte:
         sty output_zero_point
 .if compact_runtime
 ; There are no tables for the short multiply, but shifts and adds do for most sums. The magnitude is scaled to
-; 16 bits and multiplied by 1 and 16 bits of fraction. In 256ths of an output that falls short by less than 4,
-; and TFLM's first rounding adds up to 4 more.
+; 16 bits and multiplied by 1 and 16 bits of fraction. The fraction's low byte meets only the high byte, so in
+; 256ths of an output that falls short by less than 6. TFLM's first rounding adds up to 4 more.
         sta partial+2
         ldy #0
         ldx #<-4
@@ -45,14 +45,22 @@ requantize_to_byte:
 @scaled:
         lda scaled_top
         bne @full
+        sta math_work
         ldy math_b+2
         sty partial
+        ldx #8
+@low_bit:
+        lsr partial
+        bcc :+
+        clc
+        adc scaled_high
+:       ror a
+        dex
+        bne @low_bit
         ldy math_b+3
-        sty partial+1
-        sta math_work
-        ldx #16
-@bit:   lsr partial+1
-        ror partial
+        sty partial
+        ldx #8
+@bit:   lsr partial
         bcc @halve
         tay
         clc
@@ -73,7 +81,7 @@ requantize_to_byte:
         txa
         adc scaled_high
         bcs @full
-        cpy #$80 - 8
+        cpy #$80 - 10
         bcc @rounded
         cpy #$80
         bcc @full
