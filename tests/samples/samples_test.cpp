@@ -233,6 +233,9 @@ TEST_F(Files, ClassNames) {
     EXPECT_TRUE(refuses([&] { read_class_names(saved("c.txt", text), halves({2})); }, "does not pair"))
         << text;
   }
+  EXPECT_EQ(read_class_names(saved("c.txt", R"({"0": 0, "1": 1})"), halves({2})).at(1), "1");
+  EXPECT_TRUE(refuses([&] { read_class_names(saved("c.txt", R"({"0": 1, "1": 2, "2": 0})"), halves({3})); },
+                      "both sides"));
   EXPECT_EQ(describe(halves({2}), Bytes{0xff, 3}, names), "-0.5 1.5  hot dog");
   EXPECT_EQ(describe(halves({1}), Bytes{0xff}, names), "-0.5  cat");
   EXPECT_EQ(describe({{.type = Type::int32, .shape = {1}, .bytes = 4}}, Bytes{1, 0, 0, 0}, names),

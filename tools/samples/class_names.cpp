@@ -62,14 +62,17 @@ std::vector<std::string> dictionary_names(std::string_view entries) {
     std::vector<std::string> names;
     while (name_of.contains(std::to_string(names.size())))
       names.push_back(name_of[std::to_string(names.size())]);
-    return names;
+    return 2 * names.size() == words.size() ? std::optional(names) : std::nullopt;
   };
-  for (const size_t number_side : {0, 1}) {
-    if (std::vector<std::string> names = by_number(number_side); 2 * names.size() == words.size())
-      return names;
+  const auto values = by_number(0);
+  const auto keys = by_number(1);
+  constexpr std::string_view help = "  help: give one name a line";
+  if (values && keys && values != keys) {
+    throw Error("its dictionary has numbers on both sides, and either could be the names\n{}", help);
   }
-  throw Error(
-      "its dictionary does not pair each number from 0 up with one name\n  help: give one name a line");
+  if (values) return *values;
+  if (keys) return *keys;
+  throw Error("its dictionary does not pair each number from 0 up with one name\n{}", help);
 }
 
 // Many exporters write "0 cat", "1 dog".
