@@ -104,17 +104,16 @@ std::vector<Variant> variants_for(const Subject& subject, const graph::Graph& gr
     return {{Screen::draw}};
   }
   std::vector<Variant> variants;
-  if (value_count(subject.inputs) > most_prompted_values) {
+  const bool prompts = value_count(subject.inputs) <= most_prompted_values;
+  if (!prompts) {
     variants = {{Screen::browser_with_pictures}, {Screen::browser, "shows no picture"}};
   } else if (can_plot(subject, graph)) {
     variants = {{Screen::prompt_with_plot}, {Screen::prompt, "has no plot"}};
   } else {
     variants = {{Screen::prompt}};
   }
-  const bool loses_prompt = value_count(subject.inputs) <= most_prompted_values;
-  variants.push_back({Screen::plain, loses_prompt
-                                         ? "runs samples on a plain text screen, and asks for no numbers"
-                                         : "has a plain text screen"});
+  variants.push_back({Screen::plain, prompts ? "runs samples on a plain text screen, and asks for no numbers"
+                                             : "has a plain text screen"});
   variants.push_back({Screen::plainest, "shows only raw results, and nothing while it thinks"});
   return variants;
 }
