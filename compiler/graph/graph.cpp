@@ -1,6 +1,7 @@
 #include "compiler/graph/graph.h"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 #include <numeric>
 
@@ -28,6 +29,12 @@ std::vector<int> Tensor::ints() const {
   return values;
 }
 
+std::vector<float> Tensor::floats() const {
+  std::vector<float> values;
+  for (const int64_t bits : integers()) values.push_back(std::bit_cast<float>(static_cast<int32_t>(bits)));
+  return values;
+}
+
 const Operator* Graph::producer(int tensor) const {
   const auto found = std::ranges::find_if(
       operators, [&](const Operator& op) { return std::ranges::count(op.outputs, tensor) > 0; });
@@ -40,6 +47,10 @@ std::vector<const Operator*> Graph::consumers(int tensor) const {
     if (std::ranges::count(op.inputs, tensor) > 0) found.push_back(&op);
   }
   return found;
+}
+
+bool Graph::has_state() const {
+  return !variables.empty() || std::ranges::any_of(tensors, &Tensor::is_state);
 }
 
 int size_of(Type type) {
@@ -146,6 +157,12 @@ std::vector<SliceRange> slice_ranges(const Graph& graph, const Operator& op) {
     }
   }
   return ranges;
+}
+
+int mirrored(const Options& options, int size, int index) {
+  const int repeat = options.repeats_edge ? 1 : 0;
+  if (index < 0) return -index - repeat;
+  return index < size ? index : 2 * (size - 1) - index + repeat;
 }
 
 int bilinear_position(const Options& options, int input_size, int output_size, int index) {

@@ -20,8 +20,11 @@ enum class Type {
   int32 = 2,
   uint8 = 3,
   int64 = 4,
+  boolean = 6,  // a byte that is 0 or 1
   int16 = 7,
   int8 = 9,
+  resource = 13,  // names a variable; import resolves it
+  int4 = 17,      // import unpacks it to int8
 };
 
 // The values are the file format's. Operators not named here appear only in refused models.
@@ -33,6 +36,7 @@ enum class Opcode {
   depthwise_conv_2d = 4,
   depth_to_space = 5,
   dequantize = 6,
+  embedding_lookup = 7,
   fully_connected = 9,
   l2_normalization = 11,
   logistic = 14,
@@ -52,39 +56,66 @@ enum class Opcode {
   transpose = 39,
   mean = 40,
   sub = 41,
+  div = 42,
   squeeze = 43,
   unidirectional_sequence_lstm = 44,
   strided_slice = 45,
+  exp = 47,
   split = 49,
+  log_softmax = 50,
+  cast = 53,
   prelu = 54,
   maximum = 55,
   arg_max = 56,
   minimum = 57,
+  less = 58,
   neg = 59,
   padv2 = 60,
+  greater = 61,
+  greater_equal = 62,
+  less_equal = 63,
+  select = 64,
   slice = 65,
+  sin = 66,
   transpose_conv = 67,
   tile = 69,
   expand_dims = 70,
+  equal = 71,
+  not_equal = 72,
+  log = 73,
   sum = 74,
+  sqrt = 75,
   rsqrt = 76,
   shape = 77,
   arg_min = 79,
   reduce_prod = 81,
   reduce_max = 82,
   pack = 83,
+  logical_or = 84,
+  logical_and = 86,
+  logical_not = 87,
   unpack = 88,
+  square = 92,
   fill = 94,
   resize_nearest_neighbor = 97,
   leaky_relu = 98,
   squared_difference = 99,
+  mirror_pad = 100,
   abs = 101,
   split_v = 102,
   reverse_v2 = 105,
+  cos = 108,
   elu = 111,
   quantize = 114,
   hard_swish = 117,
+  select_v2 = 123,
   batch_matmul = 126,
+  call_once = 129,
+  broadcast_to = 130,
+  var_handle = 142,
+  read_variable = 143,
+  assign_variable = 144,
+  dynamic_update_slice = 151,
 };
 
 enum class Padding { same, valid };
@@ -100,7 +131,7 @@ struct Tensor {
   std::vector<float> scales;
   std::vector<int> zero_points;
   Bytes data;             // of a constant, little endian
-  bool is_state = false;  // survives between inferences
+  bool is_state = false;  // survives between inferences, inside an SVDF or LSTM
 
   [[nodiscard]] bool is_constant() const { return !data.empty(); }
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
@@ -113,6 +144,8 @@ struct Tensor {
   [[nodiscard]] std::vector<int64_t> integers() const;
   // The same for indices, axes and sizes.
   [[nodiscard]] std::vector<int> ints() const;
+  // The elements of a float32 constant.
+  [[nodiscard]] std::vector<float> floats() const;
 };
 
 // The options of all operators; each reads those that the file format gives it.
@@ -152,6 +185,8 @@ struct Options {
   bool adjoint_x = false;  // BATCH_MATMUL
   bool adjoint_y = false;
 
+  bool repeats_edge = false;  // MIRROR_PAD: SYMMETRIC, not REFLECT
+
   int block_size = 0;  // DEPTH_TO_SPACE and SPACE_TO_DEPTH
   int rank = 0;        // SVDF
 
@@ -189,11 +224,21 @@ struct Port {
   std::string name;  // from the signature, or else the tensor's
 };
 
+// A value that one inference leaves for the next. It stands for all the operators on a resource variable, or
+// for an output that is fed back to an input. Both tensors have one type and size, and the bytes carry over.
+struct Variable {
+  std::string name;
+  int before = 0;  // the tensor that holds it as an inference starts; no operator writes it
+  int after = 0;   // the tensor that the next inference finds in `before`
+  Bytes initial;   // what a reset gives it
+};
+
 struct Graph {
   std::vector<Tensor> tensors;
   std::vector<Operator> operators;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::vector<Variable> variables;
 
   [[nodiscard]] const Tensor& input(const Operator& op, size_t position = 0) const {
     return tensors[op.inputs[position]];
@@ -204,6 +249,8 @@ struct Graph {
   // The operator that writes `tensor`, or null.
   [[nodiscard]] const Operator* producer(int tensor) const;
   [[nodiscard]] std::vector<const Operator*> consumers(int tensor) const;
+  // Whether an inference depends on those before it.
+  [[nodiscard]] bool has_state() const;
 };
 
 int size_of(Type type);
@@ -228,6 +275,9 @@ struct SliceRange {
   int count = 0;
 };
 std::vector<SliceRange> slice_ranges(const Graph& graph, const Operator& op);
+
+// Where MIRROR_PAD finds the element at `index`, which counts from the input's start, on an axis of `size`.
+int mirrored(const Options& options, int size, int index);
 
 // Where RESIZE_BILINEAR samples its input for the output row or column `index`, in 1024ths.
 int bilinear_position(const Options& options, int input_size, int output_size, int index);

@@ -72,7 +72,7 @@ void compute(Call& call) {
 
     case Opcode::svdf: return svdf(call);
     case Opcode::unidirectional_sequence_lstm: return lstm(call);
-    case Opcode::custom: break;
+    default: break;
   }
   throw std::logic_error("import let through " + name_of(call.op));
 }
