@@ -2,6 +2,7 @@
 
 #include "compiler/assembler/listing.h"
 #include "compiler/assembler/print.h"
+#include "compiler/assembler/timing.h"
 
 namespace nnc64::assembler {
 namespace {
@@ -104,6 +105,7 @@ Object::Object(Input input) {
 }
 
 const std::string& Object::name() const { return listing_->input.name; }
+WorstCase Object::worst_case(std::string_view label) const { return assembler::worst_case(*listing_, label); }
 int Object::initialised_bytes() const { return listing_->blocks[initialised_block].size; }
 int Object::uninitialised_bytes() const { return listing_->blocks[uninitialised_block].size; }
 

@@ -11,9 +11,9 @@
 //   control      .if .elseif .else .endif    .repeat count[, name] .endrepeat    .assert test, error, "text"
 //                A count or a condition uses only equates that stand before it, or in a runtime file.
 //   chunks       Each `.segment "CODE"`, "RODATA", "BSS", "CODE_INPAGE" or "RODATA_INPAGE" starts a chunk
-//   that
-//                is placed on its own, so nothing falls through into one. An INPAGE chunk never crosses a
-//                page. `.align 256` may open a chunk. A source starts in a CODE chunk.
+//                that is placed on its own, so nothing falls through into one. An INPAGE chunk never crosses
+//                a page. `.align 256` may open a chunk. A source starts in a CODE chunk.
+// and four directives of its own, which timing.h explains: .passes  .given  .cycles  .goes
 //
 // An operand that is a constant below 256 is in zero page, unless it has `a:` in front. A branch that is too
 // far, or leaves its chunk, becomes the opposite branch over a JMP. A name that no source defines is looked
@@ -25,6 +25,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -85,6 +86,12 @@ struct Image {
   std::map<std::string, int> symbols;  // every plain label and equate, and every export's C name
 };
 
+// The most cycles that a subroutine can take, with its RTS and without a JSR.
+struct WorstCase {
+  std::optional<int64_t> cycles;
+  std::string obstacle;  // if there is no bound: the place that lacks a directive
+};
+
 struct Listing;
 
 class Object {
@@ -97,6 +104,7 @@ class Object {
   [[nodiscard]] int uninitialised_bytes() const;
 
   [[nodiscard]] Image link(Addresses addresses) const;
+  [[nodiscard]] WorstCase worst_case(std::string_view label) const;
 
   // The resident blocks as real instructions, in the segments NNC64 and NNC64_BSS.
   [[nodiscard]] std::string ca65_source() const;

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "compiler/assembler/assembler.h"
@@ -54,7 +55,20 @@ struct Symbol {
 };
 
 struct Statement {
-  enum class Kind : uint8_t { comment, label, instruction, literal, byte, word, reserve };
+  enum class Kind : uint8_t {
+    comment,
+    label,
+    instruction,
+    literal,
+    byte,
+    word,
+    reserve,
+    // See timing.h.
+    passes,
+    given,
+    cycles,
+    goes,
+  };
 
   Kind kind = Kind::comment;
   int line = 0;
@@ -66,6 +80,13 @@ struct Statement {
   const Opcode* opcode = nullptr;
   const Opcode* zero_page_opcode = nullptr;  // to be preferred if the operand allows it
   std::string_view comment;
+};
+
+inline constexpr std::pair<std::string_view, Statement::Kind> timing_directives[] = {
+    {".passes", Statement::Kind::passes},
+    {".given", Statement::Kind::given},
+    {".cycles", Statement::Kind::cycles},
+    {".goes", Statement::Kind::goes},
 };
 
 // A branch that became the opposite branch over a JMP.

@@ -91,6 +91,11 @@ constexpr Opcode table[] = {
 
 std::span<const Opcode> opcodes() { return table; }
 
+bool writes_memory(const Opcode& opcode) {
+  constexpr std::string_view writers[] = {"asl", "dec", "inc", "lsr", "rol", "ror", "sta", "stx", "sty"};
+  return opcode.mode != Mode::implied && std::ranges::binary_search(writers, opcode.mnemonic);
+}
+
 const Opcode* find_opcode(std::string_view mnemonic, Mode mode) {
   const auto* opcode = std::ranges::lower_bound(table, mnemonic, {}, &Opcode::mnemonic);
   for (; opcode != std::end(table) && opcode->mnemonic == mnemonic; ++opcode) {

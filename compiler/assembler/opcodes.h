@@ -34,6 +34,9 @@ struct Opcode {
 
 std::span<const Opcode> opcodes();
 
+// Stores, and instructions that change their operand in place.
+bool writes_memory(const Opcode& opcode);
+
 // Null if there is no such instruction.
 const Opcode* find_opcode(std::string_view mnemonic, Mode mode);
 

@@ -98,6 +98,11 @@ class Ca65Printer {
         if (entry.size != long_branch_bytes) return line(instruction_text(listing_, entry));
         text_("        {} *+{}", opposite_branch(*entry.opcode).mnemonic, long_branch_bytes);
         return line("jmp " + expression_text(listing_, entry.argument));
+      default:
+        for (const auto& [name, kind] : timing_directives) {
+          if (kind == entry.kind)
+            line(fmt::format("; {} {}", name, expression_text(listing_, entry.argument)));
+        }
     }
   }
 

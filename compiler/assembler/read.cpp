@@ -177,7 +177,20 @@ class Reader {
     if (name == ".endrepeat" || name == ".endrep") return end_repeat();
     if (name == ".if") return start_condition();
     if (name == ".else" || name == ".elseif" || name == ".endif") return end_condition(name);
+    for (const auto& [text, kind] : timing_directives) {
+      if (name == text) return timing(kind);
+    }
     throw Error("{} is not in nnc64's subset of ca65", name);
+  }
+
+  void timing(Kind kind) {
+    do {
+      const NodeId operand = expressions_.read(line_);
+      const Node& root = listing_.nodes[operand];
+      if (kind == Kind::given && (root.op != Op::equal || listing_.nodes[root.left].op != Op::symbol))
+        throw Error(".given takes NAME = VALUE");
+      add({.kind = kind, .argument = operand});
+    } while ((kind == Kind::given || kind == Kind::goes) && line_.take(","));
   }
 
   void data(int width) {

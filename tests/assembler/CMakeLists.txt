@@ -1,1 +1,1 @@
-nnc64_test(assembler nnc64_assembler)
+nnc64_test(assembler nnc64_assembler nnc64_simulator)

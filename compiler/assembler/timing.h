@@ -1,0 +1,53 @@
+#pragma once
+
+// The longest path through a subroutine and what it calls, page crossings and long branches included.
+//
+// Four directives say what the instructions do not. They take no room, and their operands are expressions.
+//   .passes N        Control passes here at most N times in one run of the innermost loop around it. Every
+//   way
+//                    round a loop needs one, usually after its label; more, on rare paths, tighten the bound.
+//                    Loops nest by their first label in the text. With N = 0 control never comes here.
+//   .given NAME = N  The equate NAME counts as N in these directives, in all that the next JSR or JMP runs.
+//   .cycles N        What the next instruction sets off takes at most N cycles: a DMA, code that the 6502 has
+//                    written, or a whole subroutine. An instruction whose opcode is patched needs one too.
+//   .goes A, B       The labels to which the next instruction, a patched or indirect one, can lead. A JMP
+//   with
+//                    `.cycles` alone ends in an RTS.
+
+#include <map>
+#include <set>
+
+#include "compiler/assembler/flow.h"
+
+namespace nnc64::assembler {
+
+// Each function throws Error, naming the place, if a directive is missing.
+class Timer {
+ public:
+  // The most cycles that have gone by when control reaches a point, by its rank.
+  using Times = std::map<int, int64_t>;
+
+  explicit Timer(Flow& flow) : flow_(flow) {}
+
+  // With its RTS, and without a JSR.
+  int64_t subroutine(Point entry, const Givens& givens = {});
+  // What the instruction sets off: its callee, or the cycles that are stated.
+  int64_t set_off(Point point, const Givens& givens = {});
+  // When control leaves the loop with this head, if it enters at `arrivals`.
+  Times loop(const Routine& routine, int head, Times arrivals);
+
+  const Routine& routine(Point entry) { return routines_.try_emplace(entry, flow_, entry).first->second; }
+
+ private:
+  class Walk;
+
+  Flow& flow_;
+  std::map<Point, Routine> routines_;
+  std::map<std::pair<Point, Givens>, int64_t> subroutines_;
+  std::set<Point> running_;
+};
+
+// Turns that Error into the result's obstacle.
+WorstCase worst_case(const Listing& listing, std::string_view label);
+
+}  // namespace nnc64::assembler
