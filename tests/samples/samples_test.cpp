@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 #include <stb/stb_image_write.h>
+#include <zip.h>
 
 #include <random>
 
@@ -93,6 +94,15 @@ TEST_F(Files, ABadCsvNamesItsCause) {
            {"O.5,2,3\n4,5,6\n", "row 1, column 1: \"O.5\" is not a number"},
            {"#DIV/0!,2,3\n4,5,6\n", "row 1, column 1: \"#DIV/0!\""},
            {"x,y,z\nN/A,n/a,NA\n4,5,6\n", "row 2, column 1"},
+           {"x,y,z,species\nabout 1,2,3,cat\n4,5,6,dog\n", "row 2, column 1: \"about 1\" is not a number"},
+           {"x,y,z,species\nabout 1,2,3,cat\n", "row 2, column 1: \"about 1\""},
+           {"about 1,2,3,cat\n4,5,6,dog\n", "row 1, column 1: \"about 1\""},
+           {"id,x,y,z\nA,about 1,2,3\nB,4,5,6\n", "row 2, column 2: \"about 1\""},
+           {"x,y,z,species\n,2,3,cat\n4,5,6,dog\n", "row 2, column 1: the cell is empty"},
+           {"x,y,z,label\n,2,3,0\n", "row 2, column 1: the cell is empty"},
+           {",2,3,cat\n4,5,6,dog\n", "row 1, column 1: the cell is empty"},
+           {"1,2,3,cat\n,5,6,dog\n", "row 2, column 1: the cell is empty"},
+           {"1,2,3\n,5,6\n", "row 2, column 1: the cell is empty"},
            {"1,,3\n", "row 1, column 2: the cell is empty"},
            {"1,2,3\n,4,5,6\n", "row 2 starts in column 2"},
            {"1,nan,3\n", "nan is not a finite"},
@@ -118,6 +128,7 @@ TEST_F(Files, AGuessAboutAColumnIsAnnounced) {
   };
   EXPECT_EQ(warnings("x,y\n1,2\n"), "");
   EXPECT_NE(warnings("x,y,class\n1,2,3\n").find("column 3, \"class\", is left out"), std::string::npos);
+  EXPECT_NE(warnings("x,label\nabout 1,cat\n2,dog\n", 1).find("row 2 is left out"), std::string::npos);
   EXPECT_NE(warnings("id,y\n1,2\n").find("column 1, \"id\", is read"), std::string::npos);
   EXPECT_NE(warnings("x\r\n1\r\n\"\"\r\n2\r\n", 1).find("left out as empty"), std::string::npos);
 }
@@ -206,7 +217,7 @@ TEST_F(Files, AJpegIsTurnedAsItsOrientationSays) {
   for (char orientation = 1; orientation <= 8; ++orientation) {
     for (const std::string& tiff : {"MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0"s + orientation + "\0\0"s,
                                     "II*\0\x08\0\0\0\1\0\x12\1\3\0\1\0\0\0"s + orientation + "\0\0\0"s}) {
-      const Path file = saved("b.jpg", std::string(jpeg).insert(2, "\xff\xe1\0\036Exif\0\0"s + tiff));
+      const Path file = saved("b.jpg", std::string(jpeg).insert(2, "\xff\xfe\0\4hi\xff\xe1\0\036Exif\0\0"s + tiff));
       const auto pixels = real_values(halves({8, 8}), read(file, halves({8, 8}), PixelRange{0, 5}).at(0));
       std::string found;
       for (const int corner : {0, 7, 56, 63}) found += fmt::format("{:.0f}", pixels[corner]);
@@ -225,11 +236,14 @@ TEST_F(Files, ClassNames) {
   }
   EXPECT_EQ(read_class_names(saved("c.txt", "\"a, b\",'tis"), halves({2})),
             (std::vector<std::string>{"a, b", "'tis"}));
+  EXPECT_EQ(read_class_names(saved("c.json", R"(["caf\u00e9", "6\" nail"])"), halves({2})),
+            (std::vector<std::string>{"café", "6\" nail"}));
   EXPECT_EQ(read_class_names(saved("c.txt", "[noise]\n[silence]"), halves({2})).at(0), "[noise]");
   EXPECT_TRUE(refuses([&] { read_class_names(saved("c.txt", "a\nb\nc"), halves({2})); },
                       "3 class names, but the model has 2"));
   for (const char* text :
-       {R"({"1": "a", "2": "b"})", R"({"0": ["n1", "a"], "1": ["n2", "b"]})", "{'a', 'b'}"}) {
+       {R"({"1": "a", "2": "b"})", R"({"0": ["n1", "a"], "1": ["n2", "b"]})", "{'a', 'b'}",
+        R"({"0": "a", "0": "b", "1": "c"})"}) {
     EXPECT_TRUE(refuses([&] { read_class_names(saved("c.txt", text), halves({2})); }, "does not pair"))
         << text;
   }
@@ -240,6 +254,116 @@ TEST_F(Files, ClassNames) {
   EXPECT_EQ(describe(halves({1}), Bytes{0xff}, names), "-0.5  cat");
   EXPECT_EQ(describe({{.type = Type::int32, .shape = {1}, .bytes = 4}}, Bytes{1, 0, 0, 0}, names),
             "1  hot dog");
+}
+
+using Classes = std::vector<size_t>;
+using Names = std::vector<std::string>;
+
+TEST_F(Files, ACsvsHeaderNamesTheValues) {
+  const auto names = [&](std::string_view text) { return read_input_names(saved("a.csv", text), halves({2})); };
+  EXPECT_EQ(names("Wines\nid,alcohol,\"ash, g\",class\n1,2,3,4\n"), (Names{"alcohol", "ash, g"}));
+  EXPECT_EQ(names("1,2\n"), Names{});
+  EXPECT_EQ(names(",0,1\n0,1,2\n"), Names{});
+}
+
+TEST_F(Files, AFloatModelTakesRealValuesUnchanged) {
+  const Edges edges{{.type = Type::float32, .shape = {2}, .bytes = 8, .is_float = true}};
+  EXPECT_EQ(real_values(edges, read(saved("a.csv", "0.25,-1e6\n"), edges).at(0)), (std::vector{0.25, -1e6}));
+  const Path array = saved("a.npy", npy("<f4", "(2,)", "\0\0\xc0\x3f\0\0\0\xc0"s));
+  EXPECT_EQ(real_values(edges, read(array, edges).at(0)), (std::vector{1.5, -2.0}));
+}
+
+TEST_F(Files, EverySpellingOfLabelsGivesTheSameClasses) {
+  const Path samples = saved("x.csv", "1\n2\n3\n4\n");
+  const auto classes = [&](const std::string& name, const std::string& text, const Names& names = {}) {
+    return read_labelled({samples}, saved(name, text), halves({1}), halves({3}), names).labels.classes;
+  };
+  const Classes expected{2, 0, 1, 2};
+  for (const char* text :
+       {"2\n0\n1\n2", "\ufeff2\r\n0\r\n\r\n1\r\n2\r\n", "digit\n2\n0\n1\n2\n", "2.0e+00\n0.0\n1.0\n2.0\n", "2, 0, 1, 2\n",
+        "[2 0\n 1 2]\n", "['sea dog', 'ant', 'bee', 'sea dog']", "sea dog\nant\n\"bee\"\nsea dog;;\n", "3\n1\n2\n3\n",
+        "Label\nc\na\nb\nc\n", "file;label\na;2\nb;0\nc;1\nd;2\n", ",0\n0,2\n1,0\n2,1\n3,2\n",
+        "0,0,1\n1,0,0\n0,1,0\n0,0,1\n"}) {
+    EXPECT_EQ(classes("y.txt", text), expected) << text;
+  }
+  EXPECT_EQ(classes("y.npy", npy("|u1", "(4, 1)", "\2\0\1\2"s)), expected);
+  EXPECT_EQ(classes("y.npy", npy("<U1", "(4,)", "c\0\0\0a\0\0\0b\0\0\0c\0\0\0"s)), expected);
+  EXPECT_EQ(classes("y.txt", "a\nc\nb\na\n", {"c", "b", "a"}), expected);
+
+  for (const auto& [text, words] : {std::pair("0\n1\n2\n", "3 labels, but there are 4 samples"),
+                                    {"0\n1\n2\n3\n", "sample 4, 3, is not a class number from 0 to 2"},
+                                    {"0\n1\n2\n1.5\n", "sample 4, 1.5, is not a class"},
+                                    {"0\n1\nO\n1\n", "sample 3, \"O\", is not a number"},
+                                    {"id,label\n1,0\n2,\n3,1\n4,2\n", "sample 2 has no label"},
+                                    {"a\nb\na\nb\n", "name 2 classes, but the model has 3"}}) {
+    const std::string file = text;
+    EXPECT_TRUE(refuses([&] { classes("y.txt", file); }, words));
+  }
+  EXPECT_TRUE(refuses([&] { classes("y.txt", "a\nb\nd\nc", {"a", "b", "c"}); }, "sample 3, \"d\", is not one of"));
+}
+
+TEST_F(Files, LabelsComeFromACsvsColumn) {
+  const auto labels = [&](const std::string& text, int outputs) {
+    return read_labelled({saved("a.csv", text)}, {}, halves({2}), halves({outputs})).labels;
+  };
+  EXPECT_EQ(labels("id,label,x,y\n7,1,2,3\n8,0,2,3\n", 2).classes, (Classes{1, 0}));
+  EXPECT_EQ(labels("2024-05-01,1,2,dog\n2024-05-02,3,4,cat\n", 1).class_names, (Names{"cat", "dog"}));
+  EXPECT_EQ(labels("x,y,target\n1,2,0.5\n3,4,7\n", 1).targets, (std::vector<std::vector<double>>{{0.5}, {7}}));
+  EXPECT_TRUE(labels("id,x,y\n0,1,2\n1,3,4\n", 2).empty());
+}
+
+TEST_F(Files, AFolderOfPicturesIsLabelledByItsSubfolders) {
+  for (const auto& [name, grey] : {std::pair("dog/10.png", 255), {"dog/9.PNG", 51}, {"cat/1.png", 0}}) {
+    const Path path = folder_ / "pets" / name;
+    create_directories(path.parent_path());
+    stbi_write_png(path.c_str(), 8, 8, 1, Bytes(64, grey).data(), 0);
+  }
+  saved("pets/dog/._9.png", "not a picture");
+  const Edges inputs{{.type = Type::float32, .shape = {8, 8}, .bytes = 256, .is_float = true}};
+  const Labelled pets = read_labelled({folder_ / "pets"}, {}, inputs, halves({2}));
+  EXPECT_EQ(pets.labels.classes, (Classes{0, 1, 1}));
+  EXPECT_EQ(pets.labels.class_names, (Names{"cat", "dog"}));
+  EXPECT_FLOAT_EQ(real_values(inputs, pets.samples.at(1))[0], 0.2F);
+  EXPECT_TRUE(read_labelled({folder_ / "pets/dog"}, {}, inputs, halves({2})).labels.empty());
+
+  saved("pets/cat/2.png", "not a picture");
+  EXPECT_TRUE(refuses([&] { read(folder_ / "pets", inputs); }, "cat/2.png: it is not a PNG"));
+  create_directory_symlink(".", folder_ / "pets/loop");
+  EXPECT_TRUE(refuses([&] { read(folder_ / "pets", inputs); }, "the limit is 8 levels"));
+}
+
+TEST_F(Files, AnNpzGivesTheArrayThatFitsAndItsLabels) {
+  const auto npz = [&](const std::vector<std::pair<std::string, std::string>>& arrays) {
+    zip_t* archive = zip_open((folder_ / "a.npz").c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
+    for (const auto& [name, file] : arrays) {
+      zip_file_add(archive, (name + ".npy").c_str(), zip_source_buffer(archive, file.data(), file.size(), 0), 0);
+    }
+    zip_close(archive);
+    return folder_ / "a.npz";
+  };
+  const std::string x = npy("|i1", "(2, 2)", "\1\2\3\4");
+  const std::string y = npy("|i1", "(2,)", "\1\0"s);
+  const auto check = [&](const Path& path) {
+    const Labelled found = read_labelled({path}, {}, halves({2}), halves({2}));
+    EXPECT_EQ(found.samples, (std::vector<Bytes>{{1, 2}, {3, 4}}));
+    EXPECT_EQ(found.labels.classes, (Classes{1, 0}));
+  };
+  check(npz({{"arr_0", x}, {"arr_1", y}}));
+  check(npz({{"labels", y}, {"X", x}, {"mean", npy("|i1", "(3,)", "123")}}));
+  const Path split = npz({{"x_train", npy("|i1", "(1, 2)", "12")}, {"x_test", x}, {"y_test", y},
+                          {"y_train", npy("|i1", "(1,)", "\1")}});
+  check(split.string() + ":x_test");
+  EXPECT_TRUE(refuses([&] { read(split, halves({2})); }, "as in FILE.npz:x_train"));
+  EXPECT_TRUE(refuses([&] { read(split.string() + ":x", halves({2})); }, "no array of that name"));
+
+  Edges two{halves({2})[0], halves({1})[0]};
+  two[0].name = "a";
+  two[1].name = "b";
+  EXPECT_EQ(read(npz({{"b", y}, {"a", x}}), two), (std::vector<Bytes>{{1, 2, 1}, {3, 4, 0}}));
+
+  const std::string whole = read_text(npz({{"x", x}}));
+  EXPECT_TRUE(refuses("b.npz", whole.substr(0, whole.size() - 30), halves({2}), "cut short"));
+  EXPECT_TRUE(refuses("b.npz", std::string(whole).replace(60, 1, "?"), halves({2}), "is damaged"));
 }
 
 TEST_F(Files, DamageGivesWholeSamplesOrAnError) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "compiler/support/error.h"
 #include "tools/samples/formats.h"
@@ -45,7 +46,7 @@ std::optional<std::string_view> enclosed(std::string_view text, std::string_view
   return text.substr(open + 1, close - open - 1);
 }
 
-// Of a list of strings in JSON or Python.
+// Of a list of strings in Python.
 std::optional<std::string_view> list_items(std::string_view text) {
   const std::optional<std::string_view> items = enclosed(text, "[]");
   const size_t first = items ? items->find_first_not_of(blank) : std::string_view::npos;
@@ -53,8 +54,7 @@ std::optional<std::string_view> list_items(std::string_view text) {
 }
 
 // From numbers to names, or from names to numbers as Keras's class_indices is.
-std::vector<std::string> dictionary_names(std::string_view entries) {
-  const std::vector<std::string> words = split_names(entries, ",:\n");
+std::vector<std::string> dictionary_names(const std::vector<std::string>& words) {
   const auto by_number = [&](size_t number_side) {
     std::map<std::string, std::string> name_of;
     for (size_t at = 0; at + 1 < words.size(); at += 2)
@@ -87,11 +87,34 @@ void remove_numbering(std::vector<std::string>& names) {
   names = bare;
 }
 
+// The items of a flat JSON list, or the keys and values of a flat JSON dictionary in turn.
+std::optional<std::vector<std::string>> json_words(std::string_view text) {
+  using Json = nlohmann::json;
+  if (!enclosed(text, "[]") && !enclosed(text, "{}")) return {};
+  // Gathered as they are parsed, since a dictionary would hide a key that is there twice.
+  std::vector<std::string> words;
+  bool is_flat = true;
+  size_t events = 0;
+  const auto gather = [&](int depth, Json::parse_event_t event, const Json& item) {
+    if (++events > most_samples) throw Error("the limit is {} names", most_samples);
+    const bool is_word = event == Json::parse_event_t::key || event == Json::parse_event_t::value;
+    if (is_word) words.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+    is_flat &= is_word || depth == 0;
+    return is_flat;
+  };
+  if (Json::parse(text, gather, false).is_discarded() || !is_flat) return {};
+  return words;
+}
+
 std::vector<std::string> names_in(std::string_view text) {
-  if (const auto entries = enclosed(text, "{}")) return dictionary_names(*entries);
+  const std::optional<std::vector<std::string>> json = json_words(text);
+  if (const auto entries = enclosed(text, "{}")) {
+    return dictionary_names(json ? *json : split_names(*entries, ",:\n"));
+  }
   const std::optional<std::string_view> items = list_items(text);
   const bool is_one_line = split_names(text, "\n").size() == 1;
-  std::vector<std::string> names = split_names(items.value_or(text), items || is_one_line ? ",;\t\n" : "\n");
+  std::vector<std::string> names =
+      json ? *json : split_names(items.value_or(text), items || is_one_line ? ",;\t\n" : "\n");
   remove_numbering(names);
   return names;
 }

@@ -7,13 +7,15 @@
 
 namespace nnc64::samples {
 
-Collector::Collector(const Edges& edges) : edges_(edges) {
+Collector::Collector(const Edges& edges, bool takes_labels) : wants_labels(takes_labels), edges_(edges) {
   for (const graph::Edge& edge : edges) values_per_sample_ += edge.elements();
 }
 
 void Collector::add_real(double value) {
   const graph::Edge& edge = next_edge();
   if (!(std::abs(value) <= FLT_MAX)) throw Error("{} is not a finite float32", value);
+  const auto real = static_cast<float>(value);
+  if (edge.type == graph::Type::float32) return store(graph::Type::int32, std::bit_cast<int32_t>(real));
   const double low = edge.dequantize(lowest(edge.type));
   const double high = edge.dequantize(highest(edge.type));
   if (edge.scale == 0) {
@@ -30,7 +32,6 @@ void Collector::add_real(double value) {
                     "{:g}, is clamped",
                     samples.size() + (edge_ == 0 && element_ == 0 ? 1 : 0), value, low, high));
   }
-  const auto real = static_cast<float>(value);
   if (edge.is_float) return store(graph::Type::int32, std::bit_cast<int32_t>(real));
   add_quantized(edge.quantize(real));
 }
@@ -44,6 +45,9 @@ void Collector::add_quantized(int64_t value) {
 void Collector::store(graph::Type type, int64_t bits) {
   if (edge_ == 0 && element_ == 0) {
     if (samples.size() == most_samples) throw Error("the limit is {} samples in a file", most_samples);
+    if (samples.size() * sample_bytes(edges_) > most_sample_bytes) {
+      throw Error("the limit is {} MB of samples", most_sample_bytes >> 20);
+    }
     samples.emplace_back().reserve(sample_bytes(edges_));
   }
   Bytes& sample = samples.back();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "compiler/support/error.h"
 #include "compiler/support/text.h"
@@ -17,9 +18,8 @@ bool is_number(std::string_view cell) { return parse_number(cell).has_value(); }
 
 // The usual headers of columns that are about a sample, and no part of it.
 bool names_a_label(std::string_view header) {
-  constexpr std::string_view names[] = {"#",      "id",    "index",  "unnamed: 0", "timestamp", "label",
-                                        "labels", "class", "target", "category",   "species"};
-  return std::ranges::count(names, lower_case(header)) > 0;
+  constexpr std::string_view names[] = {"#", "id", "index", "unnamed: 0", "timestamp"};
+  return names_the_answer(header) || std::ranges::count(names, lower_case(header)) > 0;
 }
 
 // What pandas writes above columns that have no names, label columns aside.
@@ -43,7 +43,34 @@ bool is_heading(const Rows& row, size_t values_per_sample) {
   // In a row of units, a dash stands for none.
   const auto dashes = static_cast<size_t>(std::ranges::count(cells, "-"));
   if (numbers == dashes && dashes < cells.size()) return true;
-  return !is_meant_as_number(cells[0]) && cells.size() != values_per_sample && numbers < values_per_sample;
+  if (is_meant_as_number(cells[0]) || cells.size() == values_per_sample || numbers >= values_per_sample) {
+    return false;
+  }
+  // A title may hold a number or two. A row that is half numbers, and as wide as the next, is a faulty sample.
+  Rows below = row;
+  const bool is_as_wide_as_next = !below.next() || below.end_column() == row.end_column();
+  return has_label || cells.size() < values_per_sample || 2 * numbers < values_per_sample || !is_as_wide_as_next;
+}
+
+// The columns that the samples take, labels included.
+struct Extent {
+  size_t first = 1;
+  size_t end = 1;
+
+  [[nodiscard]] size_t size() const { return end - first; }
+};
+
+// The first sample may start with empty cells, which only the rows around it show.
+Extent extent_of(const Rows& header, const Rows& first) {
+  Extent extent{first.first_column(), first.end_column()};
+  Rows below = first;
+  below.next();
+  for (const Rows* other : {&header, &std::as_const(below)}) {
+    if (!other->cells().empty() && other->end_column() == extent.end) {
+      extent.first = std::min(extent.first, other->first_column());
+    }
+  }
+  return extent;
 }
 
 // A file keeps to one decimal mark, and 1,234 alone doesn't tell which.
@@ -80,15 +107,15 @@ class DecimalMarks {
 
 // If the first sample has too many cells, the columns that are labels: by their header, or since no row has a
 // number there. None unless that leaves just what the model takes.
-std::set<size_t> label_columns(const Rows& header, const Rows& first, size_t values_per_sample) {
-  if (first.cells().size() <= values_per_sample) return {};
+std::set<size_t> label_columns(const Rows& header, const Rows& first, Extent extent, size_t values_per_sample) {
+  if (extent.size() <= values_per_sample) return {};
   std::set<size_t> named;
   std::set<size_t> labels;
   const bool has_header =
       header.end_column() >= first.end_column() && header.cells().size() >= values_per_sample;
-  for (size_t column = first.first_column(); column < first.end_column(); ++column) {
+  for (size_t column = extent.first; column < extent.end; ++column) {
     // pandas and R name every column but the index on the left.
-    const bool is_index = column == first.first_column() && column + 1 == header.first_column();
+    const bool is_index = column == extent.first && column + 1 == header.first_column();
     if (has_header && (is_index || names_a_label(header.cell_in(column)))) {
       named.insert(column);
     } else if (!is_number(first.cell_in(column)) && !marks_a_missing_number(first.cell_in(column))) {
@@ -100,9 +127,21 @@ std::set<size_t> label_columns(const Rows& header, const Rows& first, size_t val
       if (labels.contains(column) && is_number(rows.cell_in(column))) labels.erase(column);
     }
   }
+  if (extent.size() == values_per_sample + named.size()) return named;
   labels.merge(named);
-  if (first.cells().size() != values_per_sample + labels.size()) return {};
+  if (extent.size() != values_per_sample + labels.size()) return {};
   return labels;
+}
+
+// Of the columns that are left out, the one with the right answers: by its header, or else the last with words.
+std::optional<size_t> answer_column(const Rows& header, const Rows& first, const std::set<size_t>& left_out) {
+  std::optional<size_t> found;
+  for (const size_t column : left_out) {
+    if (names_the_answer(header.cell_in(column))) return column;
+    const std::string_view cell = first.cell_in(column);
+    if (!names_a_label(header.cell_in(column)) && !cell.empty() && !is_meant_as_number(cell)) found = column;
+  }
+  return found;
 }
 
 // Reads rows that are laid out like the first sample.
@@ -110,14 +149,20 @@ class SampleReader {
  public:
   SampleReader(const Rows& header, const Rows& first, Collector& collector)
       : collector_(collector),
-        labels_(label_columns(header, first, collector.values_per_sample())),
-        first_column_(first_value_column(first)) {
+        extent_(extent_of(header, first)),
+        labels_(label_columns(header, first, extent_, collector.values_per_sample())),
+        answer_(collector.wants_labels ? answer_column(header, first, labels_) : std::nullopt),
+        first_column_(extent_.first) {
+    while (labels_.contains(first_column_)) ++first_column_;
     warn_of_guesses(header, first);
+    name_values(header);
   }
 
   void add(const Rows& row) {
     std::vector<size_t> columns;
-    for (size_t column = row.first_column(); column < row.end_column(); ++column) {
+    const bool is_in_place = row.end_column() <= extent_.end;
+    const size_t start = is_in_place ? std::min(row.first_column(), first_column_) : row.first_column();
+    for (size_t column = start; column < row.end_column(); ++column) {
       if (!labels_.contains(column)) columns.push_back(column);
     }
     check_count(row, columns.size());
@@ -126,31 +171,35 @@ class SampleReader {
                   columns[0], first_column_);
     }
     for (const size_t column : columns) add_cell(row, column);
+    if (answer_) collector_.labels.cells.emplace_back(row.cell_in(*answer_));
   }
 
   DecimalMarks marks;
 
  private:
-  [[nodiscard]] size_t first_value_column(const Rows& row) const {
-    size_t column = row.first_column();
-    while (labels_.contains(column)) ++column;
-    return column;
+  void name_values(const Rows& header) {
+    std::vector<std::string> names;
+    for (size_t column = extent_.first; column < extent_.end; ++column) {
+      if (labels_.contains(column)) continue;
+      if (header.cell_in(column).empty()) return;
+      names.emplace_back(header.cell_in(column));
+    }
+    if (!std::ranges::all_of(names, is_number)) collector_.value_names = std::move(names);
   }
 
   void warn_of_guesses(const Rows& header, const Rows& first) {
     constexpr size_t most_warnings = 8;
     std::vector<std::string>& warnings = collector_.warnings;
     const size_t wanted = collector_.values_per_sample();
-    if (first.cells().size() != wanted + labels_.size()) return;
+    if (extent_.size() != wanted + labels_.size()) return;
     if (wanted > 2 && counts_columns(first.cells(), wanted)) {
       warnings.push_back(fmt::format("row {} is read as a sample; remove it if it only numbers the columns",
                                      first.number()));
     }
-    for (size_t column = first.first_column(); column < first.end_column() && warnings.size() < most_warnings;
-         ++column) {
+    for (size_t column = extent_.first; column < extent_.end && warnings.size() < most_warnings; ++column) {
       const std::string_view name = header.cell_in(column);
       const bool is_left_out = labels_.contains(column);
-      if (!is_left_out && !names_a_label(name)) continue;
+      if (column == answer_ || (!is_left_out && !names_a_label(name))) continue;
       warnings.push_back(fmt::format(
           "column {}{} is {}", column, name.empty() ? "" : fmt::format(", \"{}\",", printable(name)),
           is_left_out ? "left out as a label" : "read as one of the model's values"));
@@ -184,9 +233,18 @@ class SampleReader {
   }
 
   Collector& collector_;
+  Extent extent_;
   std::set<size_t> labels_;
+  std::optional<size_t> answer_;
   size_t first_column_;
 };
+
+// Below a header, a row with digits but no number may be units, such as m/s2, or a sample, such as "about 5".
+bool may_be_a_sample(const Rows& row, const Rows& header) {
+  const auto has_digit = [](std::string_view cell) { return cell.find_first_of("0123456789") != cell.npos; };
+  return header.cells().size() == row.cells().size() && header.cells() != row.cells() &&
+         std::ranges::any_of(row.cells(), has_digit);
+}
 
 char separator_of(std::string_view text, size_t values_per_sample) {
   if (text.starts_with("sep=") && text.size() > 5 && text[5] == '\n') return text[4];
@@ -203,11 +261,19 @@ char separator_of(std::string_view text, size_t values_per_sample) {
 
 }  // namespace
 
+bool names_the_answer(std::string_view header) {
+  constexpr std::string_view names[] = {"label", "labels", "class", "target", "category", "species"};
+  return std::ranges::count(names, lower_case(header)) > 0;
+}
+
 void read_csv(std::string_view text, Collector& collector) {
   const char separator = separator_of(text, collector.values_per_sample());
   Rows rows(text, separator);
   Rows header = rows;
   while (rows.next() && is_heading(rows, collector.values_per_sample())) {
+    if (may_be_a_sample(rows, header)) {
+      collector.warnings.push_back(fmt::format("row {} is left out as a second header", rows.number()));
+    }
     // A row of units may follow the header.
     if (std::ranges::none_of(header.cells(), names_a_label) || rows.cells().size() > header.cells().size())
       header = rows;

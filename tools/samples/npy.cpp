@@ -15,6 +15,8 @@ namespace nnc64::samples {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::string_view not_numbers =
+    "its elements are not plain numbers\n  help: save array.astype(numpy.float32)";
 constexpr size_t most_axes = 32;
 
 std::string type_code(graph::Type type) {
@@ -86,7 +88,18 @@ class Array {
     return code[0] == 'i' ? static_cast<double>(integer(index)) : static_cast<double>(bits(index));
   }
 
-  std::string code;  // such as f4
+  [[nodiscard]] bool is_text() const { return code == "U" || code == "S"; }
+
+  // A number in its shortest spelling, or a string in UTF-8.
+  [[nodiscard]] std::string text(size_t index) const {
+    if (!is_text()) return fmt::to_string(real(index));
+    const ByteView item = data_.subspan(place_of(index) * item_bytes_, item_bytes_);
+    std::string text(item.begin(), item.end());
+    if (code == "U") text = in_utf8(text, is_big_endian_ ? "UTF-32BE" : "UTF-32LE");
+    return text.substr(0, text.find('\0'));
+  }
+
+  std::string code;  // such as f4, or U or S for strings
   graph::Shape shape;
 
  private:
@@ -95,20 +108,31 @@ class Array {
                                           "u2", "u4", "u8", "f2", "f4", "f8"};
     const std::string_view type = value_of(header, "descr");
     if (type.size() > 4 && type[4] == type[0]) code = type.substr(2, 2);
-    if (std::ranges::count(codes, code) == 0) {
-      throw Error("its elements are not plain numbers\n  help: save array.astype(numpy.float32)");
+    if (type.size() > 4 && (type[2] == 'U' || type[2] == 'S')) {
+      uint16_t length = 0;
+      std::from_chars(&type[3], type.data() + type.size(), length);
+      code = type.substr(2, 1);
+      item_bytes_ = std::max<int>(length, 1) * (code == "U" ? 4 : 1);
+    } else if (std::ranges::count(codes, code) > 0) {
+      item_bytes_ = code[1] - '0';
+    } else {
+      throw Error("{}, or astype(str) for labels", not_numbers);
     }
-    item_bytes_ = code[1] - '0';
     is_big_endian_ = type[1] == '>';
     is_column_major_ = value_of(header, "fortran_order").starts_with("True");
     shape = parse_shape(value_of(header, "shape"));
   }
 
-  [[nodiscard]] uint64_t bits(size_t index) const {
+  [[nodiscard]] size_t place_of(size_t index) const {
     size_t place = is_column_major_ ? 0 : index;
     for (size_t axis = shape.size(); is_column_major_ && axis-- > 0; index /= shape[axis]) {
       place = place * shape[axis] + index % shape[axis];
     }
+    return place;
+  }
+
+  [[nodiscard]] uint64_t bits(size_t index) const {
+    const size_t place = place_of(index);
     uint64_t value = 0;
     for (int i = 0; i < item_bytes_; ++i) {
       value = value << 8 | data_[place * item_bytes_ + (is_big_endian_ ? i : item_bytes_ - 1 - i)];
@@ -145,10 +169,12 @@ void check_shape(const graph::Shape& shape, const Collector& collector) {
 void read_npy(ByteView file, Collector& collector) {
   const Array array(file);
   if (array.size() == 0) return;
+  if (array.is_text()) throw Error("{}", not_numbers);
   check_shape(array.shape, collector);
   for (size_t index = 0; index < array.size(); ++index) {
     try {
-      if (array.code == type_code(collector.next_edge().type)) {
+      const graph::Type type = collector.next_edge().type;
+      if (type != graph::Type::float32 && array.code == type_code(type)) {
         collector.add_quantized(array.integer(index));
       } else {
         collector.add_real(array.real(index));
@@ -157,6 +183,26 @@ void read_npy(ByteView file, Collector& collector) {
       throw Error("sample {}: {}", index / collector.values_per_sample() + 1, error.what());
     }
   }
+}
+
+bool npy_holds_samples(ByteView file, const Edges& edges) {
+  try {
+    const Array array(file);
+    check_shape(array.shape, Collector(edges));
+    return !array.is_text();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+LabelCells npy_labels(ByteView file) {
+  constexpr size_t most_cells = 16 * most_samples;
+  const Array array(file);
+  if (array.size() > most_cells) throw Error("the limit is {} values in a file of labels", most_cells);
+  LabelCells labels;
+  if (array.size() > 0 && !array.shape.empty()) labels.width = array.size() / array.shape[0];
+  for (size_t index = 0; index < array.size(); ++index) labels.cells.push_back(array.text(index));
+  return labels;
 }
 
 Bytes npy_file(const Edges& edges, const std::vector<Bytes>& samples) {

@@ -91,6 +91,11 @@ Bytes resized(const Pixels& picture, const apps::PictureShape& shape) {
 
 }  // namespace
 
+bool names_a_picture(const Path& path) {
+  const std::string extension = lower_case_extension(path);
+  return extension == ".png" || extension == ".jpg" || extension == ".jpeg" || extension == ".bmp";
+}
+
 void read_picture(ByteView file, std::optional<PixelRange> range, Collector& collector) {
   const Edges& edges = collector.edges();
   if (edges.size() != 1) throw Error("a picture is one input, but the model has {}", edges.size());
@@ -100,6 +105,7 @@ void read_picture(ByteView file, std::optional<PixelRange> range, Collector& col
     throw Error("the model's input, shaped {}, is not a picture\n  help: give its values as .npy or CSV",
                 graph::to_string(edge.shape));
   }
+  if (!range && edge.type == graph::Type::float32) range = PixelRange{};
   const double low = range ? range->low : edge.dequantize(lowest(edge.type));
   const double high = range ? range->high : edge.dequantize(highest(edge.type));
   const Bytes pixels =

@@ -15,18 +15,17 @@
 namespace nnc64::samples {
 namespace {
 
-enum class Format : uint8_t { raw, npy, csv, picture, unknown };
+enum class Format : uint8_t { raw, npy, npz, csv, picture, unknown };
 
 Format format_of(const Path& path) {
   const std::string extension = lower_case_extension(path);
   constexpr std::pair<std::string_view, Format> formats[] = {
-      {".bin", Format::raw},     {".npy", Format::npy},      {".csv", Format::csv},
-      {".tsv", Format::csv},     {".txt", Format::csv},      {".png", Format::picture},
-      {".jpg", Format::picture}, {".jpeg", Format::picture}, {".bmp", Format::picture}};
+      {".bin", Format::raw}, {".npy", Format::npy}, {".npz", Format::npz},
+      {".csv", Format::csv}, {".tsv", Format::csv}, {".txt", Format::csv}};
   for (const auto& [name, format] : formats) {
     if (extension == name) return format;
   }
-  return Format::unknown;
+  return names_a_picture(path) ? Format::picture : Format::unknown;
 }
 
 std::vector<Bytes> split_raw(ByteView file, size_t sample_size) {
@@ -49,10 +48,48 @@ std::vector<std::string> spelled_values(const Edges& edges, ByteView sample) {
   for (const graph::Edge& edge : edges) {
     for (int i = 0; i < edge.elements(); ++i) {
       const double value = values[texts.size()];
-      texts.push_back(edge.scale == 0 ? fmt::to_string(value) : fmt::to_string(static_cast<float>(value)));
+      texts.push_back(edge.scale == 0 && !edge.is_float ? fmt::to_string(value) : fmt::to_string(static_cast<float>(value)));
     }
   }
   return texts;
+}
+
+void collect_file(const Source& source, ByteView file, std::optional<PixelRange> pixel_range,
+                  Collector& collector) {
+  switch (format_of(source.file)) {
+    case Format::raw: collector.samples = split_raw(file, sample_bytes(collector.edges())); break;
+    case Format::npy: read_npy(file, collector); break;
+    case Format::npz: read_npz(file, source.array, collector); break;
+    case Format::csv: read_csv(plain_text(file), collector); break;
+    case Format::picture: read_picture(file, pixel_range, collector); break;
+    case Format::unknown:
+      throw Error(
+          "samples are read from .bin, .npy, .npz, .csv, .png, .jpg and .bmp files, and folders of pictures");
+  }
+}
+
+void collect(const Path& path, std::optional<PixelRange> pixel_range, Collector& collector) {
+  const Source source(path);
+  std::error_code left_to_read_file;
+  const bool is_folder = is_directory(path, left_to_read_file);
+  const Bytes file = is_folder ? Bytes() : read_file(source.file);
+  try {
+    if (collector.edges().empty()) throw Error("the model takes no input");
+    if (is_folder) {
+      read_picture_folder(path, pixel_range, collector);
+    } else {
+      collect_file(source, file, pixel_range, collector);
+    }
+    if (collector.samples.empty()) throw Error("it holds no samples");
+  } catch (const Error& error) {
+    throw Error("{}: {}", path.string(), error.what());
+  }
+}
+
+void print_warnings(const Path& path, const Collector& collector) {
+  for (const std::string& warning : collector.warnings) {
+    fmt::print(stderr, "{}: warning: {}\n", path.string(), warning);
+  }
 }
 
 }  // namespace
@@ -75,30 +112,54 @@ PixelRange parse_pixel_range(std::string_view text) {
 }
 
 std::vector<Bytes> read(const Path& path, const Edges& edges, std::optional<PixelRange> pixel_range) {
-  const Bytes file = read_file(path);
   Collector collector(edges);
-  try {
-    if (edges.empty()) throw Error("the model takes no input");
-    switch (format_of(path)) {
-      case Format::raw: collector.samples = split_raw(file, sample_bytes(edges)); break;
-      case Format::npy: read_npy(file, collector); break;
-      case Format::csv: read_csv(plain_text(file), collector); break;
-      case Format::picture: read_picture(file, pixel_range, collector); break;
-      case Format::unknown: throw Error("samples are read from .bin, .npy, .csv, .png, .jpg and .bmp files");
-    }
-    if (collector.samples.empty()) throw Error("it holds no samples");
-  } catch (const Error& error) {
-    throw Error("{}: {}", path.string(), error.what());
-  }
-  for (const std::string& warning : collector.warnings) {
-    fmt::print(stderr, "{}: warning: {}\n", path.string(), warning);
-  }
+  collect(path, pixel_range, collector);
+  print_warnings(path, collector);
   return std::move(collector.samples);
+}
+
+Labelled read_labelled(const std::vector<Path>& paths, const Path& labels_path, const Edges& inputs,
+                       const Edges& outputs, const std::vector<std::string>& class_names,
+                       std::optional<PixelRange> pixel_range) {
+  Labelled result{.labels = {.class_names = class_names}};
+  LabelCells found;
+  for (const Path& path : paths) {
+    Collector collector(inputs, labels_path.empty());
+    collect(path, pixel_range, collector);
+    print_warnings(path, collector);
+    std::ranges::move(collector.samples, std::back_inserter(result.samples));
+    std::ranges::move(collector.labels.cells, std::back_inserter(found.cells));
+    found.width = std::max(found.width, collector.labels.width);
+  }
+  if (!labels_path.empty()) {
+    const LabelCells given = read_label_cells(labels_path, result.samples.size(), outputs.front());
+    try {
+      result.labels = interpreted(given, outputs.front(), class_names);
+    } catch (const Error& error) {
+      throw Error("{}: {}", labels_path.string(), error.what());
+    }
+  } else if (!found.cells.empty()) {
+    // Nobody asked for these labels, so the samples are good without them.
+    try {
+      if (found.cells.size() != result.samples.size() * found.width) throw Error("only some samples have one");
+      result.labels = interpreted(found, outputs.front(), class_names);
+    } catch (const Error& error) {
+      fmt::print(stderr, "{}: warning: the labels are not used: {}\n", paths.front().string(), error.what());
+    }
+  }
+  return result;
+}
+
+std::vector<std::string> read_input_names(const Path& path, const Edges& inputs) {
+  if (format_of(path) != Format::csv) return {};
+  Collector collector(inputs);
+  collect(path, {}, collector);
+  return std::move(collector.value_names);
 }
 
 void check_output_format(const Path& path, const Edges& outputs) {
   const Format format = format_of(path);
-  if (format == Format::picture || format == Format::unknown) {
+  if (format != Format::raw && format != Format::npy && format != Format::csv) {
     throw UsageError("cannot write {}: results are written as .bin, .npy or .csv", path.string());
   }
   if (path.has_parent_path() && !is_directory(path.parent_path())) {

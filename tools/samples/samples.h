@@ -24,9 +24,34 @@ struct PixelRange {
 // The value of --pixel-range, LOW,HIGH. Throws UsageError.
 PixelRange parse_pixel_range(std::string_view text);
 
-// One or more samples from .bin, .npy, CSV, PNG, JPEG or BMP. `edges` are the inputs, or the outputs for a
-// file of expected results. Errors name the file.
+// One or more samples from .bin, .npy, .npz, CSV, PNG, JPEG, BMP or a folder of pictures. `edges` are the
+// inputs, or the outputs for a file of expected results; a float model's have the type float32. Errors name
+// the file.
 std::vector<Bytes> read(const Path& path, const Edges& edges, std::optional<PixelRange> pixel_range = {});
+
+// The right answer to each sample. Both kinds are empty if there are no labels.
+struct Labels {
+  std::vector<size_t> classes;
+  std::vector<std::vector<double>> targets;  // of a regression: the first output's real values
+  std::vector<std::string> class_names;      // as given, or as the labels spell them; may be empty
+
+  [[nodiscard]] bool empty() const { return classes.empty() && targets.empty(); }
+};
+
+struct Labelled {
+  std::vector<Bytes> samples;
+  Labels labels;
+};
+
+// The samples of all `paths` in turn. Their labels come from `labels_path` or, if that is empty, from a CSV's
+// label column, a .npz's labels or the names of picture folders. Without `class_names`, names are numbered in
+// sorted order.
+Labelled read_labelled(const std::vector<Path>& paths, const Path& labels_path, const Edges& inputs,
+                       const Edges& outputs, const std::vector<std::string>& class_names = {},
+                       std::optional<PixelRange> pixel_range = {});
+
+// What a CSV's header calls each value of a sample. Empty for other files, and for a CSV with no such header.
+std::vector<std::string> read_input_names(const Path& path, const Edges& inputs);
 
 // One name for each class of the model's first output. Errors name the file.
 std::vector<std::string> read_class_names(const Path& path, const Edges& outputs);

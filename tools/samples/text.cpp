@@ -8,20 +8,6 @@
 namespace nnc64::samples {
 namespace {
 
-std::string from_utf16(std::string text) {
-  std::string result(2 * text.size(), '\0');
-  char* from = text.data();
-  char* to = result.data();
-  size_t from_left = text.size();
-  size_t to_left = result.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  iconv(converter, &from, &from_left, &to, &to_left);
-  iconv_close(converter);
-  if (from_left != 0) throw Error("its UTF-16 is damaged\n  help: save it as UTF-8");
-  result.resize(result.size() - to_left);
-  return result;
-}
-
 std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
   for (size_t at = 0; (at = text.find(from)) != std::string_view::npos;
@@ -33,9 +19,23 @@ std::string replaced(std::string_view text, std::string_view from, std::string_v
 
 }  // namespace
 
+std::string in_utf8(std::string text, const char* encoding) {
+  std::string result(2 * text.size(), '\0');
+  char* from = text.data();
+  char* to = result.data();
+  size_t from_left = text.size();
+  size_t to_left = result.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  iconv(converter, &from, &from_left, &to, &to_left);
+  iconv_close(converter);
+  if (from_left != 0) throw Error("its {} is damaged\n  help: save it as UTF-8", encoding);
+  result.resize(result.size() - to_left);
+  return result;
+}
+
 std::string plain_text(ByteView file) {
   std::string text(file.begin(), file.end());
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) text = from_utf16(text);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) text = in_utf8(text, "UTF-16");
   if (text.find('\0') != std::string::npos) {
     throw Error("it is not text: it has zero bytes\n  help: save it as UTF-8 text, or as \"CSV UTF-8\"");
   }
