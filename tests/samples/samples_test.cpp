@@ -217,7 +217,8 @@ TEST_F(Files, AJpegIsTurnedAsItsOrientationSays) {
   for (char orientation = 1; orientation <= 8; ++orientation) {
     for (const std::string& tiff : {"MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0"s + orientation + "\0\0"s,
                                     "II*\0\x08\0\0\0\1\0\x12\1\3\0\1\0\0\0"s + orientation + "\0\0\0"s}) {
-      const Path file = saved("b.jpg", std::string(jpeg).insert(2, "\xff\xfe\0\4hi\xff\xe1\0\036Exif\0\0"s + tiff));
+      const Path file =
+          saved("b.jpg", std::string(jpeg).insert(2, "\xff\xfe\0\4hi\xff\xe1\0\036Exif\0\0"s + tiff));
       const auto pixels = real_values(halves({8, 8}), read(file, halves({8, 8}), PixelRange{0, 5}).at(0));
       std::string found;
       for (const int corner : {0, 7, 56, 63}) found += fmt::format("{:.0f}", pixels[corner]);
@@ -241,9 +242,8 @@ TEST_F(Files, ClassNames) {
   EXPECT_EQ(read_class_names(saved("c.txt", "[noise]\n[silence]"), halves({2})).at(0), "[noise]");
   EXPECT_TRUE(refuses([&] { read_class_names(saved("c.txt", "a\nb\nc"), halves({2})); },
                       "3 class names, but the model has 2"));
-  for (const char* text :
-       {R"({"1": "a", "2": "b"})", R"({"0": ["n1", "a"], "1": ["n2", "b"]})", "{'a', 'b'}",
-        R"({"0": "a", "0": "b", "1": "c"})"}) {
+  for (const char* text : {R"({"1": "a", "2": "b"})", R"({"0": ["n1", "a"], "1": ["n2", "b"]})", "{'a', 'b'}",
+                           R"({"0": "a", "0": "b", "1": "c"})"}) {
     EXPECT_TRUE(refuses([&] { read_class_names(saved("c.txt", text), halves({2})); }, "does not pair"))
         << text;
   }
@@ -260,7 +260,9 @@ using Classes = std::vector<size_t>;
 using Names = std::vector<std::string>;
 
 TEST_F(Files, ACsvsHeaderNamesTheValues) {
-  const auto names = [&](std::string_view text) { return read_input_names(saved("a.csv", text), halves({2})); };
+  const auto names = [&](std::string_view text) {
+    return read_input_names(saved("a.csv", text), halves({2}));
+  };
   EXPECT_EQ(names("Wines\nid,alcohol,\"ash, g\",class\n1,2,3,4\n"), (Names{"alcohol", "ash, g"}));
   EXPECT_EQ(names("1,2\n"), Names{});
   EXPECT_EQ(names(",0,1\n0,1,2\n"), Names{});
@@ -280,10 +282,10 @@ TEST_F(Files, EverySpellingOfLabelsGivesTheSameClasses) {
   };
   const Classes expected{2, 0, 1, 2};
   for (const char* text :
-       {"2\n0\n1\n2", "\ufeff2\r\n0\r\n\r\n1\r\n2\r\n", "digit\n2\n0\n1\n2\n", "2.0e+00\n0.0\n1.0\n2.0\n", "2, 0, 1, 2\n",
-        "[2 0\n 1 2]\n", "['sea dog', 'ant', 'bee', 'sea dog']", "sea dog\nant\n\"bee\"\nsea dog;;\n", "3\n1\n2\n3\n",
-        "Label\nc\na\nb\nc\n", "file;label\na;2\nb;0\nc;1\nd;2\n", ",0\n0,2\n1,0\n2,1\n3,2\n",
-        "0,0,1\n1,0,0\n0,1,0\n0,0,1\n"}) {
+       {"2\n0\n1\n2", "\ufeff2\r\n0\r\n\r\n1\r\n2\r\n", "digit\n2\n0\n1\n2\n", "2.0e+00\n0.0\n1.0\n2.0\n",
+        "2, 0, 1, 2\n", "[2 0\n 1 2]\n", "['sea dog', 'ant', 'bee', 'sea dog']",
+        "sea dog\nant\n\"bee\"\nsea dog;;\n", "3\n1\n2\n3\n", "Label\nc\na\nb\nc\n",
+        "file;label\na;2\nb;0\nc;1\nd;2\n", ",0\n0,2\n1,0\n2,1\n3,2\n", "0,0,1\n1,0,0\n0,1,0\n0,0,1\n"}) {
     EXPECT_EQ(classes("y.txt", text), expected) << text;
   }
   EXPECT_EQ(classes("y.npy", npy("|u1", "(4, 1)", "\2\0\1\2"s)), expected);
@@ -299,7 +301,11 @@ TEST_F(Files, EverySpellingOfLabelsGivesTheSameClasses) {
     const std::string file = text;
     EXPECT_TRUE(refuses([&] { classes("y.txt", file); }, words));
   }
-  EXPECT_TRUE(refuses([&] { classes("y.txt", "a\nb\nd\nc", {"a", "b", "c"}); }, "sample 3, \"d\", is not one of"));
+  EXPECT_TRUE(refuses(
+      [&] {
+        classes("y.txt", "a\nb\nd\nc", {"a", "b", "c"});
+      },
+      "sample 3, \"d\", is not one of"));
 }
 
 TEST_F(Files, LabelsComeFromACsvsColumn) {
@@ -308,7 +314,8 @@ TEST_F(Files, LabelsComeFromACsvsColumn) {
   };
   EXPECT_EQ(labels("id,label,x,y\n7,1,2,3\n8,0,2,3\n", 2).classes, (Classes{1, 0}));
   EXPECT_EQ(labels("2024-05-01,1,2,dog\n2024-05-02,3,4,cat\n", 1).class_names, (Names{"cat", "dog"}));
-  EXPECT_EQ(labels("x,y,target\n1,2,0.5\n3,4,7\n", 1).targets, (std::vector<std::vector<double>>{{0.5}, {7}}));
+  EXPECT_EQ(labels("x,y,target\n1,2,0.5\n3,4,7\n", 1).targets,
+            (std::vector<std::vector<double>>{{0.5}, {7}}));
   EXPECT_TRUE(labels("id,x,y\n0,1,2\n1,3,4\n", 2).empty());
 }
 
@@ -336,7 +343,8 @@ TEST_F(Files, AnNpzGivesTheArrayThatFitsAndItsLabels) {
   const auto npz = [&](const std::vector<std::pair<std::string, std::string>>& arrays) {
     zip_t* archive = zip_open((folder_ / "a.npz").c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
     for (const auto& [name, file] : arrays) {
-      zip_file_add(archive, (name + ".npy").c_str(), zip_source_buffer(archive, file.data(), file.size(), 0), 0);
+      zip_file_add(archive, (name + ".npy").c_str(), zip_source_buffer(archive, file.data(), file.size(), 0),
+                   0);
     }
     zip_close(archive);
     return folder_ / "a.npz";
@@ -350,7 +358,9 @@ TEST_F(Files, AnNpzGivesTheArrayThatFitsAndItsLabels) {
   };
   check(npz({{"arr_0", x}, {"arr_1", y}}));
   check(npz({{"labels", y}, {"X", x}, {"mean", npy("|i1", "(3,)", "123")}}));
-  const Path split = npz({{"x_train", npy("|i1", "(1, 2)", "12")}, {"x_test", x}, {"y_test", y},
+  const Path split = npz({{"x_train", npy("|i1", "(1, 2)", "12")},
+                          {"x_test", x},
+                          {"y_test", y},
                           {"y_train", npy("|i1", "(1,)", "\1")}});
   check(split.string() + ":x_test");
   EXPECT_TRUE(refuses([&] { read(split, halves({2})); }, "as in FILE.npz:x_train"));

@@ -46,10 +46,12 @@ bool is_heading(const Rows& row, size_t values_per_sample) {
   if (is_meant_as_number(cells[0]) || cells.size() == values_per_sample || numbers >= values_per_sample) {
     return false;
   }
-  // A title may hold a number or two. A row that is half numbers, and as wide as the next, is a faulty sample.
+  // A title may hold a number or two. A row that is half numbers, and as wide as the next, is a faulty
+  // sample.
   Rows below = row;
   const bool is_as_wide_as_next = !below.next() || below.end_column() == row.end_column();
-  return has_label || cells.size() < values_per_sample || 2 * numbers < values_per_sample || !is_as_wide_as_next;
+  return has_label || cells.size() < values_per_sample || 2 * numbers < values_per_sample ||
+         !is_as_wide_as_next;
 }
 
 // The columns that the samples take, labels included.
@@ -107,7 +109,8 @@ class DecimalMarks {
 
 // If the first sample has too many cells, the columns that are labels: by their header, or since no row has a
 // number there. None unless that leaves just what the model takes.
-std::set<size_t> label_columns(const Rows& header, const Rows& first, Extent extent, size_t values_per_sample) {
+std::set<size_t> label_columns(const Rows& header, const Rows& first, Extent extent,
+                               size_t values_per_sample) {
   if (extent.size() <= values_per_sample) return {};
   std::set<size_t> named;
   std::set<size_t> labels;
@@ -133,7 +136,8 @@ std::set<size_t> label_columns(const Rows& header, const Rows& first, Extent ext
   return labels;
 }
 
-// Of the columns that are left out, the one with the right answers: by its header, or else the last with words.
+// Of the columns that are left out, the one with the right answers: by its header, or else the last with
+// words.
 std::optional<size_t> answer_column(const Rows& header, const Rows& first, const std::set<size_t>& left_out) {
   std::optional<size_t> found;
   for (const size_t column : left_out) {

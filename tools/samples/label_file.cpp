@@ -71,7 +71,8 @@ LabelCells whole_lines(std::string_view text, size_t count) {
 
 // As Python prints a list, or all on one line.
 LabelCells listed(std::string text) {
-  std::ranges::replace_if(text, [](char c) { return c == '[' || c == ']' || c == '\n'; }, ' ');
+  std::ranges::replace_if(
+      text, [](char c) { return c == '[' || c == ']' || c == '\n'; }, ' ');
   std::ranges::replace(text, '\'', '"');
   Rows rows(text, text.find(',') == std::string::npos ? ' ' : ',');
   rows.next();

@@ -36,8 +36,10 @@ std::optional<std::vector<double>> as_numbers(const LabelCells& labels) {
   }
   if (!first_word) return numbers;
   if (labels.width == 1 && 2 * numbers.size() <= labels.cells.size()) return {};
-  throw Error("the label of sample {}, \"{}\", is not a number like the others\n  help: if they are names, list "
-              "them with --classes", *first_word / labels.width + 1, printable(labels.cells[*first_word]));
+  throw Error(
+      "the label of sample {}, \"{}\", is not a number like the others\n  help: if they are names, list "
+      "them with --classes",
+      *first_word / labels.width + 1, printable(labels.cells[*first_word]));
 }
 
 // The place of each label in `names`, or the first sample whose label isn't there.
@@ -96,7 +98,8 @@ Labels from_numbers(const std::vector<double>& numbers, const graph::Edge& outpu
 
   // Such as 1, 2 and 3, or -1 and 1.
   const std::set<double> distinct(numbers.begin(), numbers.end());
-  if (distinct.size() == classes && std::ranges::all_of(distinct, [](double n) { return n == std::trunc(n); })) {
+  if (distinct.size() == classes &&
+      std::ranges::all_of(distinct, [](double n) { return n == std::trunc(n); })) {
     Names cells;
     Names names;
     for (const double number : numbers) cells.push_back(fmt::format("{}", number + 0));
@@ -105,7 +108,8 @@ Labels from_numbers(const std::vector<double>& numbers, const graph::Edge& outpu
   }
   if (classes && output.elements() == 1) return from_rows(numbers, 1);
   throw Error(
-      "the label of sample {}, {}, is not a class number from 0{}\n  help: if the labels are names, list them "
+      "the label of sample {}, {}, is not a class number from 0{}\n  help: if the labels are names, list "
+      "them "
       "in the model's order with --classes",
       stranger - numbers.begin() + 1, *stranger, classes ? fmt::format(" to {}", *classes - 1) : "");
 }

@@ -83,7 +83,9 @@ std::set<std::string> words_of(std::string_view name) {
   return words;
 }
 
-bool is_label_word(const std::string& word) { return word == "y" || word == "targets" || names_the_answer(word); }
+bool is_label_word(const std::string& word) {
+  return word == "y" || word == "targets" || names_the_answer(word);
+}
 
 // numpy.savez(file, x, y) calls them arr_0 and arr_1.
 bool holds_labels(const Member& member, const Members& all) {
@@ -116,7 +118,8 @@ const Member& samples_in(const Members& members, const Edges& edges) {
   if (others.size() == 1) return *others[0];
   if (fitting.size() == 1) return *fitting[0];
   throw Error(
-      "{} of its arrays, {}, has the shape of the model's input\n  help: name the one that you mean, as in FILE.npz:{}",
+      "{} of its arrays, {}, has the shape of the model's input\n  help: name the one that you mean, as in "
+      "FILE.npz:{}",
       fitting.empty() ? "none" : "more than one", names_of(members),
       printable(fitting.empty() ? members[0].name : fitting[0]->name));
 }
@@ -188,7 +191,9 @@ void read_npz(ByteView file, const std::string& choice, Collector& collector) {
 LabelCells npz_labels(ByteView file, const std::string& choice) {
   const Members members = unpacked(file);
   if (!choice.empty()) return npy_labels(chosen(members, choice).file);
-  const auto is_labels = [&](const Member& member) { return members.size() == 1 || holds_labels(member, members); };
+  const auto is_labels = [&](const Member& member) {
+    return members.size() == 1 || holds_labels(member, members);
+  };
   if (std::ranges::count_if(members, is_labels) != 1) {
     throw Error("it has the arrays {}\n  help: name the one with the labels, as in FILE.npz:{}",
                 names_of(members), printable(members.back().name));

@@ -54,9 +54,9 @@ void read_picture_folder(const Path& folder, std::optional<PixelRange> range, Co
   }
   if (listing.pictures.empty()) throw Error("the folder holds no PNG, JPEG or BMP picture");
   if (!listing.others.empty()) {
-    collector.warnings.push_back(fmt::format("files other than PNG, JPEG and BMP are left out: {}, such as {}",
-                                             listing.others.size(),
-                                             printable(std::ranges::min(listing.others).string())));
+    collector.warnings.push_back(
+        fmt::format("files other than PNG, JPEG and BMP are left out: {}, such as {}", listing.others.size(),
+                    printable(std::ranges::min(listing.others).string())));
   }
   for (const Path& picture : listing.pictures) {
     try {

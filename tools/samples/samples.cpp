@@ -19,9 +19,9 @@ enum class Format : uint8_t { raw, npy, npz, csv, picture, unknown };
 
 Format format_of(const Path& path) {
   const std::string extension = lower_case_extension(path);
-  constexpr std::pair<std::string_view, Format> formats[] = {
-      {".bin", Format::raw}, {".npy", Format::npy}, {".npz", Format::npz},
-      {".csv", Format::csv}, {".tsv", Format::csv}, {".txt", Format::csv}};
+  constexpr std::pair<std::string_view, Format> formats[] = {{".bin", Format::raw}, {".npy", Format::npy},
+                                                             {".npz", Format::npz}, {".csv", Format::csv},
+                                                             {".tsv", Format::csv}, {".txt", Format::csv}};
   for (const auto& [name, format] : formats) {
     if (extension == name) return format;
   }
@@ -48,7 +48,8 @@ std::vector<std::string> spelled_values(const Edges& edges, ByteView sample) {
   for (const graph::Edge& edge : edges) {
     for (int i = 0; i < edge.elements(); ++i) {
       const double value = values[texts.size()];
-      texts.push_back(edge.scale == 0 && !edge.is_float ? fmt::to_string(value) : fmt::to_string(static_cast<float>(value)));
+      texts.push_back(edge.scale == 0 && !edge.is_float ? fmt::to_string(value)
+                                                        : fmt::to_string(static_cast<float>(value)));
     }
   }
   return texts;
@@ -141,7 +142,8 @@ Labelled read_labelled(const std::vector<Path>& paths, const Path& labels_path, 
   } else if (!found.cells.empty()) {
     // Nobody asked for these labels, so the samples are good without them.
     try {
-      if (found.cells.size() != result.samples.size() * found.width) throw Error("only some samples have one");
+      if (found.cells.size() != result.samples.size() * found.width)
+        throw Error("only some samples have one");
       result.labels = interpreted(found, outputs.front(), class_names);
     } catch (const Error& error) {
       fmt::print(stderr, "{}: warning: the labels are not used: {}\n", paths.front().string(), error.what());
