@@ -377,6 +377,31 @@ TEST(AgainstVice, ReuTransfersOfEveryKind) {
   }
 }
 
+// Fetches and stores across the ends of banks, and logs the bytes and the registers that each leaves.
+TEST(AgainstVice, ReuAddressesWrapAlikeInEverySize) {
+  NNC64_NEEDS_VICE();
+  Text code;
+  const auto transfer = [&](int command, int c64, int reu) {
+    const std::array settings{c64, c64 >> 8, reu, reu >> 8, reu >> 16, 16, 0};
+    for (size_t i = 0; i < settings.size(); ++i) code("lda #{}\nsta $df02+{}", settings[i] & 255, i);
+    code("lda #{}\nsta $df01\nldx #4\n: lda $df00,x\njsr log\ninx\ncpx #7\nbne :-", command);
+  };
+  for (size_t kilobytes = 128; kilobytes <= 16384; kilobytes *= 2) {
+    SCOPED_TRACE(kilobytes);
+    code = {};
+    int c64 = 0x8000;
+    for (const int bank : {1, 2, 4, 8, 9, 16, 24, 32, 128, 256}) {
+      // A 256 KB unit has nothing in banks 4 to 7, and what is read there is not defined.
+      if (kilobytes == 256 && bank % 4 == 0) continue;
+      const int end = bank << 16;
+      transfer(0x91, c64 += 16, end - 8);
+      transfer(0x90, 0xa000 + bank, end - 5);
+      for (const int start : {end - 16, end, end - 0x80000, 0}) transfer(0x91, c64 += 16, start);
+    }
+    expect_same_as_vice(code.str(), {.reu = random_bytes(kilobytes << 10)});
+  }
+}
+
 TEST(AgainstVice, EasyFlashBanksAndModes) {
   NNC64_NEEDS_VICE();
   Text code;

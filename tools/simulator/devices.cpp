@@ -267,6 +267,7 @@ bool Reu::move_byte(Bus& bus, uint64_t now) {
 uint64_t Reu::transfer(Bus& bus, uint64_t now) {
   // The controller counts 19 bits. Larger units latch the rest, so a transfer wraps within its 512 KB.
   constexpr uint32_t counted = 512 * reu::kb - 1;
+  const size_t wrap = memory.size() == 128 * reu::kb ? memory.size() : counted + 1;
   const int byte_cycles = (command_ & 3) == reu::swap ? 2 : 1;
   command_ = (command_ & ~reu::execute) | reu::at_once;
   uint64_t cycles = 0;
@@ -275,7 +276,8 @@ uint64_t Reu::transfer(Bus& bus, uint64_t now) {
     const bool same = move_byte(bus, now + cycles);
     if (!(address_control_ & reu::fixed_c64_address)) ++counters_.c64_address;
     if (!(address_control_ & reu::fixed_reu_address)) {
-      counters_.reu_address = (counters_.reu_address & ~counted) | ((counters_.reu_address + 1) & counted);
+      const uint32_t next = (counters_.reu_address & counted) + 1;
+      counters_.reu_address = (counters_.reu_address & ~counted) | (next == wrap ? 0 : next & counted);
     }
     const bool last = counters_.length == 1;
     if (!last) counters_.length = (counters_.length - 1) & 0xffff;
