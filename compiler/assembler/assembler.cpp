@@ -13,10 +13,15 @@ void read_needed_runtime(Listing& listing) {
   while (next < listing.symbols.size()) read_definition(listing, listing.symbols[next++]);
 }
 
+File resident_file(const Source& source) {
+  return {.name = source.name, .text = source.text, .binaries = source.binaries};
+}
+
 void read_overlay(Listing& listing, const Overlay& overlay) {
   const int code_block = resident_blocks + static_cast<int>(listing.origins.size());
   const bool split = !overlay.rodata_origin.empty();
-  read(listing, {overlay.source.name, overlay.source.text, code_block, split ? code_block + 1 : code_block});
+  read(listing, {overlay.source.name, overlay.source.text, code_block, split ? code_block + 1 : code_block,
+                 false, overlay.source.binaries});
   for (const std::string* origin : {&overlay.origin, split ? &overlay.rodata_origin : &overlay.origin}) {
     listing.origins.push_back(read_expression(listing, {"the origin of " + overlay.source.name, *origin}));
   }
@@ -24,7 +29,7 @@ void read_overlay(Listing& listing, const Overlay& overlay) {
 
 void read_input(Listing& listing) {
   const Input& input = listing.input;
-  for (const Source& source : input.sources) read(listing, {source.name, source.text});
+  for (const Source& source : input.sources) read(listing, resident_file(source));
   for (const Overlay& overlay : input.overlays) read_overlay(listing, overlay);
   for (const Export& entry : input.exports) read_expression(listing, {"an export", entry.label});
   read_needed_runtime(listing);
@@ -89,6 +94,9 @@ Size size_of_file(Listing& listing, int file) {
   for (const File& other : listing.files) {
     if (other.is_runtime && &other != &listing.files[file]) size.runtime_files.insert(other.name);
   }
+  for (const Symbol& symbol : listing.symbols) {
+    if (symbol.kind == Symbol::Kind::undefined) size.imports.insert(symbol.name);
+  }
   return size;
 }
 
@@ -139,11 +147,11 @@ Image Object::link(Addresses addresses) const {
 std::string Object::ca65_source() const { return print_ca65(*listing_); }
 std::string Object::llvm_mos_source() const { return print_llvm_mos(*listing_); }
 
-Size Ruler::measure(std::string_view source) {
+Size Ruler::measure(const Source& source) {
   Listing listing;
   read(listing, {"equates", equates_});
   const int file = static_cast<int>(listing.files.size());
-  read(listing, {"kernel", source});
+  read(listing, resident_file(source));
   return size_of_file(listing, file);
 }
 

@@ -7,7 +7,7 @@
 //   equates      `name = expression`; they may refer forwards
 //   expressions  12 $0c %1100 'c' * and parentheses, with these operators, tightest first:
 //                unary - ~ < >      * / .mod & ^ << >>      + - |      = <> < > <= >=      &&      ||      !
-//   data         .byte (strings stay ASCII)  .word  .dword  .res count[, fill]
+//   data         .byte (strings stay ASCII)  .word  .dword  .res count[, fill]  .incbin number
 //   control      .if .elseif .else .endif    .repeat count[, name] .endrepeat    .assert test, error, "text"
 //                A count or a condition uses only equates that stand before it, or in a runtime file.
 //   chunks       Each `.segment "CODE"`, "RODATA", "BSS", "CODE_INPAGE" or "RODATA_INPAGE" starts a chunk
@@ -38,6 +38,7 @@ namespace nnc64::assembler {
 struct Source {
   std::string name;  // for messages
   std::string text;
+  std::vector<Bytes> binaries;  // `.incbin 0` inserts the first
 };
 
 // Code and data that stay outside the initialised block, to be fetched from an REU or seen in a cartridge.
@@ -126,6 +127,7 @@ struct Size {
   int overlay_rodata_bytes = 0;  // likewise
   // Every file that it pulls in, directly or not, by its path below runtime6502/.
   std::set<std::string> runtime_files;
+  std::set<std::string> imports;  // the names that it uses and nothing defines
 };
 
 // Sizes up pieces of source without encoding them. A name that nothing defines counts as an address.
@@ -135,7 +137,7 @@ class Ruler {
   // `compact_runtime`.
   explicit Ruler(std::string equates) : equates_(std::move(equates)) {}
 
-  Size measure(std::string_view source);
+  Size measure(const Source& source);
   // The size of one of `Size::runtime_files`.
   const Size& runtime_file(const std::string& path);
 

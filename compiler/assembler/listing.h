@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -26,6 +27,7 @@ struct File {
   int code_block = 0;
   int rodata_block = 0;
   bool is_runtime = false;
+  std::span<const Bytes> binaries;
 };
 
 struct Place {

@@ -169,6 +169,7 @@ class Reader {
     if (name == ".byte") return data(1);
     if (name == ".word" || name == ".addr") return data(2);
     if (name == ".dword") return data(4);
+    if (name == ".incbin") return binary();
     if (name == ".res") return reserve();
     if (name == ".segment") return segment();
     if (name == ".align") return align();
@@ -229,6 +230,12 @@ class Reader {
       }
     }
     add({.kind = Kind::literal, .size = 1, .argument = position});
+  }
+
+  void binary() {
+    const size_t number = count();
+    if (number >= file_.binaries.size()) throw Error("there is no binary {}", number);
+    for (const uint8_t byte : file_.binaries[number]) literal(byte);
   }
 
   void reserve() {

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "compiler/emit/parts.h"
+#include "compiler/fixed/steps.h"
 #include "compiler/plan/sources.h"
-#include "compiler/plan/steps.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::emit {
@@ -19,9 +19,9 @@ std::set<std::string> memory_for_c(const plan::Plan& plan) {
   std::set<std::string> labels;
   for (size_t step = 0; step < plan.steps.size(); ++step) {
     const kernels::Kernel& kernel = *plan.steps[step].kernel;
-    if (kernel.c_source.empty()) continue;
+    if (kernel.c == std::nullopt) continue;
     if (plan::mentions(kernel, "workspace")) labels.insert("workspace");
-    for (const int buffer : plan::buffers_of(plan.program.steps[step])) {
+    for (const int buffer : fixed::buffers_of(plan.program.steps[step])) {
       if (plan::mentions(kernel, plan::buffer_label(buffer))) labels.insert(plan::buffer_label(buffer));
     }
   }
@@ -71,7 +71,7 @@ class CWriter {
     for (int index = 0; index < std::ssize(plan_.steps); ++index) {
       const plan::PlannedStep& step = plan_.steps[index];
       if (!step.loads.empty()) declare(fmt::format("load{}", index));
-      text_("{} void {}(void);", step.kernel->c_source.empty() ? "ASSEMBLY" : "OWN_SYMBOL",
+      text_("{} void {}(void);", step.kernel->c == std::nullopt ? "ASSEMBLY" : "OWN_SYMBOL",
             step_symbol(name_, index));
       if (!step.stores.empty()) declare(fmt::format("store{}", index));
     }
@@ -84,9 +84,9 @@ class CWriter {
     for (const std::string& label : memory_for_c(plan_)) text_("extern unsigned char {}[];", label);
     for (int index = 0; index < std::ssize(plan_.steps); ++index) {
       const plan::PlannedStep& step = plan_.steps[index];
-      if (step.kernel->c_source.empty()) continue;
+      if (step.kernel->c == std::nullopt) continue;
       text_("\n#define {} {}", step.label, step_symbol(name_, index));
-      text_.append(step.kernel->c_source);
+      text_.append(step.kernel->c->source);
     }
   }
 
@@ -155,7 +155,7 @@ class CWriter {
       text_("{}/* op {}: {} */", indent_, named.operator_index, harmless(named.name));
     }
     if (!step.loads.empty()) call(fmt::format("load{}", index));
-    text_("{}{}(); /* {} */", indent_, step_symbol(name_, index), step.kernel->name);
+    text_("{}{}(); /* {} */", indent_, step_symbol(name_, index), step.kernel->method);
     if (!step.stores.empty()) call(fmt::format("store{}", index));
     cycles_so_far_ += step.cycles;
   }

@@ -47,7 +47,7 @@ Input exported_code(const plan::Plan& plan, const Settings& settings) {
     code.exports.push_back({label, settings.name + "_" + label});
   for (int index = 0; index < std::ssize(plan.steps); ++index) {
     const plan::PlannedStep& step = plan.steps[index];
-    if (step.kernel->c_source.empty() && !step.overlay)
+    if (step.kernel->c == std::nullopt && !step.overlay)
       code.exports.push_back({step.label, step_symbol(settings.name, index)});
   }
   return code;

@@ -1,14 +1,13 @@
 // The linked assembly that switches banks and fetches steps.
 
 #include "compiler/emit/parts.h"
-#include "compiler/plan/pages.h"
+#include "compiler/support/pages.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::emit {
 namespace {
 
 using plan::Memory;
-using plan::page_bytes;
 
 // What reu_check computes.
 uint32_t reu_sum(const Bytes& image) {
@@ -136,7 +135,7 @@ class Gateways {
     if (plan_.memory == Memory::reu) return dma("reu_fetch", address, image_offset, bytes);
     const int source = plan::cartridge_window + image_offset % plan::cartridge_bank_bytes;
     text_("        jsr easyflash_copy\n        .byte {}, ${:02x}, ${:02x}, {}", bank_of(image_offset),
-          source / page_bytes, address / page_bytes, plan::page_up(bytes) / page_bytes);
+          source / page_bytes, address / page_bytes, page_up(bytes) / page_bytes);
   }
 
   void fetch(const plan::Overlay& overlay) { fetch(overlay.address, overlay.image_offset, overlay.bytes); }

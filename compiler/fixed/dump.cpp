@@ -66,6 +66,14 @@ void describe(Text& text, const Depthwise& depthwise) {
   text("  {} = sums {}", describe(depthwise.output), describe(depthwise.requantization));
 }
 
+void describe(Text& text, const Copy& copy) {
+  const auto side = [](const Access& access, const std::optional<Access>& displacement) {
+    return describe(access) + (displacement ? " displaced by " + describe(*displacement) : "");
+  };
+  text("copy {}, {} bytes\n  {} = {}", listed(copy.loops), copy.bytes,
+       side(copy.output, copy.output_displacement), side(copy.input, copy.input_displacement));
+}
+
 void describe(Text& text, const char* kind, const std::vector<TensorPlace>& places) {
   for (const TensorPlace& place : places) {
     text("{}: tensor {}, {} bytes at b{}+{}", kind, place.tensor, place.bytes, place.buffer, place.offset);
@@ -85,8 +93,8 @@ std::string dump(const Program& program) {
   Text text;
   for (size_t index = 0; index < program.buffers.size(); ++index) {
     const Buffer& buffer = program.buffers[index];
-    text("b{}: {} {} bytes, {}", index, buffer.bytes, roles.at(static_cast<size_t>(buffer.role)),
-         harmless(buffer.name));
+    text("b{}: {} {} bytes{}, {}", index, buffer.bytes, roles.at(static_cast<size_t>(buffer.role)),
+         buffer.is_in_reu ? " in the REU" : "", harmless(buffer.name));
   }
   describe(text, "input", program.inputs);
   describe(text, "output", program.outputs);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "compiler/fixed/arithmetic.h"
+#include "compiler/fixed/steps.h"
 #include "compiler/support/error.h"
 #include "compiler/support/text.h"
 
@@ -274,25 +275,37 @@ void Interpreter::execute(const Depthwise& depthwise) {
   });
 }
 
+// Bytes that nothing wrote may be copied, and stay unwritten.
+void Interpreter::execute(const Copy& copy) {
+  std::vector<int> index(copy.loops.size());
+  const auto start = [&](const Access& access, const std::optional<Access>& further) {
+    const int64_t offset = access.offset + displacement(access, index) +
+                           (further ? load(*further, displacement(*further, index)) : 0);
+    check_bounds(access.buffer, offset, copy.bytes);
+    return offset;
+  };
+  for_each_index(copy.loops, index, 0, [&] {
+    const int64_t from = start(copy.input, copy.input_displacement);
+    const int64_t to = start(copy.output, copy.output_displacement);
+    for (int byte = 0; byte < copy.bytes; ++byte) {
+      const uint8_t was_written = written_[copy.input.buffer][from + byte];
+      store({copy.output.buffer, Element::uint8}, to + byte, memory_[copy.input.buffer][from + byte]);
+      written_[copy.output.buffer][to + byte] = was_written;
+    }
+  });
+}
+
 void Interpreter::run(const Step& step) {
   std::visit([this](const auto& primitive) { this->execute(primitive); }, step.primitive);
 }
 
 void Interpreter::run() {
-  for (int first = 0; first < std::ssize(program_.steps);) {
-    const auto found = std::find_if(program_.repeats.begin(), program_.repeats.end(),
-                                    [&](const Repeat& repeat) { return repeat.first == first; });
-    const Repeat repeat = found == program_.repeats.end() ? Repeat{first, first, 1} : *found;
-    for (int round = 0; round < repeat.count; ++round) {
-      for (int step = first; step <= repeat.last; ++step) {
-        try {
-          run(program_.steps.at(static_cast<size_t>(step)));
-        } catch (const Error& error) {
-          throw Error("step {}: {}", step, error.what());
-        }
-      }
+  for (const int step : run_order(program_)) {
+    try {
+      run(program_.steps.at(static_cast<size_t>(step)));
+    } catch (const Error& error) {
+      throw Error("step {}: {}", step, error.what());
     }
-    first = repeat.last + 1;
   }
 }
 

@@ -43,6 +43,7 @@ class Interpreter {
   void execute(const Map& map);
   void execute(const Dot& dot);
   void execute(const Depthwise& depthwise);
+  void execute(const Copy& copy);
 
   const Program& program_;
   std::vector<Bytes> memory_;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The fixed-point program: what lowering makes of a graph. It has three primitives and no floats.
+// The fixed-point program: what lowering makes of a graph. It has four primitives and no floats.
 // Offsets and strides count bytes, and strides may be zero or negative.
 
 #include <cstdint>
@@ -38,6 +38,9 @@ struct Buffer {
   int bytes = 0;
   Role role = Role::temporary;
   Bytes contents;
+  bool is_in_reu = false;  // then only a Copy may touch it
+
+  bool operator==(const Buffer&) const = default;
 };
 
 // The place buffer + offset + sum(index[i] * strides[i]), with one stride for each enclosing loop.
@@ -46,6 +49,8 @@ struct Access {
   Element element = Element::int8;
   int offset = 0;
   std::vector<int> strides;
+
+  bool operator==(const Access&) const = default;
 };
 
 // One operation on whole numbers. Results are exact, never wrapped, and must fit 64 bits. The operands
@@ -78,6 +83,8 @@ struct Node {
   std::vector<int> operands;
   int64_t value = 0;
   Access access;
+
+  bool operator==(const Node&) const = default;
 };
 
 // For each index of `loops`, outermost first and in rising order, stores the low bytes of the last node.
@@ -89,6 +96,8 @@ struct Map {
   std::vector<int> reduction;
   std::vector<Node> nodes;
   Access output;
+
+  bool operator==(const Map&) const = default;
 };
 
 // A real factor as TFLM holds it: mantissa * 2^(shift - 31), with the mantissa 0 or at least 2^30.
@@ -105,6 +114,8 @@ struct Requantization {
   int zero_point = 0;
   int low = -128;
   int high = 127;
+
+  bool operator==(const Requantization&) const = default;
 };
 
 // Windowed dot products, with no padding. At each index of `positions`, for each channel:
@@ -122,6 +133,8 @@ struct Dot {
   std::vector<int32_t> bias;                     // one for each channel
   std::optional<Requantization> requantization;  // without it the int32 sums are stored
   Access output;                                 // strides for `positions`
+
+  bool operator==(const Dot&) const = default;
 };
 
 // One direction of a window that slides over a picture.
@@ -132,6 +145,8 @@ struct Slide {
   int stride = 1;
   int dilation = 1;
   int padding_before = 0;
+
+  bool operator==(const Slide&) const = default;
 };
 
 // A depthwise convolution of one int8 picture [row][column][channel], padded with its zero point.
@@ -149,13 +164,30 @@ struct Depthwise {
   std::vector<int32_t> bias;
   Requantization requantization;
   Access output;  // no strides
+
+  bool operator==(const Depthwise&) const = default;
 };
 
-using Primitive = std::variant<Map, Dot, Depthwise>;
+// Copies a run of bytes at each index of `loops`, which is one loop or none. A side with a displacement
+// starts further on by the int32 found there, which must keep the run inside its buffer.
+struct Copy {
+  std::vector<int> loops;
+  int bytes = 0;
+  Access input;
+  Access output;
+  std::optional<Access> input_displacement;
+  std::optional<Access> output_displacement;
+
+  bool operator==(const Copy&) const = default;
+};
+
+using Primitive = std::variant<Map, Dot, Depthwise, Copy>;
 
 struct Step {
   Primitive primitive;
   int layer = 0;  // index into Program::layers
+
+  bool operator==(const Step&) const = default;
 };
 
 // An operator of the model, as profiles and reports of a difference name it.

@@ -1,1 +1,1 @@
-nnc64_library(kernels nnc64_fixed nnc64_support)
+nnc64_library(kernels nnc64_assembler nnc64_fixed nnc64_support)

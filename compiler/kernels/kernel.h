@@ -3,7 +3,11 @@
 // Kernels: the ways to run one step of a fixed-point program on the 6502.
 
 #include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "compiler/fixed/program.h"
@@ -15,8 +19,34 @@ inline constexpr int least_zero_page_bytes = 32;
 
 struct Options {
   int zero_page_bytes = least_zero_page_bytes;  // available from the symbol `zero_page` on
-  // The value of the symbol `compact_runtime`: the shared routines do without large tables and buffers.
-  bool compact_runtime = false;
+  int reu_bytes = 0;                            // the most that one kernel's tables may take of an REU
+  int longest_transfer = 0x8000;                // of one DMA, which holds interrupts up
+};
+
+enum class Alignment : uint8_t { anywhere, in_page, on_page };
+
+// A part of a kernel that is placed on its own, so nothing falls through into it.
+struct Chunk {
+  // Only code may be written to, since tables and weights may lie in a cartridge.
+  enum class Kind : uint8_t { code, table, weights };
+
+  Kind kind = Kind::code;
+  Alignment alignment = Alignment::anywhere;
+  std::string lines;  // in the ca65 subset of compiler/assembler
+  Bytes data;         // follows the lines
+};
+
+// Data that stays in the REU. Its label is its address there, a multiple of 256.
+struct ReuTable {
+  std::string label;
+  int bytes = 0;
+  std::function<Bytes()> contents;  // made on demand, since a model's candidates have hundreds of megabytes
+};
+
+struct CFunction {
+  std::string source;
+  std::set<std::string> runtime_labels;  // those that it declares
+  int64_t rough_cycles = 0;              // C cannot be timed before it is compiled
 };
 
 // A subroutine named after its step. It may use these symbols, which the planner defines:
@@ -24,12 +54,14 @@ struct Options {
 //   workspace   page-aligned memory that is the kernel's own while it runs
 //   zero_page   the first byte of the model's zero page, which no kernel expects to survive between steps
 // and any label of runtime6502/, whose file is then linked in. Its own labels start with its name.
-// It modifies itself only in CODE segments, so that RODATA may lie in a cartridge.
+//
+// A kernel with tables in the REU runs with I/O visible, and does its own transfers. None of them may cross
+// a multiple of 512 KB, where the REU's address counter wraps.
 struct Kernel {
-  std::string name;      // of the method, for the profile
-  std::string assembly;  // in the ca65 subset of compiler/assembler
-  std::string c_source;  // in place of `assembly`: a static function and its tables
-  int64_t cycles = 0;    // estimated, for one run on typical data
+  std::string_view method;
+  std::vector<Chunk> chunks;
+  std::vector<ReuTable> reu_tables;
+  std::optional<CFunction> c;  // in place of the chunks
   int workspace_bytes = 0;
   int zero_page_bytes = least_zero_page_bytes;
 };
@@ -42,15 +74,30 @@ struct Task {
   Options options;
 };
 
-// Every tuned kernel that can run the step; at least one. So that a step's output may overlap its input,
-// they keep to these orders:
+struct Method {
+  std::string_view name;  // for the profile; variants of one method may share it
+  std::function<std::optional<Kernel>(const Task&)> write;
+
+  // Nothing if the method does not suit the step.
+  [[nodiscard]] std::optional<Kernel> operator()(const Task& task) const;
+};
+
+// The methods for this kind of step; at least one suits it. So that a step's output may overlap its input,
+// their kernels keep to these orders:
 //   Map        loops in rising order; an element is stored after everything it depends on is read
 //   Dot        positions in rising order; a position's whole window is read before its first store,
 //              provided that it has at most 256 channels
 //   Depthwise  channels in rising order; a channel is read whole before its first store
+//   Copy       bytes in rising order
+const std::vector<Method>& tuned_methods(const fixed::Step& step);
+// The kernel of each of them that suits the step.
 std::vector<Kernel> tuned_kernels(const Task& task);
 
 // The step as plain C loops: the baseline. Maps keep to their order; the other primitives promise none.
 Kernel c_kernel(const Task& task);
+
+std::string buffer_label(int buffer);
+// The first byte of an access, as an assembly expression.
+std::string address_of(const fixed::Access& access);
 
 }  // namespace nnc64::kernels

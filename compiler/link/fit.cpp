@@ -7,7 +7,7 @@ namespace {
 
 int model_stack_bytes(const plan::Plan& plan) {
   const bool has_c_kernels = std::ranges::any_of(
-      plan.steps, [](const plan::PlannedStep& step) { return !step.kernel->c_source.empty(); });
+      plan.steps, [](const plan::PlannedStep& step) { return step.kernel->c.has_value(); });
   return has_c_kernels ? 128 : 16;
 }
 

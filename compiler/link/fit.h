@@ -17,6 +17,7 @@ namespace nnc64::link {
 struct Options {
   std::optional<toolchain::Kind> toolchain;
   plan::Options code;
+  std::vector<Bytes> calibration;  // typical inputs, in the model's own types
 };
 
 struct Fitted {

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <tuple>
 
-#include "compiler/plan/overlap.h"
+#include "compiler/fixed/overlap.h"
 
 namespace nnc64::plan {
 namespace {
+
+using fixed::Clash;
+using fixed::Overlap;
 
 constexpr int no_step = -1;
 
@@ -96,7 +99,7 @@ class Placer {
   }
 
   void introduce(int earlier, int later) {
-    Neighbour neighbour{.other = earlier, .apart = any_contact(bytes(earlier), bytes(later))};
+    Neighbour neighbour{.other = earlier, .apart = fixed::any_contact(bytes(earlier), bytes(later))};
     const int step = lifetimes_[later].first;
     if (lifetimes_[earlier].last == step && lifetimes_[earlier].ends_with_read &&
         lifetimes_[later].starts_with_write && rules_.may_overlap[step]) {

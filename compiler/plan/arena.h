@@ -7,9 +7,13 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/plan/lifetimes.h"
+#include "compiler/fixed/lifetimes.h"
+#include "compiler/fixed/steps.h"
 
 namespace nnc64::plan {
+
+using fixed::Extent;
+using fixed::Lifetime;
 
 struct ArenaRules {
   std::vector<bool> may_overlap;  // for each step: whether its output may lie on an input that dies there

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/fixed/steps.h"
 #include "compiler/plan/sources.h"
-#include "compiler/plan/steps.h"
 
 namespace nnc64::plan {
 namespace {
@@ -15,8 +15,8 @@ constexpr int call_cycles = 12;
 void add_step(Plan& plan, const Pick& pick, int runs) {
   const kernels::Kernel& kernel = *pick.offer->kernel;
   plan.program.steps.push_back(pick.entry->step);
-  plan.steps.push_back(
-      {pick.entry->label, pick.offer->kernel, (kernel.cycles + call_cycles) * runs, pick.offer->bytes()});
+  plan.steps.push_back({pick.entry->label, pick.offer->kernel, (pick.offer->cycles + call_cycles) * runs,
+                        pick.offer->bytes()});
   plan.zero_page_bytes = std::max(plan.zero_page_bytes, kernel.zero_page_bytes);
   plan.layout.workspace_bytes = std::max(plan.layout.workspace_bytes, kernel.workspace_bytes);
 }
@@ -77,7 +77,7 @@ void complete(Plan& plan) {
   for (size_t index = 0; index < plan.steps.size(); ++index) {
     const PlannedStep& step = plan.steps[index];
     const int layer = plan.program.steps[index].layer;
-    if (step.cycles > most_cycles[layer]) plan.layers[layer].kernel = step.kernel->name;
+    if (step.cycles > most_cycles[layer]) plan.layers[layer].kernel = step.kernel->method;
     most_cycles[layer] = std::max(most_cycles[layer], step.cycles);
     plan.layers[layer].cycles += step.cycles;
     plan.layers[layer].bytes += step.bytes;

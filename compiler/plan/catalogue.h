@@ -9,6 +9,7 @@
 #include "compiler/assembler/assembler.h"
 #include "compiler/kernels/kernel.h"
 #include "compiler/plan/options.h"
+#include "compiler/select/timing.h"
 
 namespace nnc64::plan {
 
@@ -21,6 +22,7 @@ struct SharedPart {
 
 struct Offer {
   std::shared_ptr<const kernels::Kernel> kernel;
+  int64_t cycles = 0;
   assembler::Size size;     // of its assembly
   int c_bytes = 0;          // an estimate
   std::vector<int> shared;  // indices into Catalogue::shared_parts
@@ -47,17 +49,19 @@ class Catalogue {
   const Offer& with_tables_in_code(const Offer& offer);
 
   [[nodiscard]] const std::vector<SharedPart>& shared_parts() const { return shared_parts_; }
-  [[nodiscard]] bool compact_runtime() const { return kernel_options_.compact_runtime; }
+  [[nodiscard]] bool compact_runtime() const { return runtime_.is_compact; }
 
  private:
   [[nodiscard]] std::string label_of(int step) const;
-  Entry generate(fixed::Step step, std::string label);
+  Entry generate(int index, fixed::Step step, std::string label);
   Offer measure(const fixed::Step& step, kernels::Kernel kernel);
   int share(const SharedPart& part);
 
   const fixed::Program& program_;
   Kernels kernels_;
   kernels::Options kernel_options_;
+  select::Runtime runtime_;
+  std::vector<std::vector<select::Snapshot>> snapshots_;
   assembler::Ruler ruler_;
   std::vector<int> users_;  // for each buffer, how many steps use it
   std::map<std::tuple<int, bool, int, int>, Entry> entries_;

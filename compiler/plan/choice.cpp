@@ -6,7 +6,7 @@
 #include <set>
 #include <tuple>
 
-#include "compiler/plan/pages.h"
+#include "compiler/support/pages.h"
 
 namespace nnc64::plan {
 namespace {

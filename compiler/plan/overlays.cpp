@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/plan/pages.h"
+#include "compiler/support/pages.h"
 
 namespace nnc64::plan {
 namespace {
@@ -72,7 +72,7 @@ class Splitter {
   }
 
   [[nodiscard]] int64_t cycles(const Offer& offer) const {
-    return offer.kernel->cycles + overlay_size(job_.arrangement, offer).fetch_cycles;
+    return offer.cycles + overlay_size(job_.arrangement, offer).fetch_cycles;
   }
 
   void add(std::vector<Pick> picks) {
@@ -86,14 +86,14 @@ class Splitter {
     ways_.push_back(std::move(way));
   }
 
-  [[nodiscard]] const Offer* named(const Entry& entry, const std::string& method) const {
+  [[nodiscard]] const Offer* named(const Entry& entry, std::string_view method) const {
     const auto found =
-        std::ranges::find(entry.offers, method, [](const Offer& offer) { return offer.kernel->name; });
+        std::ranges::find(entry.offers, method, [](const Offer& offer) { return offer.kernel->method; });
     return found == entry.offers.end() ? nullptr : &adapted(*found);
   }
 
   // The method if it fits, or else the fastest kernel that does.
-  [[nodiscard]] const Offer* offer_for(const Entry& entry, const std::string& method) const {
+  [[nodiscard]] const Offer* offer_for(const Entry& entry, std::string_view method) const {
     const Offer* best = named(entry, method);
     if (best && fits(*best)) return best;
     best = nullptr;
@@ -106,7 +106,7 @@ class Splitter {
   // Every group pays for reading the input again, so groups are as wide as they can be.
   void split_for(const Offer& whole) {
     const int channels = most_groups();
-    const std::string& method = whole.kernel->name;
+    std::string_view method = whole.kernel->method;
     const Offer* sample = &whole;
     for (int width = channels; width > 1;) {
       const int widest = std::clamp(static_cast<int>(width / std::max(fullness(*sample), 1.0)), 1, width - 1);
@@ -123,7 +123,7 @@ class Splitter {
     }
   }
 
-  bool add_groups(int channels, int width, const std::string& method) {
+  bool add_groups(int channels, int width, std::string_view method) {
     std::vector<Pick> picks;
     for (int first = 0; first < channels; first += width) {
       const Entry& entry = job_.catalogue.channels(step_, first, std::min(width, channels - first));
@@ -145,7 +145,7 @@ class Splitter {
 }  // namespace
 
 OverlaySize overlay_size(Arrangement arrangement, const Offer& offer) {
-  if (offer.kernel->assembly.empty()) return {};
+  if (offer.kernel->c) return {};
   const assembler::Size& size = offer.size;
   if (arrangement == Arrangement::reu) return {size.overlay_bytes, 0, dma_setup_cycles + size.overlay_bytes};
   const bool in_place = arrangement == Arrangement::cartridge_visible;

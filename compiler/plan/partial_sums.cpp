@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "compiler/fixed/builder.h"
-#include "compiler/plan/steps.h"
+#include "compiler/fixed/steps.h"
 
 namespace nnc64::plan {
 namespace {

@@ -4,10 +4,10 @@
 #include <map>
 #include <utility>
 
+#include "compiler/fixed/steps.h"
 #include "compiler/plan/attempt.h"
 #include "compiler/plan/partial_sums.h"
 #include "compiler/plan/spill.h"
-#include "compiler/plan/steps.h"
 #include "compiler/plan/subject.h"
 
 namespace nnc64::plan {

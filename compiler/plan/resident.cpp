@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "compiler/fixed/steps.h"
 #include "compiler/plan/attempt.h"
 #include "compiler/plan/choice.h"
-#include "compiler/plan/pages.h"
-#include "compiler/plan/steps.h"
+#include "compiler/support/pages.h"
 
 namespace nnc64::plan {
 namespace {
@@ -74,8 +74,8 @@ class ResidentFit {
       entries_.push_back(&job.catalogue.whole(step, job.arena.mirrored[step]));
       std::vector<Cost>& ways = knapsack_.steps.emplace_back();
       for (const Offer& offer : entries_.back()->offers) {
-        ways.push_back({offer.kernel->cycles * runs[step], offer.bytes(), own_workspace_bytes(step, offer),
-                        offer.shared});
+        ways.push_back(
+            {offer.cycles * runs[step], offer.bytes(), own_workspace_bytes(step, offer), offer.shared});
       }
       fewest_cycles_ += static_cast<double>(std::ranges::min(ways, {}, &Cost::cycles).cycles);
     }

@@ -6,7 +6,9 @@
 #include <set>
 #include <sstream>
 
-#include "compiler/plan/steps.h"
+#include "compiler/fixed/steps.h"
+#include "compiler/kernels/writer.h"
+#include "compiler/select/rig.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::plan {
@@ -20,19 +22,6 @@ bool has_word(const std::string& text, const std::string& word) {
       return true;
   }
   return false;
-}
-
-// The words of the file-level declarations in C source.
-std::set<std::string> declared_words(const std::string& source) {
-  std::set<std::string> words;
-  std::istringstream lines(source);
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with("extern ") && !(line.starts_with("void ") && line.ends_with(';'))) continue;
-    std::ranges::replace_if(line, std::not_fn(is_word_character), ' ');
-    std::istringstream stream(line);
-    for (std::string word; stream >> word;) words.insert(word);
-  }
-  return words;
 }
 
 void reserve(Text& text, std::string_view label, std::optional<int> address, int bytes, bool on_page) {
@@ -75,8 +64,8 @@ assembler::Input model_code(const Plan& plan) {
   std::set<std::string> used_by_c;
   for (const PlannedStep& step : plan.steps) {
     for (const std::string& label : runtime_labels(*step.kernel)) used_by_c.insert(label);
-    if (step.kernel->assembly.empty()) continue;
-    assembler::Source source{step.label, step.kernel->assembly};
+    if (step.kernel->c) continue;
+    assembler::Source source = source_of(step.label, *step.kernel);
     if (step.overlay) {
       input.overlays.push_back(overlay_source(plan, *step.overlay, std::move(source)));
     } else {
@@ -88,10 +77,8 @@ assembler::Input model_code(const Plan& plan) {
 }
 
 std::string setting_equates(int zero_page_first, bool compact_runtime) {
-  return fmt::format("zero_page = ${:02x}\ncompact_runtime = {:d}\n", zero_page_first, compact_runtime);
+  return select::Runtime{zero_page_first, compact_runtime}.equates();
 }
-
-std::string buffer_label(int buffer) { return fmt::format("buffer{}", buffer); }
 
 std::string constant_source(const fixed::Program& program, int buffer) {
   const fixed::Buffer& constant = program.buffers[buffer];
@@ -100,16 +87,15 @@ std::string constant_source(const fixed::Program& program, int buffer) {
 }
 
 bool mentions(const kernels::Kernel& kernel, const std::string& identifier) {
-  return has_word(kernel.assembly, identifier) || has_word(kernel.c_source, identifier);
+  return kernel.c ? has_word(kernel.c->source, identifier)
+                  : std::ranges::any_of(kernel.chunks, [&](const kernels::Chunk& chunk) {
+                      return has_word(chunk.lines, identifier);
+                    });
 }
 
 std::vector<std::string> runtime_labels(const kernels::Kernel& kernel) {
-  std::vector<std::string> labels;
-  assembler::Ruler ruler(setting_equates(0, false));
-  for (const std::string& word : declared_words(kernel.c_source)) {
-    if (!ruler.measure(".word " + word).runtime_files.empty()) labels.push_back(word);
-  }
-  return labels;
+  if (!kernel.c) return {};
+  return {kernel.c->runtime_labels.begin(), kernel.c->runtime_labels.end()};
 }
 
 }  // namespace nnc64::plan

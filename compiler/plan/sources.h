@@ -16,7 +16,7 @@ assembler::Input model_code(const Plan& plan);
 // What every source may test before anything else is known.
 std::string setting_equates(int zero_page_first, bool compact_runtime);
 
-std::string buffer_label(int buffer);
+using kernels::buffer_label;
 std::string constant_source(const fixed::Program& program, int buffer);
 
 // Whether a kernel's text names `identifier`.

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler/plan/steps.h"
+#include "compiler/fixed/steps.h"
 
 namespace nnc64::plan {
 namespace {
+
+using fixed::Footprint;
+using fixed::Sweep;
 
 constexpr int least_tile_bytes = 1024;
 constexpr int most_tiles_in_a_step = 256;

@@ -7,11 +7,11 @@
 #include <set>
 #include <utility>
 
+#include "compiler/fixed/steps.h"
 #include "compiler/plan/attempt.h"
 #include "compiler/plan/choice.h"
 #include "compiler/plan/overlays.h"
-#include "compiler/plan/pages.h"
-#include "compiler/plan/steps.h"
+#include "compiler/support/pages.h"
 
 namespace nnc64::plan {
 namespace {
@@ -70,7 +70,7 @@ class StreamedFit {
       least_workspace = std::max(least_workspace, workspace(std::ranges::min(offers, {}, workspace)));
       for (const Offer& offer : offers) workspace_sizes_.insert(workspace(offer));
       c_kernel_bytes_ += std::ranges::max(offers, {}, &Offer::c_bytes).c_bytes;
-      const auto cycles = [](const Offer& offer) { return offer.kernel->cycles; };
+      const auto cycles = [](const Offer& offer) { return offer.cycles; };
       for (const Offer& likely :
            {std::ranges::min(offers, {}, cycles), std::ranges::min(offers, {}, &Offer::bytes)}) {
         shared.insert(likely.shared.begin(), likely.shared.end());
@@ -234,7 +234,7 @@ class StreamedFit {
       for (const Pick& pick : picks[step]) {
         const OverlaySize size = overlay_size(job_.arrangement, *pick.offer);
         planned->cycles += (size.fetch_cycles + transfer_cycles(*planned)) * runs_[step];
-        if (!pick.offer->kernel->assembly.empty()) {
+        if (!pick.offer->kernel->c) {
           const auto gap =
               std::ranges::find_if(free, [&](Extent extent) { return extent.bytes() >= size.fetched_bytes; });
           const int offset = gap == free.end() ? 0 : gap->low;

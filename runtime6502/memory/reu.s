@@ -1,40 +1,25 @@
-; DMA between the C64's RAM and a RAM Expansion Unit. Call these between enter_banks and leave_banks.
+; Fetches from a RAM Expansion Unit, and checks it. Call these between enter_banks and leave_banks.
 
-reu_command = $df01
-reu_c64_address = $df02
-reu_interrupt_mask = $df09
-reu_address_control = $df0a
-reu_trigger = $ff00
-
-; Both commands wait for a write to reu_trigger, so that I/O can be switched out before the DMA starts.
-reu_store = $80
-reu_fetch = $81
 port_with_io = $35
 
-; reu_transfer: one DMA.
+; reu_transfer: `dma` with its operands in line.
 ; In:       8 bytes after the JSR: reu_fetch or reu_store, C64 address (2), REU address (3), length (2)
-; Clobbers: A, X, Y, N Z C V, `arguments`
-; Cycles:   about 200, and 1 for each byte
+; Clobbers: A, X, Y, N Z C V, `arguments` and the operands of `dma`
+; Cycles:   about 160 more than `dma`
 .segment "CODE"
 reu_transfer:
         lda #8
         jsr take_arguments
-        lda #port_with_io
-        sta processor_port
         ldy #8
-@next:  lda (arguments),y       ; the arguments are the REU's registers, and the command comes last
-        sta reu_command-1,y
+@next:  lda (arguments),y
+        sta dma_ram-2,y
         dey
+        cpy #1
         bne @next
-        sty reu_interrupt_mask
-        sty reu_address_control
-        lda #running_port
-        sta processor_port
-        lda reu_trigger
-        sta reu_trigger
-        rts
+        lda (arguments),y
+        jmp dma
 
-reu_sum = zero_page + 2         ; 3 bytes
+reu_sum = zero_page + 12        ; 3 bytes
 
 ; reu_check: tests that an REU is there and holds the model's image.
 ; In:       equates reu_image_pages and reu_image_sum; reu_check_page, a page of RAM to read it through

@@ -115,7 +115,7 @@ TEST(Assembler, OverlaysRunAtTheirOriginsAndMeasureAsTheyLink) {
   EXPECT_EQ(image.initialised, (Bytes{0x4c, 0, 0x82}));
   EXPECT_EQ(image.overlays[0].bytes, (Bytes{0xad, 0, 0xa0, 0x4c, 0, 0x10}));
   EXPECT_EQ(image.overlays[0].rodata, Bytes{7});
-  const Size size = Ruler("").measure(kernel);
+  const Size size = Ruler("").measure({"kernel", kernel});
   EXPECT_EQ(size.overlay_code_bytes, 6);
   EXPECT_EQ(size.overlay_rodata_bytes, 1);
   EXPECT_EQ(size.overlay_bytes, 7);
@@ -123,7 +123,7 @@ TEST(Assembler, OverlaysRunAtTheirOriginsAndMeasureAsTheyLink) {
 
 TEST(Ruler, CountsRuntimeFilesApart) {
   Ruler ruler("zero_page = $22\ncompact_runtime = 0");
-  const Size size = ruler.measure("lda math_a\nlda square_sum_low,x\nsta buffer3");
+  const Size size = ruler.measure({"kernel", "lda math_a\nlda square_sum_low,x\nsta buffer3"});
   EXPECT_EQ(size.code_bytes, 8);
   EXPECT_EQ(size.runtime_files, (std::set<std::string>{"math/squares.s", "zero_page.s"}));
   EXPECT_GE(ruler.runtime_file("math/squares.s").rodata_bytes, 1024);

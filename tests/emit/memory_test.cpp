@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/fixed/lifetimes.h"
 #include "compiler/import/import.h"
 #include "compiler/lower/lower.h"
-#include "compiler/plan/lifetimes.h"
 #include "tests/emit/network.h"
 #include "tests/support/cases.h"
 #include "tests/support/vice.h"
@@ -223,7 +223,7 @@ TEST(Full, AWorkspaceInTheArenaKeepsClearOfLiveTensors) {
   }
   const plan::Layout& layout = tightest->layout;
   ASSERT_EQ(layout.workspace_address, layout.arena_address);
-  const auto live = plan::live_buffers(tightest->program, plan::lifetimes_of(tightest->program, false));
+  const auto live = fixed::live_buffers(tightest->program, fixed::lifetimes_of(tightest->program, false));
   for (size_t step = 0; step < live.size(); ++step) {
     for (const int buffer : live[step])
       EXPECT_GE(layout.offsets[buffer], tightest->steps[step].kernel->workspace_bytes) << step;

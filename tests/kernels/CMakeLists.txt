@@ -1,1 +1,1 @@
-nnc64_test(kernels nnc64_kernels nnc64_assembler nnc64_simulator nnc64_toolchain)
+nnc64_test(kernels nnc64_select nnc64_toolchain)

@@ -6,8 +6,7 @@
 
 #include <map>
 
-#include "compiler/kernels/kernel.h"
-#include "tools/simulator/machine.h"
+#include "compiler/select/rig.h"
 
 namespace nnc64::testing {
 
@@ -15,7 +14,11 @@ namespace nnc64::testing {
 // its workspace, its zero page and the buffers that are not constant.
 class Bench {
  public:
-  Bench(const kernels::Task& task, const kernels::Kernel& kernel);
+  Bench(const kernels::Task& task, const kernels::Kernel& kernel, bool compact_runtime = false,
+        std::optional<select::InPlace> in_place = {});
+
+  // False if the kernel is too large to run.
+  [[nodiscard]] bool fits() const { return rig_.has_value(); }
 
   // Fills the buffers that `inputs` names, and runs the kernel and the interpreter. Fails at the first byte
   // of any buffer that differs, or that the kernel changed and the interpreter did not.
@@ -24,15 +27,13 @@ class Bench {
   // Of the last run.
   [[nodiscard]] int64_t cycles() const { return cycles_; }
   // The kernel and the runtime that it needs.
-  [[nodiscard]] int code_bytes() const { return code_bytes_; }
+  [[nodiscard]] int code_bytes() const { return rig_ ? rig_->code_bytes() : 0; }
 
  private:
   const fixed::Program& program_;
   const fixed::Step& step_;
-  simulator::Machine machine_;
-  std::vector<uint16_t> buffer_addresses_;
-  uint16_t entry_ = 0;
-  int code_bytes_ = 0;
+  std::optional<select::InPlace> in_place_;
+  std::optional<select::Rig> rig_;
   int64_t cycles_ = 0;
 };
 

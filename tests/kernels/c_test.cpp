@@ -43,7 +43,7 @@ toolchain::Linked link_steps(const std::vector<StepCase>& cases) {
       input.exports.push_back({symbol, symbol});
       c("extern unsigned char {1}[];\n#undef buffer{0}\n#define buffer{0} {1}", buffer, symbol);
     }
-    c.append(kernels::c_kernel({program, program.steps[0], fmt::format("step{}", i)}).c_source);
+    c.append(kernels::c_kernel({program, program.steps[0], fmt::format("step{}", i)}).c.value().source);
   }
   input.sources = {{"equates", equates.str()}};
   for (const char* label : {"math_a", "math_b", "math_work", "math_product", "math_shift", "add_bias",
@@ -77,7 +77,8 @@ void expect_exact(const std::vector<StepCase>& cases) {
       for (int buffer = 0; buffer < std::ssize(addresses); ++buffer) {
         ASSERT_TRUE(machine.read(addresses[buffer], program.buffers[buffer].bytes) ==
                     interpreter.contents(buffer))
-            << dump(program.steps[0]) << kernels::c_kernel({program, program.steps[0], "step"}).c_source;
+            << dump(program.steps[0])
+            << kernels::c_kernel({program, program.steps[0], "step"}).c.value().source;
       }
     }
   }

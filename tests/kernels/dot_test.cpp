@@ -128,12 +128,7 @@ struct Case {
   kernels::Options options;
 
   [[nodiscard]] kernels::Task task() const { return {program, program.steps.front(), "step", options}; }
-  [[nodiscard]] std::vector<kernels::Kernel> kernels() const {
-    const fixed::Primitive& primitive = program.steps.front().primitive;
-    const auto* dot = std::get_if<fixed::Dot>(&primitive);
-    return dot != nullptr ? kernels::dot_kernels(task(), *dot)
-                          : kernels::depthwise_kernels(task(), std::get<fixed::Depthwise>(primitive));
-  }
+  [[nodiscard]] std::vector<kernels::Kernel> kernels() const { return tuned_kernels(task()); }
 };
 
 struct Shape {
@@ -256,13 +251,14 @@ std::set<std::string> check_random_cases(unsigned count, Case (*random_case)(Mak
   for (unsigned seed = 0; seed < count && !::testing::Test::HasFailure(); ++seed) {
     Maker make(seed);
     Case tested = random_case(make);
-    tested.options = {.zero_page_bytes = make.one_of({32, 38, 116}), .compact_runtime = make.one_in(4)};
+    tested.options = {.zero_page_bytes = make.one_of({32, 38, 116})};
+    const bool compact_runtime = make.one_in(4);
     for (const kernels::Kernel& kernel : tested.kernels()) {
-      SCOPED_TRACE(fmt::format("seed {}, {}", seed, kernel.name));
-      if (kernel.assembly.size() > 250'000) continue;
-      names.insert(kernel.name);
+      SCOPED_TRACE(fmt::format("seed {}, {}", seed, kernel.method));
+      Bench bench(tested.task(), kernel, compact_runtime);
+      if (!bench.fits()) continue;
+      names.emplace(kernel.method);
       EXPECT_LE(kernel.zero_page_bytes, tested.options.zero_page_bytes);
-      Bench bench(tested.task(), kernel);
       for (const Data kind :
            {Data::uniform, Data::after_relu, Data::lowest, Data::highest, Data::zero_point, Data::extremes}) {
         const Bytes input = make.data(kind, tested.program.buffers.front().bytes, tested.input_zero_point);
@@ -296,79 +292,15 @@ TEST(Requantization, IsExactForEverySum) {
       Case tested = convolution({.columns = sums, .depth = 2}, 0);
       auto& dot = std::get<fixed::Dot>(tested.program.steps.front().primitive);
       dot.weights = {127, 1};
-      tested.options.compact_runtime = round % 2 == 1;
       dot.requantization = {{make.multiplier(shift)}, make.zero_point()};
       const auto steps = kernels::dot::find_steps(dot.requantization->multipliers.front(),
                                                   {dot.requantization->zero_point, -128, 127});
       dot.bias = {static_cast<int32_t>(steps[round * 84] - sums / 2)};
       for (const kernels::Kernel& kernel : tested.kernels()) {
-        if (!kernel.name.ends_with("unrolled")) continue;
-        EXPECT_TRUE(Bench(tested.task(), kernel).matches_interpreter({{input_buffer, input}}))
+        if (!kernel.method.ends_with("unrolled")) continue;
+        EXPECT_TRUE(Bench(tested.task(), kernel, round % 2 == 1).matches_interpreter({{input_buffer, input}}))
             << shift << ", " << round;
       }
-    }
-  }
-}
-
-void expect_good_estimates(Case tested, Maker& make) {
-  const Bytes input = make.data(tested.input_zero_point == -128 ? Data::after_relu : Data::uniform,
-                                tested.program.buffers.front().bytes, -128);
-  for (const bool compact : {false, true}) {
-    tested.options.compact_runtime = compact;
-    for (const kernels::Kernel& kernel : tested.kernels()) {
-      Bench bench(tested.task(), kernel);
-      ASSERT_TRUE(bench.matches_interpreter({{input_buffer, input}}));
-      EXPECT_NEAR(static_cast<double>(kernel.cycles) / static_cast<double>(bench.cycles()), 1, 0.25)
-          << kernel.name << (compact ? ", compact," : "") << " took " << bench.cycles();
-    }
-  }
-}
-
-fixed::Requantization typical_requantization(Maker& make, int channels, int taps, int zero_point) {
-  fixed::Requantization result{.zero_point = zero_point};
-  for (int channel = 0; channel < channels; ++channel)
-    result.multipliers.push_back(make.multiplier(Maker::typical_shift(taps) - make.between(0, 1)));
-  return result;
-}
-
-TEST(DotKernels, CostWhatThePlannerIsTold) {
-  Maker make(2);
-  for (const int zero_point : {-128, 0}) {
-    for (const Shape shape : {Shape{.depth = 256, .channels = 64}, Shape{.depth = 784, .channels = 32},
-                              Shape{4, 4, 3, 3, 16, 16}, Shape{5, 5, 1, 1, 16, 32}, Shape{8, 8, 5, 5, 1, 6},
-                              Shape{.columns = 9, .depth = 8, .channels = 16}}) {
-      SCOPED_TRACE(
-          fmt::format("zero point {}, depth {}, channels {}", zero_point, shape.depth, shape.channels));
-      const int taps = shape.filter_rows * shape.filter_columns * shape.depth;
-      Case tested = convolution(shape, zero_point);
-      auto& dot = std::get<fixed::Dot>(tested.program.steps.front().primitive);
-      dot.weights = make.typical_weights(taps * shape.channels);
-      dot.bias.resize(shape.channels);
-      dot.requantization = typical_requantization(make, shape.channels, taps, zero_point);
-      expect_good_estimates(tested, make);
-    }
-  }
-}
-
-TEST(DepthwiseKernels, CostWhatThePlannerIsTold) {
-  Maker make(3);
-  for (const int zero_point : {-128, 0}) {
-    for (const int size : {3, 12, 30}) {
-      SCOPED_TRACE(fmt::format("zero point {}, size {}", zero_point, size));
-      constexpr int channels = 16;
-      const fixed::Slide slide{
-          .input_size = size, .output_size = size, .filter_size = 3, .padding_before = 1};
-      expect_good_estimates(depthwise_case({slide,
-                                            slide,
-                                            channels,
-                                            1,
-                                            {input_buffer},
-                                            zero_point,
-                                            make.typical_weights(9 * channels),
-                                            std::vector<int32_t>(channels),
-                                            typical_requantization(make, channels, 9, zero_point),
-                                            {output_buffer}}),
-                            make);
     }
   }
 }

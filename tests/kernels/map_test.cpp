@@ -10,7 +10,7 @@
 #include "compiler/fixed/builder.h"
 #include "compiler/fixed/dump.h"
 #include "compiler/fixed/ranges.h"
-#include "compiler/kernels/map/map_kernels.h"
+#include "compiler/kernels/writer.h"
 #include "tests/kernels/bench.h"
 #include "tests/kernels/random_maps.h"
 
@@ -24,15 +24,15 @@ using fixed::Value;
 TEST(MapKernels, MatchTheInterpreterOnRandomMaps) {
   for (int seed = 0; seed < random_map_count(); ++seed) {
     const StepCase made = random_map(seed, seed % 8 == 0 ? 1100 : 70);
-    const kernels::Options options{.zero_page_bytes = seed % 3 == 0 ? 64 : 32,
-                                   .compact_runtime = seed % 5 == 0};
+    const kernels::Options options{.zero_page_bytes = seed % 3 == 0 ? 64 : 32};
     const kernels::Task task{made.program, made.program.steps[0], "step", options};
-    for (const kernels::Kernel& kernel : kernels::map_kernels(task)) {
+    for (const kernels::Kernel& kernel : kernels::tuned_kernels(task)) {
       ASSERT_LE(kernel.zero_page_bytes, options.zero_page_bytes);
-      Bench bench(task, kernel);
+      Bench bench(task, kernel, seed % 5 == 0);
       for (const auto& inputs : made.inputs) {
-        ASSERT_TRUE(bench.matches_interpreter(inputs)) << "seed " << seed << ", " << kernel.name << "\n"
-                                                       << dump(task.step) << kernel.assembly.substr(0, 6000);
+        ASSERT_TRUE(bench.matches_interpreter(inputs))
+            << "seed " << seed << ", " << kernel.method << "\n"
+            << dump(task.step) << source_of("step", kernel).text.substr(0, 6000);
       }
     }
   }
@@ -72,16 +72,15 @@ class TimedMaps {
     return {index, element, 0, strides};
   }
 
-  // Of the fastest kernel, for each of `units`. Every kernel must be exact, and near its estimate.
+  // Of the fastest kernel, for each of `units`. Every kernel must be exact.
   double cycles(const fixed::Map& map, int units) {
     program_.steps = {{map}};
     const kernels::Task task{program_, program_.steps[0], "step", {.zero_page_bytes = 38}};
-    double each = 0;
-    for (const kernels::Kernel& kernel : kernels::map_kernels(task)) {
+    double each = 1e9;
+    for (const kernels::Kernel& kernel : kernels::tuned_kernels(task)) {
       Bench bench(task, kernel);
-      EXPECT_TRUE(bench.matches_interpreter(inputs_)) << kernel.name;
-      each = static_cast<double>(bench.cycles()) / units;
-      EXPECT_NEAR(static_cast<double>(kernel.cycles) / units / each, 1, 0.2) << kernel.name;
+      EXPECT_TRUE(bench.matches_interpreter(inputs_)) << kernel.method;
+      each = std::min(each, static_cast<double>(bench.cycles()) / units);
     }
     return each;
   }
@@ -214,9 +213,9 @@ TEST(MapKernels, RequantizeEveryNumberOfARange) {
           .buffers = {{"", 4 * count}, {"", 4 * count}},
           .steps = {{make_map({count}, {1, Element::int32, 0, {4}}, requantize(x, mantissa, shift))}}};
       const kernels::Task task{program, program.steps[0], "step"};
-      for (const kernels::Kernel& kernel : kernels::map_kernels(task)) {
+      for (const kernels::Kernel& kernel : kernels::tuned_kernels(task)) {
         ASSERT_TRUE(Bench(task, kernel).matches_interpreter({{0, numbers}}))
-            << kernel.name << dump(task.step);
+            << kernel.method << dump(task.step);
       }
     }
   }

@@ -140,6 +140,20 @@ class Ownership {
     }
   }
 
+  // A displaced side may lie anywhere in its buffer.
+  void run(const fixed::Copy& copy, bool backwards) {
+    const auto size = [&](const Access& access) { return program_.buffers[access.buffer].bytes; };
+    for_each_index(copy.loops, backwards, [&](const Index& index) {
+      const Access& output = copy.output;
+      if (copy.output_displacement) write(output.buffer, 0, size(output));
+      if (!copy.output_displacement) write(output.buffer, output.offset + shift(output, index), copy.bytes);
+      read(copy.input.buffer, 0, size(copy.input));
+      for (const auto& displacement : {copy.input_displacement, copy.output_displacement}) {
+        if (displacement) read(*displacement, index, {});
+      }
+    });
+  }
+
   const fixed::Program& program_;
   const plan::Arena& arena_;
   std::vector<int> owners_;

@@ -48,7 +48,7 @@ std::vector<StepProfile> time_steps(const Target& target, const std::vector<Byte
   std::vector<StepProfile> steps;
   std::vector<Marks> marks;
   for (const plan::PlannedStep& step : target.program.plan.steps) {
-    steps.push_back({.kernel = step.kernel->name, .bytes = step.bytes});
+    steps.push_back({.kernel = std::string(step.kernel->method), .bytes = step.bytes});
     marks.push_back(marks_of(target.program, step));
   }
   Stepper stepper(target);

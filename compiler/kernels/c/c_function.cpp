@@ -69,16 +69,18 @@ std::string Function::table(std::string_view type, std::string_view role,
 }
 
 std::string Function::cell(std::string_view name, std::string_view type, int element) {
+  runtime_labels_.emplace(name);
   imports_.insert(fmt::format("extern unsigned char {}[];\n", name));
   return fmt::format("((volatile {} *){})[{}]", type, name, element);
 }
 
 void Function::call(std::string_view routine) {
+  runtime_labels_.emplace(routine);
   imports_.insert(fmt::format("void {}(void);\n", routine));
   line("{}();", routine);
 }
 
-std::string Function::source() const {
+CFunction Function::finish(int64_t rough_cycles) const {
   Text text;
   for (const std::string& import : imports_) text.append(import);
   text.append(tables_.str());
@@ -86,7 +88,7 @@ std::string Function::source() const {
   for (const std::string& variable : variables_) text.append(variable);
   text.append(body_.str());
   text("}}");
-  return text.str();
+  return {text.str(), runtime_labels_, rough_cycles};
 }
 
 std::string address(const fixed::Access& access, const std::vector<std::string>& counters,

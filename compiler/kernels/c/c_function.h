@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/fixed/program.h"
+#include "compiler/kernels/kernel.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::kernels::c {
@@ -37,11 +37,12 @@ class Function {
   std::string cell(std::string_view name, std::string_view type = "int32_t", int element = 0);
   void call(std::string_view routine);
 
-  [[nodiscard]] std::string source() const;
+  [[nodiscard]] CFunction finish(int64_t rough_cycles) const;
 
  private:
   std::string name_;
   std::set<std::string> imports_;
+  std::set<std::string> runtime_labels_;
   std::set<std::string> variables_;
   Text tables_;
   Text body_;

@@ -133,6 +133,21 @@ int64_t write_depthwise(Function& c, const fixed::Depthwise& depthwise) {
          (taps * 2 * mac_cycles + output_cycles);
 }
 
+int64_t write_copy(Function& c, const fixed::Copy& copy) {
+  constexpr int byte_cycles = 150;
+  const std::vector<std::string> run = c.open_loops("run", copy.loops);
+  c.open_loops("byte", {copy.bytes});
+  const auto byte_at = [&](const fixed::Access& access, const std::optional<fixed::Access>& displacement) {
+    const std::string further =
+        displacement ? " + " + c::element(Element::uint16, c::address(*displacement, run)) : "";
+    return c::element(Element::uint8, c::address(access, run, "byte0" + further));
+  };
+  c.line("{} = {};", byte_at(copy.output, copy.output_displacement),
+         byte_at(copy.input, copy.input_displacement));
+  c.close(run.size() + 1);
+  return int64_t{byte_cycles} * copy.bytes * (run.empty() ? 1 : copy.loops.front());
+}
+
 }  // namespace
 
 Kernel c_kernel(const Task& task) {
@@ -143,10 +158,12 @@ Kernel c_kernel(const Task& task) {
     cycles = write_dot(function, *dot);
   } else if (const auto* depthwise = std::get_if<fixed::Depthwise>(&primitive)) {
     cycles = write_depthwise(function, *depthwise);
+  } else if (const auto* copy = std::get_if<fixed::Copy>(&primitive)) {
+    cycles = write_copy(function, *copy);
   } else {
     cycles = c::write_map(function, task.program, std::get<fixed::Map>(primitive));
   }
-  return {.name = "plain C", .c_source = function.source(), .cycles = cycles};
+  return {.method = "plain C", .c = function.finish(cycles)};
 }
 
 }  // namespace nnc64::kernels

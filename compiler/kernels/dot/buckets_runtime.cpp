@@ -40,7 +40,7 @@ Bytes presorted(std::span<const int8_t> values) {
   return record;
 }
 
-void emit_presorted_lists(Code& code, int entries) {
+void emit_presorted_lists(Writer& code, int entries) {
   code("lda buckets_source / sta partial / lda buckets_source+1 / sta partial+1");
   code("ldy #{} / lda (partial),y / sta buckets_last_input", used_heads);
   code(": dey / lda (partial),y / sta buckets_heads,y / tya / bne :-");
@@ -53,15 +53,16 @@ void emit_presorted_lists(Code& code, int entries) {
 
 int BucketsSetup::workspace_bytes() const { return code_end(entries) + 2 * entries; }
 
-void BucketsSetup::emit_call(Code& code) const {
+void BucketsSetup::emit_call(Writer& code) const {
   code("lda #<{0}_settings / ldx #>{0}_settings / jsr buckets_start", label);
 }
 
-void BucketsSetup::emit_settings(Code& code) const {
+void BucketsSetup::emit_settings(Writer& code) const {
   constexpr int adc_absolute = 0x6d;
   constexpr int adc_absolute_x = 0x7d;
   const int zero_list = zero_list_for(zero_point);
-  code(".segment \"RODATA\" / {}_settings:", label);
+  code.start_table();
+  code("{}_settings:", label);
   code(".word {}, workspace+{}, workspace+{}", source, code_end(entries), code_end(entries) + entries);
   code(".word {0}_columns_low, {0}_columns_high, {1}, {2}, {0}_finish", label, bias_low, bias_middle);
   code(".byte {}, {}, {}, {}, {}, >({})", byte_of(zero_point, 0), rounding_for(zero_point),
@@ -70,8 +71,9 @@ void BucketsSetup::emit_settings(Code& code) const {
 }
 
 // Only the base's low byte is in them, so the linker need not touch them.
-void BucketsSetup::emit_column_tables(Code& code, const std::vector<int>& offsets) const {
-  code(".segment \"RODATA\" / {}_base = <({})", label, columns_base);
+void BucketsSetup::emit_column_tables(Writer& code, const std::vector<int>& offsets) const {
+  code.start_table();
+  code("{}_base = <({})", label, columns_base);
   for (const auto& [half, operation] : {std::pair("low", '<'), std::pair("high", '>')}) {
     code("{}_columns_{}:", label, half);
     for (const int offset : offsets) code(".byte {}({}_base+{})", operation, label, offset);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/kernels/dot/code.h"
+#include "compiler/kernels/writer.h"
 
 namespace nnc64::kernels::dot {
 
@@ -27,10 +27,10 @@ struct BucketsSetup {
   // The runtime takes this much from the start of the workspace.
   [[nodiscard]] int workspace_bytes() const;
   // Sets the runtime up, to end each sum at LABEL_finish.
-  void emit_call(Code& code) const;
-  void emit_settings(Code& code) const;
+  void emit_call(Writer& code) const;
+  void emit_settings(Writer& code) const;
   // For columns at constant `offsets` from `columns_base`.
-  void emit_column_tables(Code& code, const std::vector<int>& offsets) const;
+  void emit_column_tables(Writer& code, const std::vector<int>& offsets) const;
 };
 
 // The signed digits that the runtime splits a number into: 16 * high + low.
@@ -44,7 +44,7 @@ constexpr Digits digits_of(int value) { return {(value + 7) >> 4, ((value + 7) &
 Bytes presorted(std::span<const int8_t> values);
 int presorted_bytes(int entries);
 // Stands in for a call of buckets_sort, with the record that buckets_source points at.
-void emit_presorted_lists(Code& code, int entries);
+void emit_presorted_lists(Writer& code, int entries);
 
 // What one set of lists costs.
 struct BucketsLoad {

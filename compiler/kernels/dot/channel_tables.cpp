@@ -22,7 +22,7 @@ std::string ChannelTables::operand(std::string_view name, const std::vector<int6
   return agree ? fmt::format("#{}", first) : table(name, values, byte) + ",x";
 }
 
-void ChannelTables::emit_copy(Code& code, std::string_view name, std::vector<int64_t> values,
+void ChannelTables::emit_copy(Writer& code, std::string_view name, std::vector<int64_t> values,
                               const std::vector<std::string>& places) {
   const auto [least, most] = std::ranges::minmax(values);
   const bool counts_from_least = most - least <= UINT16_MAX && least >> 16 != most >> 16;
@@ -37,10 +37,9 @@ void ChannelTables::emit_copy(Code& code, std::string_view name, std::vector<int
   }
 }
 
-void ChannelTables::emit(Code& code) const {
+void ChannelTables::emit(Writer& code) const {
   for (const auto& [bytes, label] : labels_) {
-    code(".segment \"{}\"", bytes.size() <= 64 ? "RODATA_INPAGE" : "RODATA");
-    code.table(label, bytes);
+    code.table(label, bytes, bytes.size() <= 64 ? Alignment::in_page : Alignment::anywhere);
   }
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/kernels/dot/code.h"
+#include "compiler/kernels/writer.h"
 
 namespace nnc64::kernels::dot {
 
@@ -21,10 +21,10 @@ class ChannelTables {
   std::string operand(std::string_view name, const std::vector<int64_t>& values, int byte = 0);
 
   // Copies channel X's value to `places`, low byte first. Values that lie close together take fewer tables.
-  void emit_copy(Code& code, std::string_view name, std::vector<int64_t> values,
+  void emit_copy(Writer& code, std::string_view name, std::vector<int64_t> values,
                  const std::vector<std::string>& places);
 
-  void emit(Code& code) const;
+  void emit(Writer& code) const;
 
  private:
   std::string label_;

@@ -50,16 +50,16 @@ class Depthwise {
         channels_(group.channels),
         label_(group.label),
         sum_(sum),
-        requantizer_(channels_, label_, group.options.compact_runtime, ChannelChoice::selected),
+        requantizer_(channels_, label_, group.is_lean, ChannelChoice::selected),
         tables_(label_),
         pitch_(pitch_of(layer)),
         plane_bytes_(plane_bytes(layer)),
         walk_(code_, label_, {"depthwise_weights", source_place, target_place, label_ + "_store+1"}) {}
 
-  Kernel generate(std::string name) {
+  Kernel generate() {
     // A plane that starts on a page makes the fewest reads cross one.
     const int plane_start = (sum_.workspace_bytes() + 255) / 256 * 256;
-    code_("{}_plane = workspace+{} / .segment \"CODE\" / {}:", label_, plane_start, label_);
+    code_("{}_plane = workspace+{} / {}:", label_, plane_start, label_);
     emit_setup();
     walk_.repeat({{channels_.count(), {channels_.taps}}}, [&] { emit_channel(); });
     code_("rts");
@@ -68,10 +68,7 @@ class Depthwise {
     sum_.emit_subroutines_and_tables(code_);
     emit_weights_by_channel(code_, label_, channels_);
     tables_.emit(code_);
-    return {.name = std::move(name),
-            .assembly = code_.str(),
-            .cycles = cycles(),
-            .workspace_bytes = plane_start + plane_bytes_};
+    return code_.finish(plane_start + plane_bytes_);
   }
 
  private:
@@ -103,8 +100,7 @@ class Depthwise {
     tables_.emit_copy(code_, "biases", constants,
                       {label_ + "_constant0+1", label_ + "_constant1+1", label_ + "_constant2+1"});
     emit_copy();
-    const bool skips_blanks =
-        channels_.follows_relu() && plane_bytes_ < 256 && !group_.options.compact_runtime;
+    const bool skips_blanks = channels_.follows_relu() && plane_bytes_ < 256 && !group_.is_lean;
     if (skips_blanks) emit_blank_plane_test();
     code_("txa");
     walk_.start_plus_a(output_pointer, first_output());
@@ -138,7 +134,7 @@ class Depthwise {
     emit_plane_copy(code_, walk_,
                     {{copied(layer_.rows), layer_.columns.input_size * input_channels, pitch_},
                      {copied(layer_.columns), input_channels, 1}},
-                    group_.options.compact_runtime);
+                    group_.is_lean);
   }
 
   // In the small late layers of a network, many channels are all zero point.
@@ -169,18 +165,6 @@ class Depthwise {
     code_("{}_store: sta a:0", label_);
   }
 
-  [[nodiscard]] int64_t cycles() const {
-    const PlaneCycles sum = sum_.cycles();
-    const int further_pages = plane_bytes_ / 256;
-    const double per_channel =
-        250 + sum.per_channel +
-        (group_.options.compact_runtime ? 2.0 : 1.0) * plane_copy_cycles * copied(layer_.rows) *
-            copied(layer_.columns) +
-        further_pages * sum.per_page +
-        positions() * (12 + plane_scan_cycles + sum.per_output + requantizer_.cycles());
-    return static_cast<int64_t>(11 * plane_bytes_ + channels_.count() * per_channel);
-  }
-
   const fixed::Depthwise& layer_;
   const Group& group_;
   const Channels& channels_;
@@ -190,21 +174,20 @@ class Depthwise {
   ChannelTables tables_;
   int pitch_;
   int plane_bytes_;
-  Code code_;
+  Writer code_;
   Walk walk_;
 };
 
 }  // namespace
 
 Kernel depthwise_horner_kernel(const Group& group, const fixed::Depthwise& layer) {
-  return Depthwise(group, layer, *horner_plane_sum(group.channels, window_of(group, layer)))
-      .generate("depthwise Horner");
+  return Depthwise(group, layer, *horner_plane_sum(group.channels, window_of(group, layer))).generate();
 }
 
 std::optional<Kernel> depthwise_squares_kernel(const Group& group, const fixed::Depthwise& layer) {
-  if (group.options.compact_runtime || std::ranges::count(layer.weights, INT8_MIN) > 0) return std::nullopt;
+  if (group.is_lean || std::ranges::count(layer.weights, INT8_MIN) > 0) return std::nullopt;
   const auto sum = squares_plane_sum(group.channels, window_of(group, layer), plane_bytes(layer) > 256);
-  return Depthwise(group, layer, *sum).generate("depthwise squares");
+  return Depthwise(group, layer, *sum).generate();
 }
 
 }  // namespace nnc64::kernels::dot

@@ -9,59 +9,71 @@ namespace nnc64::kernels {
 namespace {
 
 using dot::Group;
-using Generator = std::function<std::optional<Kernel>(const Group&)>;
+using GroupMethod = std::function<std::optional<Kernel>(const Group&)>;
+
+constexpr bool roomy = false;
+constexpr bool lean = true;
 
 // Runs the method on each group of channels in turn.
-std::optional<Kernel> in_groups(const Task& task, const dot::Channels& channels, const Generator& method) {
-  if (channels.count() <= Group::most_channels) return method({0, channels, task.label, task.options});
-  Kernel whole;
-  dot::Code calls;
-  calls(".segment \"CODE\" / {}:", task.label);
+std::optional<Kernel> in_groups(const Task& task, const dot::Channels& channels, bool is_lean,
+                                const GroupMethod& method) {
+  if (channels.count() <= Group::most_channels)
+    return method({0, channels, task.label, task.options, is_lean});
+  Writer code;
+  code("{}:", task.label);
   for (int first = 0; first < channels.count(); first += Group::most_channels) {
     const int count = std::min(Group::most_channels, channels.count() - first);
     const Group group{first, channels.slice(first, count), fmt::format("{}_from{}", task.label, first),
-                      task.options};
-    const std::optional<Kernel> part = method(group);
+                      task.options, is_lean};
+    std::optional<Kernel> part = method(group);
     if (!part) return std::nullopt;
-    calls("jsr {}", group.label);
-    whole.name = part->name;
-    whole.assembly += part->assembly;
-    whole.cycles += part->cycles;
-    whole.workspace_bytes = std::max(whole.workspace_bytes, part->workspace_bytes);
-    whole.zero_page_bytes = std::max(whole.zero_page_bytes, part->zero_page_bytes);
+    code("jsr {}", group.label);
+    code.include(std::move(*part));
   }
-  calls("rts");
-  whole.assembly.insert(0, calls.str());
-  return whole;
+  code("rts");
+  return code.finish();
 }
 
-std::vector<Kernel> all_that_apply(const Task& task, const dot::Channels& channels,
-                                   const std::vector<Generator>& methods) {
-  std::vector<Kernel> kernels;
-  for (const Generator& method : methods) {
-    if (std::optional<Kernel> kernel = in_groups(task, channels, method))
-      kernels.push_back(std::move(*kernel));
-  }
-  return kernels;
+Method for_dot(std::string_view name, bool is_lean, auto write, auto... settings) {
+  return {name, [=](const Task& task) {
+            const auto& dot = std::get<fixed::Dot>(task.step.primitive);
+            return in_groups(task, dot::channels_of(dot), is_lean, [&](const Group& group) {
+              return write({group, dot}, settings...);
+            });
+          }};
+}
+
+Method for_depthwise(std::string_view name, bool is_lean, auto write) {
+  return {name, [=](const Task& task) {
+            const auto& layer = std::get<fixed::Depthwise>(task.step.primitive);
+            return in_groups(task, dot::channels_of(layer), is_lean,
+                             [&](const Group& group) { return write(group, layer); });
+          }};
 }
 
 }  // namespace
 
-std::vector<Kernel> dot_kernels(const Task& task, const fixed::Dot& dot) {
-  const auto bound = [&](auto method, auto... settings) {
-    return [=, &dot](const Group& group) { return method({group, dot}, settings...); };
-  };
-  return all_that_apply(task, dot::channels_of(dot),
-                        {bound(dot::input_buckets_kernel), bound(dot::small_input_buckets_kernel, 64),
-                         bound(dot::small_input_buckets_kernel, 16), bound(dot::planar_kernel),
-                         bound(dot::unrolled_kernel), bound(dot::inlined_kernel), bound(dot::lookup_kernel)});
+const std::vector<Method>& dot_methods() {
+  static const std::vector<Method> methods{
+      for_dot("input buckets", roomy, dot::input_buckets_kernel),
+      for_dot("input buckets", lean, dot::input_buckets_kernel),
+      for_dot("input buckets", lean, dot::small_input_buckets_kernel, 64),
+      for_dot("input buckets", lean, dot::small_input_buckets_kernel, 16),
+      for_dot("weight buckets", roomy, dot::planar_kernel),
+      for_dot("weight buckets", lean, dot::planar_kernel),
+      for_dot("unrolled", roomy, dot::unrolled_kernel),
+      for_dot("unrolled", lean, dot::unrolled_kernel),
+      for_dot("fully unrolled", roomy, dot::inlined_kernel),
+      for_dot("lookup", roomy, dot::lookup_kernel)};
+  return methods;
 }
 
-std::vector<Kernel> depthwise_kernels(const Task& task, const fixed::Depthwise& depthwise) {
-  return all_that_apply(
-      task, dot::channels_of(depthwise),
-      {[&](const Group& group) { return dot::depthwise_horner_kernel(group, depthwise); },
-       [&](const Group& group) { return dot::depthwise_squares_kernel(group, depthwise); }});
+const std::vector<Method>& depthwise_methods() {
+  static const std::vector<Method> methods{
+      for_depthwise("depthwise Horner", roomy, dot::depthwise_horner_kernel),
+      for_depthwise("depthwise Horner", lean, dot::depthwise_horner_kernel),
+      for_depthwise("depthwise squares", roomy, dot::depthwise_squares_kernel)};
+  return methods;
 }
 
 }  // namespace nnc64::kernels

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <vector>
-
 #include "compiler/kernels/kernel.h"
 
 namespace nnc64::kernels {
 
-std::vector<Kernel> dot_kernels(const Task& task, const fixed::Dot& dot);
-std::vector<Kernel> depthwise_kernels(const Task& task, const fixed::Depthwise& depthwise);
+const std::vector<Method>& dot_methods();
+const std::vector<Method>& depthwise_methods();
 
 }  // namespace nnc64::kernels

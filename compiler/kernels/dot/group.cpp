@@ -8,7 +8,7 @@ namespace {
 constexpr int sums_in_a_page = 64;
 
 // Y reaches a page of sums, so each page has stores of its own. The last page is tested for first.
-void emit_direct_sum_store(Code& code, const DotGroup& group) {
+void emit_direct_sum_store(Writer& code, const DotGroup& group) {
   code("txa / asl a / asl a / tay");
   for (int page = (group.channels.count() - 1) / sums_in_a_page; page >= 0; --page) {
     if (page > 0) code("cpx #{} / bcc :+", page * sums_in_a_page);
@@ -22,14 +22,14 @@ void emit_direct_sum_store(Code& code, const DotGroup& group) {
 }  // namespace
 
 bool DotGroup::stores_through_pointer() const {
-  return channels.clamp || options.compact_runtime || !position_loops(dot).empty();
+  return channels.clamp || is_lean || !position_loops(dot).empty();
 }
 
 std::string DotGroup::output_address() const {
   return fmt::format("{}+{}", address_of(dot.output), first_channel * (channels.clamp ? 1 : 4));
 }
 
-void DotGroup::emit_store(Code& code) const {
+void DotGroup::emit_store(Writer& code) const {
   if (channels.clamp) return code("{}_store: sta a:0,x", label);
   if (!stores_through_pointer()) return emit_direct_sum_store(code, *this);
   code("lda #0 / sta partial+1 / txa / asl a / rol partial+1 / asl a / rol partial+1");

@@ -18,6 +18,7 @@ struct Group {
   Channels channels;
   std::string label;
   Options options;
+  bool is_lean = false;  // it does without large tables and buffers
 };
 
 struct DotGroup : Group {
@@ -32,15 +33,15 @@ struct DotGroup : Group {
     return label + (channels.clamp ? "_store+1" : "_output");
   }
   // Stores what a Requantizer left for channel X, and keeps X.
-  void emit_store(Code& code) const;
+  void emit_store(Writer& code) const;
 };
 
 // One byte a weight; sorts each window's inputs and writes the code that adds them. Takes any group.
 Kernel input_buckets_kernel(const DotGroup& group);
-// The same for the compact runtime, `capacity` inputs at a time. Each takes 17 bytes of workspace.
+// The same for a lean group, `capacity` inputs at a time. Each takes 17 bytes of workspace.
 std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group, int capacity);
 
-// Two bytes a weight, or one if compact, and a copy of the input; writes the code for each channel and runs
+// Two bytes a weight, or one if lean, and a copy of the input; writes the code for each channel and runs
 // it at every position.
 std::optional<Kernel> planar_kernel(const DotGroup& group);
 

@@ -56,7 +56,7 @@ int horner_digit_count(std::span<const int8_t> weights) {
   return count;
 }
 
-void emit_horner(Code& code, std::span<const int8_t> weights, const std::vector<std::string>& inputs,
+void emit_horner(Writer& code, std::span<const int8_t> weights, const std::vector<std::string>& inputs,
                  int64_t constant) {
   const int offset_bits =
       horner_offset_bits(static_cast<int>(std::ssize(weights) - std::ranges::count(weights, 0)));

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/kernels/dot/code.h"
+#include "compiler/kernels/writer.h"
 
 namespace nnc64::kernels::dot {
 
@@ -30,7 +30,7 @@ int64_t horner_constant(std::span<const int8_t> weights, int offset_bits);
 int horner_digit_count(std::span<const int8_t> weights);
 
 // Leaves constant + the sum of weight * input as a binary sum, for unsigned inputs. Keeps X and Y.
-void emit_horner(Code& code, std::span<const int8_t> weights, const std::vector<std::string>& inputs,
+void emit_horner(Writer& code, std::span<const int8_t> weights, const std::vector<std::string>& inputs,
                  int64_t constant);
 
 }  // namespace nnc64::kernels::dot

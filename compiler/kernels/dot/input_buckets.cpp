@@ -22,7 +22,7 @@ class InputBuckets {
       : group_(group),
         channels_(group.channels),
         label_(group.label),
-        requantizer_(channels_, label_, group.options.compact_runtime),
+        requantizer_(channels_, label_, group.is_lean),
         tables_(label_),
         window_(window_loops(group.dot)),
         run_(take_run(window_)),
@@ -54,7 +54,7 @@ class InputBuckets {
       for (const char* name : {"values", "columns_low", "columns_high"}) reserve(name, entries_);
       reserve("sums", sum_bytes() * channels_.count());
     }
-    code_(".segment \"CODE\" / {}:", label_);
+    code_("{}:", label_);
     setup.emit_call(code_);
     if (group_.stores_through_pointer()) walk_.start(output, group_.output_address());
     if (!is_short_) walk_.start(input, address_of(group_.dot.input));
@@ -66,10 +66,7 @@ class InputBuckets {
     setup.emit_settings(code_);
     tables_.emit(code_);
     emit_weights();
-    return {.name = "input buckets",
-            .assembly = code_.str(),
-            .cycles = 800 + iterations(positions) * position_cycles(),
-            .workspace_bytes = workspace_bytes};
+    return code_.finish(workspace_bytes);
   }
 
  private:
@@ -147,8 +144,8 @@ class InputBuckets {
 
   // Runs the compiled code for each channel, from the last down.
   void emit_channel_loop() {
-    code_(".segment \"CODE\" / {0}_channels: ldx #{1} / jmp {0}_start_channel", label_,
-          channels_.count() - 1);
+    code_.start_code();
+    code_("{0}_channels: ldx #{1} / jmp {0}_start_channel", label_, channels_.count() - 1);
     code_("{}_finish:", label_);
     emit_top_of_sum(false);
     requantizer_.emit(code_, tables_, requantizer_.is_wide() ? SumForm::wide_radix_255 : SumForm::radix_255);
@@ -182,8 +179,9 @@ class InputBuckets {
 
     const std::vector<int> columns = offsets({{scan_length(), {column_stride_}}});
     const std::vector<int64_t> multiples(columns.begin(), columns.end());
+    code_.start_code(Alignment::in_page);
     code_(
-        ".segment \"CODE_INPAGE\" / {0}_collect: / {0}_scan: lda a:0,y / cmp #{1} / "
+        "{0}_collect: / {0}_scan: lda a:0,y / cmp #{1} / "
         "bne :+ / dey / bpl {0}_scan / rts",
         label_, zero);
     code_(": cpx #{0} / bcs :+ / sta {1}_values,x / lda {2},y / adc {1}_column / sta {1}_columns_low,x",
@@ -201,28 +199,10 @@ class InputBuckets {
       for (const Channel& channel : channels_.all)
         weights.push_back(channel.weights[tap_of_entry(entry)] + 128);
     }
-    code_(".segment \"RODATA\"");
     // Then no column crosses a page.
-    if (std::has_single_bit(channels_.all.size()) && channels_.count() >= 32 &&
-        !group_.options.compact_runtime) {
-      code_(".align 256");
-    }
-    code_.table(label_ + "_weights", weights);
-  }
-
-  [[nodiscard]] int64_t position_cycles() const {
-    const bool is_sparse = channels_.follows_relu();
-    const double entries = channels_.taps * (is_sparse ? 0.6 : 0.99);
-    const double rounds = std::ceil(entries / entries_);
-    const BucketsLoad load{
-        .entries = entries / rounds,
-        .digits = entries / rounds * (is_sparse ? 1.8 : 1.87),
-        .steps = std::min(16.0, 6 + (is_sparse ? 1.3 : 2.5) * std::log2(1 + entries / rounds))};
-    const double scanning = (is_short_ ? 17 : 13) * (channels_.taps - entries) + 60 * iterations(window_) +
-                            (is_short_ ? 0 : 55 * entries + 50 * channels_.count());
-    return static_cast<int64_t>(scanning +
-                                rounds * (load.compile_cycles() + channels_.count() * load.sum_cycles()) +
-                                channels_.count() * requantizer_.cycles());
+    const bool aligns =
+        std::has_single_bit(channels_.all.size()) && channels_.count() >= 32 && !group_.is_lean;
+    code_.weights(label_ + "_weights", weights, aligns ? Alignment::on_page : Alignment::anywhere);
   }
 
   const DotGroup& group_;
@@ -235,7 +215,7 @@ class InputBuckets {
   bool is_short_;
   int entries_;
   int column_stride_;
-  Code code_;
+  Writer code_;
   Walk walk_;
 };
 
@@ -246,7 +226,7 @@ Kernel input_buckets_kernel(const DotGroup& group) {
 }
 
 std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group, int capacity) {
-  if (!group.options.compact_runtime || group.channels.taps <= capacity) return std::nullopt;
+  if (!group.is_lean || group.channels.taps <= capacity) return std::nullopt;
   return InputBuckets(group, capacity).generate();
 }
 

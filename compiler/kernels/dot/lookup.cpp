@@ -10,9 +10,9 @@ std::optional<Kernel> lookup_kernel(const DotGroup& group) {
   if (channels.taps != 1 || !channels.clamp || group.dot.variable_weights) return std::nullopt;
 
   const std::vector<Loop> positions = position_loops(group.dot);
-  Code code;
+  Writer code;
   Walk walk(code, group.label, {"dot_work", "dot_work+2"});
-  code(".segment \"CODE\" / {}:", group.label);
+  code("{}:", group.label);
   walk.start(0, address_of(group.dot.input));
   walk.start(1, group.output_address());
   walk.repeat(positions, [&] {
@@ -24,7 +24,6 @@ std::optional<Kernel> lookup_kernel(const DotGroup& group) {
   code("rts");
   walk.emit_counters();
 
-  code(".segment \"RODATA\" / .align 256");
   for (int index = 0; index < channels.count(); ++index) {
     const Channel& channel = channels.all[index];
     Bytes outputs;
@@ -32,11 +31,9 @@ std::optional<Kernel> lookup_kernel(const DotGroup& group) {
       const int64_t input = static_cast<int8_t>(byte) - channels.input_zero_point;
       outputs.push_back(channels.output(channel, input * channel.weights.front()));
     }
-    code.table(fmt::format("{}_outputs{}", group.label, index), outputs);
+    code.weights(fmt::format("{}_outputs{}", group.label, index), outputs, Alignment::on_page);
   }
-  return Kernel{.name = "lookup",
-                .assembly = code.str(),
-                .cycles = 26 + int64_t{iterations(positions)} * (35 + 12 * channels.count())};
+  return code.finish();
 }
 
 }  // namespace nnc64::kernels::dot

@@ -78,7 +78,7 @@ class Planar {
         channels_(group.channels),
         label_(group.label),
         geometry_(std::move(geometry)),
-        requantizer_(channels_, label_, group.options.compact_runtime, ChannelChoice::selected),
+        requantizer_(channels_, label_, group.is_lean, ChannelChoice::selected),
         tables_(label_),
         setup_{.label = label_,
                .entries = channels_.taps,
@@ -91,9 +91,9 @@ class Planar {
 
   std::optional<Kernel> generate() {
     if (requantizer_.is_wide()) return std::nullopt;
-    const int alignment = group_.options.compact_runtime ? 1 : 256;
+    const int alignment = group_.is_lean ? 1 : 256;
     const int planes_start = (setup_.workspace_bytes() + alignment - 1) / alignment * alignment;
-    code_("{}_planes = workspace+{} / .segment \"CODE\" / {}:", label_, planes_start, label_);
+    code_("{}_planes = workspace+{} / {}:", label_, planes_start, label_);
     emit_copy();
     setup_.emit_call(code_);
     code_("lda #0 / sta {}_next_channel+1", label_);
@@ -107,19 +107,15 @@ class Planar {
     setup_.emit_column_tables(code_, geometry_.taps);
     emit_weights();
     tables_.emit(code_);
-    return Kernel{.name = "weight buckets",
-                  .assembly = code_.str(),
-                  .cycles = cycles(),
-                  .workspace_bytes = planes_start + geometry_.plane_count * geometry_.plane_pitch};
+    return code_.finish(planes_start + geometry_.plane_count * geometry_.plane_pitch);
   }
 
  private:
   // Then the compiler sorts the weights, which takes twice the bytes.
-  [[nodiscard]] bool presorts() const { return !group_.options.compact_runtime; }
+  [[nodiscard]] bool presorts() const { return !group_.is_lean; }
 
   [[nodiscard]] bool clamps_early() const {
-    return requantizer_.often_clamps_low() && channels_.taps >= least_taps_for_early_clamp &&
-           !group_.options.compact_runtime;
+    return requantizer_.often_clamps_low() && channels_.taps >= least_taps_for_early_clamp && !group_.is_lean;
   }
 
   // What the runtime's sum of weight * input lacks.
@@ -150,8 +146,7 @@ class Planar {
       walk_.start(source_pointer,
                   fmt::format("{}{:+}", address_of(group_.dot.input), geometry_.first_input + first));
       walk_.start(target_pointer, fmt::format("{}_planes+{}", label_, first * geometry_.plane_pitch));
-      emit_plane_copy(code_, walk_, {{count, 1, geometry_.plane_pitch}, {length, planes, 1}},
-                      group_.options.compact_runtime);
+      emit_plane_copy(code_, walk_, {{count, 1, geometry_.plane_pitch}, {length, planes, 1}}, group_.is_lean);
     }
   }
 
@@ -205,30 +200,7 @@ class Planar {
     Bytes records;
     for (const Channel& channel : channels_.all)
       std::ranges::copy(presorted(channel.weights), std::back_inserter(records));
-    code_(".segment \"RODATA\"");
-    code_.table(label_ + "_weights", records);
-  }
-
-  [[nodiscard]] int64_t cycles() const {
-    const int pages = geometry_.last_x / 256 + 1;
-    const int positions = iterations(position_loops(group_.dot));
-    double cycles = (group_.options.compact_runtime ? 2.0 : 1.0) * plane_copy_cycles * geometry_.input_bytes;
-    for (const Channel& channel : channels_.all) {
-      BucketsLoad load;
-      Digits deepest;
-      for (const int8_t weight : channel.weights) {
-        const Digits digits = digits_of(weight);
-        load.entries += weight != 0 && !presorts() ? 1 : 0;
-        load.digits += (digits.high != 0 ? 1 : 0) + (digits.low != 0 ? 1 : 0);
-        deepest = {std::max(deepest.high, std::abs(digits.high)),
-                   std::max(deepest.low, std::abs(digits.low))};
-      }
-      load.steps = deepest.high + deepest.low;
-      const double sum = load.sum_cycles() * (clamps_early() ? 0.95 : 1);
-      cycles += pages * (load.compile_cycles() + (presorts() ? 900 : 0)) +
-                positions * (sum + plane_scan_cycles + requantizer_.cycles());
-    }
-    return static_cast<int64_t>(cycles);
+    code_.weights(label_ + "_weights", records);
   }
 
   const DotGroup& group_;
@@ -238,7 +210,7 @@ class Planar {
   Requantizer requantizer_;
   ChannelTables tables_;
   BucketsSetup setup_;
-  Code code_;
+  Writer code_;
   Walk walk_;
 };
 
@@ -248,8 +220,7 @@ std::optional<Kernel> planar_kernel(const DotGroup& group) {
   const bool applies = group.channels.clamp && !group.dot.variable_weights &&
                        group.channels.taps <= most_bucket_entries &&
                        iterations(position_loops(group.dot)) >= least_positions;
-  const std::optional<Geometry> geometry =
-      applies ? geometry_of(group.dot, group.options.compact_runtime) : std::nullopt;
+  const std::optional<Geometry> geometry = applies ? geometry_of(group.dot, group.is_lean) : std::nullopt;
   return geometry ? Planar(group, *geometry).generate() : std::nullopt;
 }
 

@@ -35,7 +35,7 @@ class HornerSum : public PlaneSum {
     return horner_constant(weights, offset_bits_);
   }
 
-  void emit_layer_start(Code& code) const override {
+  void emit_layer_start(Writer& code) const override {
     code("ldx #{} / : lda {}_taps_low,x / sta depthwise_tap_low,x", channels_.taps - 1, window_.label);
     code("lda {0}_taps_high,x / clc / adc #>{0}_plane / sta depthwise_tap_high,x / dex / bpl :-",
          window_.label);
@@ -43,25 +43,24 @@ class HornerSum : public PlaneSum {
          offset_bits_);
   }
 
-  void emit_channel_start(Code& code) const override {
+  void emit_channel_start(Writer& code) const override {
     code("ldx #<{0}_summed / lda #>{0}_summed / jsr depthwise_compile", window_.label);
   }
 
-  void emit_sum(Code& code) const override {
+  void emit_sum(Writer& code) const override {
     code("ldy #{} / sty horner_high / ldy #0 / sty math_a / clc / jmp depthwise_code / {}_summed:",
          horner_first_high_byte, window_.label);
   }
 
   [[nodiscard]] std::string next_page() const override { return "depthwise_next_page"; }
 
-  void emit_subroutines_and_tables(Code& code) const override {
+  void emit_subroutines_and_tables(Writer& code) const override {
     Bytes low;
     Bytes high;
     for (const int tap : window_.taps) {
       low.push_back(byte_of(tap, 0));
       high.push_back(byte_of(tap, 1));
     }
-    code(".segment \"RODATA\"");
     code.table(window_.label + "_taps_low", low);
     code.table(window_.label + "_taps_high", high);
   }
@@ -92,10 +91,10 @@ class SquaresSum : public PlaneSum {
     return first_middle_byte << 8;
   }
 
-  void emit_layer_start(Code& /*code*/) const override {}
+  void emit_layer_start(Writer& /*code*/) const override {}
 
   // The weight is in the low bytes of the tables' addresses.
-  void emit_channel_start(Code& code) const override {
+  void emit_channel_start(Writer& code) const override {
     for (int tap = 0; tap < channels_.taps; ++tap) {
       code("ldy #{1} / lda (depthwise_weights),y / eor #$80 / sta {0}_add_low+1 / sta {0}_add_high+1",
            tap_label(tap), tap);
@@ -106,7 +105,7 @@ class SquaresSum : public PlaneSum {
   }
 
   // Each add inherits a carry and each subtraction a borrow, which cancel.
-  void emit_sum(Code& code) const override {
+  void emit_sum(Writer& code) const override {
     code("sta math_a / lda #{} / sta math_a+1 / lda #0 / sta horner_high / sec", first_middle_byte);
     for (int tap = 0; tap < channels_.taps; ++tap) {
       const std::string label = tap_label(tap);
@@ -127,7 +126,7 @@ class SquaresSum : public PlaneSum {
 
   [[nodiscard]] std::string next_page() const override { return window_.label + "_next_page"; }
 
-  void emit_subroutines_and_tables(Code& code) const override {
+  void emit_subroutines_and_tables(Writer& code) const override {
     if (!crosses_pages_) return;
     code("{}:", next_page());
     for (int tap = 0; tap < channels_.taps; ++tap) code("inc {}+2", tap_label(tap));

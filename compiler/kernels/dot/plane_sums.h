@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "compiler/kernels/dot/channels.h"
-#include "compiler/kernels/dot/code.h"
+#include "compiler/kernels/writer.h"
 
 namespace nnc64::kernels::dot {
 
@@ -35,15 +35,15 @@ class PlaneSum {
   // What the result holds besides the dot product.
   [[nodiscard]] virtual int64_t excess(std::span<const int8_t> weights) const = 0;
 
-  virtual void emit_layer_start(Code& code) const = 0;
+  virtual void emit_layer_start(Writer& code) const = 0;
   // May change X.
-  virtual void emit_channel_start(Code& code) const = 0;
+  virtual void emit_channel_start(Writer& code) const = 0;
   // Adds A and the dot product into math_a, A and horner_high, low byte first, and leaves the carry clear.
-  virtual void emit_sum(Code& code) const = 0;
+  virtual void emit_sum(Writer& code) const = 0;
   // The subroutine that moves the reads 256 bytes on, for when X has wrapped.
   [[nodiscard]] virtual std::string next_page() const = 0;
   // Nothing falls into them.
-  virtual void emit_subroutines_and_tables(Code& code) const = 0;
+  virtual void emit_subroutines_and_tables(Writer& code) const = 0;
 };
 
 // Has the 6502 write Horner's rule for each channel's weights: fast, once that has paid off.

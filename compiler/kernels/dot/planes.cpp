@@ -7,7 +7,7 @@
 namespace nnc64::kernels::dot {
 namespace {
 
-void emit_step(Code& code, int distance, std::string_view next_page) {
+void emit_step(Writer& code, int distance, std::string_view next_page) {
   if (distance == 0) return;
   code("{}", distance == 1 ? "inx" : fmt::format("txa / clc / adc #{} / tax", byte_of(distance, 0)));
   if (next_page.empty()) return;
@@ -16,7 +16,7 @@ void emit_step(Code& code, int distance, std::string_view next_page) {
 }
 
 // Each loop's first stride is that of X, and its second that of the output.
-void scan(Code& code, Walk& walk, std::span<const Loop> loops, std::string_view next_page,
+void scan(Writer& code, Walk& walk, std::span<const Loop> loops, std::string_view next_page,
           const std::function<void()>& body) {
   if (loops.empty()) return body();
   const Loop& loop = loops.front();
@@ -29,7 +29,7 @@ void scan(Code& code, Walk& walk, std::span<const Loop> loops, std::string_view 
 
 }  // namespace
 
-void emit_plane_copy(Code& code, Walk& walk, const std::vector<CopyLoop>& loops, bool compact) {
+void emit_plane_copy(Writer& code, Walk& walk, const std::vector<CopyLoop>& loops, bool compact) {
   std::vector<Loop> outer;
   outer.reserve(loops.size());
   for (const CopyLoop& loop : loops)
@@ -50,7 +50,7 @@ void emit_plane_copy(Code& code, Walk& walk, const std::vector<CopyLoop>& loops,
   });
 }
 
-void emit_plane_scan(Code& code, Walk& walk, const std::vector<ScanLoop>& loops, std::string_view next_page,
+void emit_plane_scan(Writer& code, Walk& walk, const std::vector<ScanLoop>& loops, std::string_view next_page,
                      const std::function<void()>& body) {
   std::vector<Loop> nest;
   nest.reserve(loops.size());
@@ -59,12 +59,11 @@ void emit_plane_scan(Code& code, Walk& walk, const std::vector<ScanLoop>& loops,
   scan(code, walk, merged(nest), next_page, body);
 }
 
-void emit_weights_by_channel(Code& code, std::string_view label, const Channels& channels) {
+void emit_weights_by_channel(Writer& code, std::string_view label, const Channels& channels) {
   Bytes all;
   for (const Channel& channel : channels.all)
     all.insert(all.end(), channel.weights.begin(), channel.weights.end());
-  code(".segment \"RODATA\"");
-  code.table(fmt::format("{}_weights", label), all);
+  code.weights(fmt::format("{}_weights", label), all);
 }
 
 }  // namespace nnc64::kernels::dot

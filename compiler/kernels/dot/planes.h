@@ -24,7 +24,7 @@ struct CopyLoop {
 };
 
 // Copies int8 values from the source pointer to the target pointer, adding 128. Keeps X.
-void emit_plane_copy(Code& code, Walk& walk, const std::vector<CopyLoop>& loops, bool compact);
+void emit_plane_copy(Writer& code, Walk& walk, const std::vector<CopyLoop>& loops, bool compact);
 inline constexpr int plane_copy_cycles = 25;
 
 // No loop may step back: each goes at least as far as those inside it.
@@ -36,11 +36,11 @@ struct ScanLoop {
 
 // Runs `body` at each position, with its place in the plane in X. Whenever X wraps it calls the subroutine
 // `next_page`, which is empty if X never has to.
-void emit_plane_scan(Code& code, Walk& walk, const std::vector<ScanLoop>& loops, std::string_view next_page,
+void emit_plane_scan(Writer& code, Walk& walk, const std::vector<ScanLoop>& loops, std::string_view next_page,
                      const std::function<void()>& body);
 inline constexpr int plane_scan_cycles = 38;
 
 // The table LABEL_weights: each channel's in turn.
-void emit_weights_by_channel(Code& code, std::string_view label, const Channels& channels);
+void emit_weights_by_channel(Writer& code, std::string_view label, const Channels& channels);
 
 }  // namespace nnc64::kernels::dot

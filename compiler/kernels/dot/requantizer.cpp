@@ -115,7 +115,7 @@ int Requantizer::cycles() const {
 bool Requantizer::shifts_right() const { return std::ranges::min(factors_.shifts) < 0; }
 
 // Settles the low clamp, and leaves any other sum in binary.
-void Requantizer::emit_entry(Code& code, const std::string& label, SumForm form, bool also_binary) const {
+void Requantizer::emit_entry(Writer& code, const std::string& label, SumForm form, bool also_binary) const {
   code("{}_{}:", label, action());
   if (tests_sign()) {
     code("bpl {0}_above_low / {0}_low: lda #{1} / jmp {0}_requantized", label,
@@ -133,7 +133,7 @@ void Requantizer::emit_entry(Code& code, const std::string& label, SumForm form,
 }
 
 // v = low + 256 * high - high. The top byte ends in A.
-void Requantizer::emit_radix_255_to_binary(Code& code, SumForm form) const {
+void Requantizer::emit_radix_255_to_binary(Writer& code, SumForm form) const {
   const bool is_wide = form == SumForm::wide_radix_255;
   if (is_wide && tests_sign()) {
     code("bne {0}_high ; past 24 bits, which is past the last step / lda sum_high / bmi {0}_high", label_);
@@ -148,7 +148,7 @@ void Requantizer::emit_radix_255_to_binary(Code& code, SumForm form) const {
   code("bpl :+ / sbc #$ff / jmp :++ / : sbc #0 / :");
 }
 
-void Requantizer::emit(Code& code, ChannelTables& tables, SumForm form, bool also_binary) const {
+void Requantizer::emit(Writer& code, ChannelTables& tables, SumForm form, bool also_binary) const {
   emit_entry(code, label_, form, also_binary);
   if (method_ == Method::short_multiply) {
     ShortMultiplyCode{label_, factors_, *channels_.clamp, choice_}.emit(
@@ -161,13 +161,13 @@ void Requantizer::emit(Code& code, ChannelTables& tables, SumForm form, bool als
   if (method_ != Method::none) code("{}_requantized:", label_);
 }
 
-void Requantizer::emit_selection(Code& code, ChannelTables& tables) const {
+void Requantizer::emit_selection(Writer& code, ChannelTables& tables) const {
   code("stx {}_channel+1", label_);
   if (method_ != Method::short_multiply) return;
   ShortMultiplyCode{label_, factors_, *channels_.clamp, choice_}.emit_selection(code, tables);
 }
 
-void Requantizer::emit_inline(Code& code, ChannelTables& tables, SumForm form, int channel,
+void Requantizer::emit_inline(Writer& code, ChannelTables& tables, SumForm form, int channel,
                               const std::string& label) const {
   const bool lacks_third_byte = shifts_right() && factors_.shifts[channel] >= 0;
   emit_entry(code, label, form, false);
@@ -179,7 +179,7 @@ void Requantizer::emit_inline(Code& code, ChannelTables& tables, SumForm form, i
 }
 
 // Rebuilds the model's own sum from v, and does what TFLM does.
-void Requantizer::emit_full_multiply(Code& code, ChannelTables& tables) const {
+void Requantizer::emit_full_multiply(Writer& code, ChannelTables& tables) const {
   const bool has_third_byte = method_ != Method::short_multiply || shifts_right();
   const int stored_bytes = !tests_sign() ? 4 : has_third_byte ? 3 : 2;
   if (method_ != Method::none) code("stx saved_x");
@@ -200,7 +200,7 @@ void Requantizer::emit_full_multiply(Code& code, ChannelTables& tables) const {
 
 // The fraction goes to math_b and the shift to A. Unless the short multiply has a table of shifts anyway,
 // they ride in the two bits that the fractions have to spare, if they can.
-void Requantizer::emit_multiplier(Code& code, ChannelTables& tables) const {
+void Requantizer::emit_multiplier(Writer& code, ChannelTables& tables) const {
   const auto [lowest, highest] = std::ranges::minmax(factors_.shifts);
   const bool packs = method_ != Method::short_multiply && lowest < highest && highest - lowest < 4;
   std::vector<int64_t> fractions = factors_.fractions;
@@ -212,7 +212,7 @@ void Requantizer::emit_multiplier(Code& code, ChannelTables& tables) const {
   code("lda {}", tables.operand("shifts", factors_.shifts));
 }
 
-void Requantizer::emit_side_path(Code& code, ChannelTables& tables) const {
+void Requantizer::emit_side_path(Writer& code, ChannelTables& tables) const {
   if (method_ == Method::short_multiply) {
     code("{}_full_multiply:", label_);
     emit_full_multiply(code, tables);

@@ -45,18 +45,18 @@ class Requantizer {
 
   // Code for all channels, which keeps X. With `also_binary`, a jump to `binary_entry()` may hand over a
   // binary sum instead.
-  void emit(Code& code, ChannelTables& tables, SumForm form, bool also_binary = false) const;
+  void emit(Writer& code, ChannelTables& tables, SumForm form, bool also_binary = false) const;
   [[nodiscard]] std::string binary_entry() const { return label_ + "_binary_" + action(); }
   // For ChannelChoice::selected: sets that code up for channel X.
-  void emit_selection(Code& code, ChannelTables& tables) const;
+  void emit_selection(Writer& code, ChannelTables& tables) const;
 
   // Code for one channel, about 70 cycles faster, which changes X.
   [[nodiscard]] bool can_inline() const { return method_ == Method::short_multiply; }
-  void emit_inline(Code& code, ChannelTables& tables, SumForm form, int channel,
+  void emit_inline(Writer& code, ChannelTables& tables, SumForm form, int channel,
                    const std::string& label) const;
 
   // The subroutine that either calls near a step. Nothing falls into it.
-  void emit_side_path(Code& code, ChannelTables& tables) const;
+  void emit_side_path(Writer& code, ChannelTables& tables) const;
 
  private:
   enum class Method {
@@ -68,10 +68,10 @@ class Requantizer {
 
   bool choose_zero_origins();
   void choose_origins();
-  void emit_entry(Code& code, const std::string& label, SumForm form, bool also_binary) const;
-  void emit_radix_255_to_binary(Code& code, SumForm form) const;
-  void emit_full_multiply(Code& code, ChannelTables& tables) const;
-  void emit_multiplier(Code& code, ChannelTables& tables) const;
+  void emit_entry(Writer& code, const std::string& label, SumForm form, bool also_binary) const;
+  void emit_radix_255_to_binary(Writer& code, SumForm form) const;
+  void emit_full_multiply(Writer& code, ChannelTables& tables) const;
+  void emit_multiplier(Writer& code, ChannelTables& tables) const;
   [[nodiscard]] bool tests_sign() const {
     return method_ == Method::short_multiply || method_ == Method::sign_test;
   }

@@ -4,7 +4,7 @@
 
 namespace nnc64::kernels::dot {
 
-void ShortMultiplyCode::emit_selection(Code& code, ChannelTables& tables) const {
+void ShortMultiplyCode::emit_selection(Writer& code, ChannelTables& tables) const {
   emit_multiplier_choice(code, tables);
   if (!all_equal(factors.shifts))
     code("lda {} / sta {}_shift+1", tables.operand("shifts", factors.shifts), label);
@@ -14,7 +14,7 @@ void ShortMultiplyCode::emit_selection(Code& code, ChannelTables& tables) const 
 }
 
 // Each table read of the multiply has a byte of the multiplier as the low byte of its address.
-void ShortMultiplyCode::emit_multiplier_choice(Code& code, ChannelTables& tables) const {
+void ShortMultiplyCode::emit_multiplier_choice(Writer& code, ChannelTables& tables) const {
   if (all_equal(factors.fractions)) return;
   code("lda {}", tables.operand("fractions", factors.fractions, 3));
   code("sta {0}_sum0+1 / sta {0}_sum2+1 / sta {0}_sum3+1 / eor #$ff", label);
@@ -24,7 +24,7 @@ void ShortMultiplyCode::emit_multiplier_choice(Code& code, ChannelTables& tables
 }
 
 // From the sum in math_a, math_a+1 and A, to its 16-bit form in scaled_high, and in both scaled_low and Y.
-void ShortMultiplyCode::emit_normalisation(Code& code, ChannelTables& tables) const {
+void ShortMultiplyCode::emit_normalisation(Writer& code, ChannelTables& tables) const {
   const auto [lowest, highest] = std::ranges::minmax(factors.shifts);
   constexpr std::string_view shift_right = "lsr scaled_top / ror scaled_high / ror a";
   if (lowest == highest && lowest < 0) {
@@ -58,7 +58,7 @@ void ShortMultiplyCode::emit_normalisation(Code& code, ChannelTables& tables) co
 
 // With the scaled sum v = (v1, v0) and the multiplier 1 + (m1, m0) / 65536, the result is
 // v + v1 * m1 + high(v1 * m0) + high(v0 * m1) + 1. Each product is a difference of two quarter squares.
-void ShortMultiplyCode::emit(Code& code, ChannelTables& tables, std::string_view near_step) const {
+void ShortMultiplyCode::emit(Writer& code, ChannelTables& tables, std::string_view near_step) const {
   const auto product = [&](int number, std::string_view half, int fraction_byte) {
     const int factor = byte_of(factors.fractions.front(), fraction_byte);
     const bool varies = !all_equal(factors.fractions);

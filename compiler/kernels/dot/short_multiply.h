@@ -34,15 +34,15 @@ struct ShortMultiplyCode {
   ChannelChoice choice = ChannelChoice::in_x;
 
   // X is the channel.
-  void emit_selection(Code& code, ChannelTables& tables) const;
+  void emit_selection(Writer& code, ChannelTables& tables) const;
   // From a binary sum that is not negative to the output in A. It falls through, or jumps to
   // LABEL_requantized. Near a step it runs `near_step` instead, with the sum still in math_a, though without
   // its third byte if that is zero and no shift is to the right.
-  void emit(Code& code, ChannelTables& tables, std::string_view near_step) const;
+  void emit(Writer& code, ChannelTables& tables, std::string_view near_step) const;
 
  private:
-  void emit_multiplier_choice(Code& code, ChannelTables& tables) const;
-  void emit_normalisation(Code& code, ChannelTables& tables) const;
+  void emit_multiplier_choice(Writer& code, ChannelTables& tables) const;
+  void emit_normalisation(Writer& code, ChannelTables& tables) const;
 };
 
 }  // namespace nnc64::kernels::dot

@@ -17,7 +17,7 @@ struct Product {
 
 // Adds up T(weight + input - 128) over the terms, `constant`, and the first two bytes of `shared` if given.
 // The bytes of the result are in math_a, A and Y; the carry still belongs to Y.
-void emit_table_sums(Code& code, const std::vector<Product>& terms, int64_t constant,
+void emit_table_sums(Writer& code, const std::vector<Product>& terms, int64_t constant,
                      std::string_view shared) {
   const bool clears = terms.size() <= most_terms_that_clear_the_carry;
   const int carry_worth = clears ? 256 : 255;
@@ -46,7 +46,7 @@ void emit_table_sums(Code& code, const std::vector<Product>& terms, int64_t cons
 
 }  // namespace
 
-void emit_triangular_sum(Code& code, const std::vector<std::string>& inputs, std::string_view shared) {
+void emit_triangular_sum(Writer& code, const std::vector<std::string>& inputs, std::string_view shared) {
   std::vector<Product> terms;
   for (const std::string& input : inputs) {
     if (!input.empty()) terms.push_back({input});
@@ -55,7 +55,7 @@ void emit_triangular_sum(Code& code, const std::vector<std::string>& inputs, std
   code("eor #$ff / sta {0}+1 / tya / eor #$ff / sta {0}+2 / lda math_a / eor #$ff / sta {0}", shared);
 }
 
-void emit_triangular(Code& code, std::span<const int8_t> weights, const std::vector<std::string>& inputs,
+void emit_triangular(Writer& code, std::span<const int8_t> weights, const std::vector<std::string>& inputs,
                      int64_t constant, std::string_view shared) {
   std::vector<Product> terms;
   constant += 1;  // a complement is one short of a negative

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/kernels/dot/code.h"
+#include "compiler/kernels/writer.h"
 
 namespace nnc64::kernels::dot {
 
@@ -17,10 +17,10 @@ namespace nnc64::kernels::dot {
 inline constexpr int most_triangular_terms = 128;
 
 // Leaves the sum of T(x), complemented, in the three bytes at `shared`. The inputs are unsigned.
-void emit_triangular_sum(Code& code, const std::vector<std::string>& inputs, std::string_view shared);
+void emit_triangular_sum(Writer& code, const std::vector<std::string>& inputs, std::string_view shared);
 
 // Leaves constant + the sum of weight * input as a binary sum. Changes X.
-void emit_triangular(Code& code, std::span<const int8_t> weights, const std::vector<std::string>& inputs,
+void emit_triangular(Writer& code, std::span<const int8_t> weights, const std::vector<std::string>& inputs,
                      int64_t constant, std::string_view shared);
 
 }  // namespace nnc64::kernels::dot

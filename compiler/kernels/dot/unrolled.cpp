@@ -26,9 +26,6 @@ constexpr const char* inline_output_place = "dot_work+2";
 constexpr const char* triangular_sum = "dot_work+4";
 constexpr int first_window_byte = 31;
 
-constexpr int call_cycles = 22;
-constexpr int cycles_saved_inline = 25;
-
 enum class Method { constant, horner, triangular, buckets };
 
 struct Choice {
@@ -45,7 +42,7 @@ class Unrolled {
         label_(group.label),
         inlines_(inlines),
         positions_(position_loops(group.dot)),
-        requantizer_(channels_, label_, group.options.compact_runtime),
+        requantizer_(channels_, label_, group.is_lean),
         tables_(label_),
         walk_(code_, label_, {input_place, inlines ? inline_output_place : group.output_pointer()}) {}
 
@@ -54,20 +51,17 @@ class Unrolled {
     place_window();
     if (!choose_methods()) return std::nullopt;
 
-    code_(".segment \"CODE\" / {}:", label_);
+    code_("{}:", label_);
     walk_.start(input, address_of(group_.dot.input));
     if (group_.stores_through_pointer()) walk_.start(output, group_.output_address());
     walk_.repeat(positions_, [&] { emit_position(); });
     code_("rts");
     walk_.emit_counters();
-    code_(".segment \"CODE\"");
+    code_.start_code();
     if (!inlines_) emit_finish();
     requantizer_.emit_side_path(code_, tables_);
     tables_.emit(code_);
-    kernel_.name = inlines_ ? "fully unrolled" : "unrolled";
-    kernel_.assembly = code_.str();
-    kernel_.cycles = 26 + static_cast<int64_t>(iterations(positions_) * position_cycles());
-    return kernel_;
+    return code_.finish(kernel_.workspace_bytes, kernel_.zero_page_bytes);
   }
 
  private:
@@ -122,8 +116,7 @@ class Unrolled {
       choices_.push_back(*choice);
       triangular_gain += std::max(choice->cycles - triangular_cycles(), 0.0);
     }
-    if (triangular_gain <= 0 || used_taps_ > most_triangular_terms || group_.options.compact_runtime)
-      return true;
+    if (triangular_gain <= 0 || used_taps_ > most_triangular_terms || group_.is_lean) return true;
     for (Choice& choice : choices_) {
       if (choice.cycles > triangular_cycles()) choice = {Method::triangular, triangular_cycles()};
     }
@@ -132,17 +125,6 @@ class Unrolled {
 
   [[nodiscard]] bool uses(Method method) const {
     return std::ranges::any_of(choices_, [&](const Choice& choice) { return choice.method == method; });
-  }
-
-  [[nodiscard]] double position_cycles() const {
-    double cycles =
-        45 + used_taps_ * (9 + read_cycles_) + (uses(Method::triangular) ? triangular_cycles() : 0);
-    for (const Choice& choice : choices_) {
-      cycles += choice.cycles + (inlines_ ? 8 : call_cycles);
-      if (choice.method != Method::constant)
-        cycles += requantizer_.cycles() - (inlines_ ? cycles_saved_inline : 0);
-    }
-    return cycles;
   }
 
   void emit_position() {
@@ -240,7 +222,7 @@ class Unrolled {
   std::vector<Loop> positions_;
   Requantizer requantizer_;
   ChannelTables tables_;
-  Code code_;
+  Writer code_;
   Walk walk_;
   Kernel kernel_;
   std::vector<std::string> inputs_;  // for each tap, where its copy lies

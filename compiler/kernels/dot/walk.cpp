@@ -66,15 +66,7 @@ std::vector<int> offsets(const std::vector<Loop>& loops) {
   return result;
 }
 
-std::string address_of(const fixed::Access& access) {
-  return fmt::format("buffer{}{:+}", access.buffer, access.offset);
-}
-
-void set_word(Code& code, std::string_view place, std::string_view value) {
-  code("lda #<({1}) / sta {0} / lda #>({1}) / sta {0}+1", place, value);
-}
-
-Walk::Walk(Code& code, std::string label, std::vector<std::string> pointers)
+Walk::Walk(Writer& code, std::string label, std::vector<std::string> pointers)
     : code_(code),
       label_(std::move(label)),
       pointers_(std::move(pointers)),

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "compiler/fixed/program.h"
-#include "compiler/kernels/dot/code.h"
+#include "compiler/kernels/writer.h"
 
 namespace nnc64::kernels::dot {
 
@@ -27,16 +27,11 @@ int iterations(const std::vector<Loop>& loops);
 // The first pointer's displacement at each iteration.
 std::vector<int> offsets(const std::vector<Loop>& loops);
 
-// The place of an access at its first index, as an assembly expression.
-std::string address_of(const fixed::Access& access);
-
-void set_word(Code& code, std::string_view place, std::string_view value);
-
 // Its loops change only A and the flags, so X and Y can carry values from one iteration to the next.
 class Walk {
  public:
   // `pointers` are the addresses of the pointers; many are operands of the kernel's own instructions.
-  Walk(Code& code, std::string label, std::vector<std::string> pointers);
+  Walk(Writer& code, std::string label, std::vector<std::string> pointers);
 
   void start(int pointer, std::string_view address);
   void start_plus_a(int pointer, std::string_view address);
@@ -58,7 +53,7 @@ class Walk {
   void nest(const std::vector<Loop>& loops, size_t depth, const std::function<void()>& body);
   void run(const Loop& loop, bool must_advance, const std::function<void()>& body);
 
-  Code& code_;
+  Writer& code_;
   std::string label_;
   std::vector<std::string> pointers_;
   std::vector<int> displacements_;  // since the present iteration, or the walk, began

@@ -95,7 +95,7 @@ struct Notes {
 std::string zero_page_byte(int offset) { return fmt::format("zero_page+{}", offset); }
 
 // The carry of each add falls into the next one, so the running sum is A + C + 255 * Y.
-Notes emit_chain(Code& code, const std::vector<Digit>& chain, const std::vector<std::string>& inputs) {
+Notes emit_chain(Writer& code, const std::vector<Digit>& chain, const std::vector<std::string>& inputs) {
   Notes notes;
   code("ldy #0 / clc");
   if (chain.empty()) code("tya");
@@ -122,13 +122,13 @@ Notes emit_chain(Code& code, const std::vector<Digit>& chain, const std::vector<
 }
 
 // Leaves the low part in A, with the carry clear, and the count in Y.
-void emit_sum_of_sums(Code& code, const std::vector<Term>& terms) {
+void emit_sum_of_sums(Writer& code, const std::vector<Term>& terms) {
   for (const Term& term : terms) code("adc {} / bcc :+ / iny / :", term.operand);
   code("adc #0");
 }
 
 // Adds to A, which holds at most `most`, with carries into Y. Returns whether there can be any.
-bool emit_sum_of_counts(Code& code, const std::vector<Term>& terms, int most) {
+bool emit_sum_of_counts(Writer& code, const std::vector<Term>& terms, int most) {
   for (const Term& term : terms) {
     most += term.most;
     code("adc {}{}", term.operand, most > 255 ? " / bcc :+ / iny / clc / :" : "");
@@ -145,7 +145,7 @@ int64_t least_promising_count(const WeightBuckets& buckets, int64_t missing) {
 }
 
 // 16 * (low + 255 * count) moves every half byte up by one place. The top byte also takes `constant`.
-void emit_high_part(Code& code, const Notes& notes, int constant, int64_t least_count,
+void emit_high_part(Writer& code, const Notes& notes, int constant, int64_t least_count,
                     std::string_view give_up) {
   emit_sum_of_sums(code, notes.sums);
   code("tax / lda swapped_nibbles,x / sta {} / tya / ldy #0", zero_page_byte(high_part));
@@ -187,7 +187,7 @@ std::optional<WeightBuckets> choose_weight_buckets(std::span<const int8_t> weigh
   return buckets;
 }
 
-void emit_weight_buckets(Code& code, const WeightBuckets& buckets, const std::vector<std::string>& inputs,
+void emit_weight_buckets(Writer& code, const WeightBuckets& buckets, const std::vector<std::string>& inputs,
                          int64_t constant, std::string_view not_positive) {
   const int64_t lacking = constant - 16 * excess_of(buckets.high) - excess_of(buckets.low);
   const Radix255 missing = to_radix_255(lacking);

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/kernels/dot/code.h"
+#include "compiler/kernels/writer.h"
 
 namespace nnc64::kernels::dot {
 
@@ -35,7 +35,7 @@ std::optional<WeightBuckets> choose_weight_buckets(std::span<const int8_t> weigh
 // Leaves constant + the sum of weight * input as a sum in radix 255, for unsigned inputs. If
 // `not_positive` is given, that code runs instead of the low chain where no low digits could lift the result
 // above 0; it must not fall through.
-void emit_weight_buckets(Code& code, const WeightBuckets& buckets, const std::vector<std::string>& inputs,
+void emit_weight_buckets(Writer& code, const WeightBuckets& buckets, const std::vector<std::string>& inputs,
                          int64_t constant, std::string_view not_positive);
 
 }  // namespace nnc64::kernels::dot

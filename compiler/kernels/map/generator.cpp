@@ -20,7 +20,7 @@ using fixed::Range;
 using Kind = Operand::Kind;
 using Op = Node::Op;
 
-std::string symbol_of(const fixed::Access& access) { return fmt::format("buffer{}", access.buffer); }
+std::string symbol_of(const fixed::Access& access) { return buffer_label(access.buffer); }
 
 double middle(Range range) { return (static_cast<double>(range.low) + static_cast<double>(range.high)) / 2; }
 
@@ -41,7 +41,7 @@ class Generator {
         map_(formula.map),
         schedule_(formula),
         loops_(code_, reads_little(formula, schedule_)),
-        multiplication_(code_, task.options.compact_runtime, effort != Effort::small),
+        multiplication_(code_, false, effort != Effort::small),
         tables_(task.label),
         weighted_sums_(task.program, map_, code_, loops_, tables_),
         effort_(effort),
@@ -65,14 +65,10 @@ class Generator {
     });
 
     const Listing listing = finish(std::move(code_), task_.options.zero_page_bytes);
-    Text text;
-    text("        .segment \"CODE\"\n{}:", task_.label);
-    text.append(listing.assembly);
-    text.append(tables_.assembly());
-    return {.assembly = text.str(),
-            .cycles = std::llround(listing.cycles),
-            .workspace_bytes = listing.workspace_bytes,
-            .zero_page_bytes = std::max(listing.zero_page_bytes, least_zero_page_bytes)};
+    Writer writer;
+    writer("{}:\n{}", task_.label, listing.assembly);
+    tables_.write(writer);
+    return writer.finish(listing.workspace_bytes, listing.zero_page_bytes);
   }
 
  private:

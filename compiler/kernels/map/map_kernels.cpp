@@ -1,30 +1,26 @@
 #include "compiler/kernels/map/map_kernels.h"
 
-#include <array>
-
 #include "compiler/kernels/map/generator.h"
+#include "compiler/kernels/products/product_sums.h"
 
 namespace nnc64::kernels {
+namespace {
 
-std::vector<Kernel> map_kernels(const Task& task) {
-  using map::Effort;
-  constexpr std::array<std::pair<Effort, const char*>, 3> methods = {
-      {{Effort::small, "map"}, {Effort::quick, "map in line"}, {Effort::tables, "map by tables"}}};
-  constexpr double worthwhile_share = 0.95;  // of the last kernel's cycles
-
+template <map::Effort effort>
+Kernel compiled_map(const Task& task) {
   const map::Formula arranged = map::arrange_loops(std::get<fixed::Map>(task.step.primitive));
-  std::vector<Kernel> kernels;
-  for (const auto& [effort, name] : methods) {
-    const map::Formula reshaped = map::reshape(task.program, arranged, effort);
-    const map::Formula expanded = map::expand(task.program, reshaped, effort);
-    Kernel kernel = map::generate(task, expanded, effort);
-    kernel.name = name;
-    if (kernels.empty() ||
-        static_cast<double>(kernel.cycles) < worthwhile_share * static_cast<double>(kernels.back().cycles)) {
-      kernels.push_back(std::move(kernel));
-    }
-  }
-  return kernels;
+  const map::Formula reshaped = map::reshape(task.program, arranged, effort);
+  return map::generate(task, map::expand(task.program, reshaped, effort), effort);
+}
+
+}  // namespace
+
+const std::vector<Method>& map_methods() {
+  static const std::vector<Method> methods{{"map", compiled_map<map::Effort::small>},
+                                           {"map in line", compiled_map<map::Effort::quick>},
+                                           {"map by tables", compiled_map<map::Effort::tables>},
+                                           {"triangular sums", product_sums_kernel}};
+  return methods;
 }
 
 }  // namespace nnc64::kernels

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <vector>
-
 #include "compiler/kernels/kernel.h"
 
 namespace nnc64::kernels {
 
-// The tuned kernels for a step that is a fixed::Map: the smallest first, then any that buy speed with bytes.
-std::vector<Kernel> map_kernels(const Task& task);
+// The first suits every map, and is the smallest.
+const std::vector<Method>& map_methods();
 
 }  // namespace nnc64::kernels

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "compiler/support/text.h"
-
 namespace nnc64::kernels::map {
 
 std::string Tables::label(size_t table) const { return fmt::format("{}_table{}", kernel_label_, table); }
@@ -21,13 +19,8 @@ Operand Tables::add_plane(const std::vector<int64_t>& entries, int byte) {
   return {.kind = Operand::Kind::memory, .symbol = add(std::move(plane))};
 }
 
-std::string Tables::assembly() const {
-  Text text;
-  for (size_t i = 0; i < tables_.size(); ++i) {
-    text("        .segment \"RODATA\"");
-    text.append(byte_table(label(i), tables_[i]));
-  }
-  return text.str();
+void Tables::write(Writer& writer) const {
+  for (size_t i = 0; i < tables_.size(); ++i) writer.table(label(i), tables_[i]);
 }
 
 }  // namespace nnc64::kernels::map

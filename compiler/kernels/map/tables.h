@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compiler/kernels/map/code.h"
-#include "compiler/support/bytes.h"
+#include "compiler/kernels/writer.h"
 
 namespace nnc64::kernels::map {
 
@@ -18,7 +18,7 @@ class Tables {
   // A table of one byte of each entry, as a `memory` operand, or that byte itself if it never varies.
   Operand add_plane(const std::vector<int64_t>& entries, int byte);
 
-  [[nodiscard]] std::string assembly() const;
+  void write(Writer& writer) const;
 
  private:
   [[nodiscard]] std::string label(size_t table) const;

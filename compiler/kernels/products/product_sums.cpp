@@ -4,7 +4,7 @@
 #include <array>
 
 #include "compiler/fixed/arithmetic.h"
-#include "compiler/support/text.h"
+#include "compiler/kernels/writer.h"
 
 namespace nnc64::kernels {
 namespace {
@@ -13,8 +13,6 @@ using fixed::Element;
 using Op = fixed::Node::Op;
 
 constexpr int most_terms = 127;
-constexpr int cycles_per_term = 205;
-constexpr int cycles_per_row = 300;
 
 // Two digits from -128 to 127 reach this far. A larger weight is taken 65536 too low and put right after.
 constexpr int largest_plain_weight = 127 * 257;
@@ -54,7 +52,7 @@ std::optional<Rows> rows_of(const fixed::Program& program, const fixed::Map& map
 int64_t triangle(int64_t n) { return n * (n + 1) / 2; }
 
 // The weights' digits, and for each row the start that cancels what sum_products adds besides the products.
-void write_tables(Text& text, const std::string& label, const Rows& rows) {
+void write_tables(Writer& text, const std::string& label, const Rows& rows) {
   Bytes digits;
   Bytes starts(size_t{4} * rows.count);
   for (int row = 0; row < rows.count; ++row) {
@@ -68,22 +66,18 @@ void write_tables(Text& text, const std::string& label, const Rows& rows) {
     }
     write_element(&starts[size_t{4} * row], Element::int32, start);
   }
-  text("\n        .segment \"RODATA\"");
-  text.append(byte_table(label + "_weights", digits));
-  text.append(byte_table(label + "_starts", starts));
+  text.weights(label + "_weights", digits);
+  text.table(label + "_starts", starts);
 }
 
 std::string address(const fixed::Access& access, int further) {
   return fmt::format("buffer{}{:+}", access.buffer, access.offset + further);
 }
 
-void set_word(Text& text, const char* variable, const std::string& value) {
-  text("        lda #<({1})\n        sta {0}\n        lda #>({1})\n        sta {0}+1", variable, value);
-}
-
 }  // namespace
 
-std::optional<Kernel> product_sums_kernel(const Task& task, const fixed::Map& map) {
+std::optional<Kernel> product_sums_kernel(const Task& task) {
+  const auto& map = std::get<fixed::Map>(task.step.primitive);
   const std::optional<Rows> rows = rows_of(task.program, map);
   if (!rows) return std::nullopt;
   // Putting a weight right reads its value after the stores, and only a temporary can lie under those.
@@ -92,8 +86,8 @@ std::optional<Kernel> product_sums_kernel(const Task& task, const fixed::Map& ma
     return std::nullopt;
   }
 
-  Text text;
-  text("        .segment \"CODE\"\n{}:", task.label);
+  Writer text;
+  text("{}:", task.label);
   set_word(text, "products_values", address(rows->values, -2));
   set_word(text, "products_weights", task.label + "_weights-2");
   set_word(text, "products_starts", task.label + "_starts");
@@ -110,9 +104,7 @@ std::optional<Kernel> product_sums_kernel(const Task& task, const fixed::Map& ma
   }
   text("        rts");
   write_tables(text, task.label, *rows);
-  return Kernel{.name = "triangular sums",
-                .assembly = text.str(),
-                .cycles = int64_t{rows->count} * (cycles_per_row + cycles_per_term * rows->terms)};
+  return text.finish();
 }
 
 }  // namespace nnc64::kernels

@@ -1,11 +1,11 @@
-#include "compiler/plan/overlap.h"
+#include "compiler/fixed/overlap.h"
 
 #include <algorithm>
 #include <optional>
 
-#include "compiler/plan/steps.h"
+#include "compiler/fixed/steps.h"
 
-namespace nnc64::plan {
+namespace nnc64::fixed {
 namespace {
 
 constexpr int most_channels_in_place = 256;
@@ -56,20 +56,21 @@ Clash clash_of(const Sweep& sweep, int input) {
 
 }  // namespace
 
-Overlap overlap_of(const fixed::Program& program, const fixed::Step& step, int input) {
+Overlap overlap_of(const Program& program, const Step& step, int input) {
   const Sweep sweep = sweep_of(program, step);
   const Clash apart = any_contact(program.buffers[input].bytes, program.buffers[sweep.write.buffer].bytes);
-  if (const auto* depthwise = std::get_if<fixed::Depthwise>(&step.primitive)) {
+  if (const auto* depthwise = std::get_if<Depthwise>(&step.primitive)) {
     if (depthwise->depth_multiplier != 1) return {apart, apart};
     // Each output channel must fall on its own input channel.
     const int phase = depthwise->input.offset - depthwise->output.offset;
     return {{apart.low, apart.high, depthwise->channels, phase}, apart};
   }
-  if (const auto* dot = std::get_if<fixed::Dot>(&step.primitive)) {
+  if (std::holds_alternative<Copy>(step.primitive)) return {apart, apart};
+  if (const auto* dot = std::get_if<Dot>(&step.primitive)) {
     const bool holds_weights = dot->variable_weights && dot->variable_weights->buffer == input;
     if (holds_weights || dot->channels > most_channels_in_place) return {apart, apart};
   }
   return {clash_of(sweep, input), clash_of(sweep_of(program, mirrored(step)), input)};
 }
 
-}  // namespace nnc64::plan
+}  // namespace nnc64::fixed

@@ -4,7 +4,7 @@
 
 #include "compiler/fixed/program.h"
 
-namespace nnc64::plan {
+namespace nnc64::fixed {
 
 // The steps during which a buffer's bytes matter. Step -1 is the time before an inference, and the one
 // past the last is the time after it.
@@ -18,13 +18,12 @@ struct Lifetime {
 };
 
 // Constants and unused buffers get no lifetime. State lives throughout.
-std::vector<Lifetime> lifetimes_of(const fixed::Program& program, bool keep_inputs);
+std::vector<Lifetime> lifetimes_of(const Program& program, bool keep_inputs);
 
 // For each step, the buffers that are alive in it.
-std::vector<std::vector<int>> live_buffers(const fixed::Program& program,
-                                           const std::vector<Lifetime>& lifetimes);
+std::vector<std::vector<int>> live_buffers(const Program& program, const std::vector<Lifetime>& lifetimes);
 
 // For each buffer, whether it holds an input or output of the model.
-std::vector<bool> edge_buffers(const fixed::Program& program);
+std::vector<bool> edge_buffers(const Program& program);
 
-}  // namespace nnc64::plan
+}  // namespace nnc64::fixed

@@ -1,13 +1,13 @@
-#include "compiler/plan/lifetimes.h"
+#include "compiler/fixed/lifetimes.h"
 
 #include <algorithm>
 
-#include "compiler/plan/steps.h"
+#include "compiler/fixed/steps.h"
 
-namespace nnc64::plan {
+namespace nnc64::fixed {
 namespace {
 
-using Role = fixed::Buffer::Role;
+using Role = Buffer::Role;
 
 void extend(Lifetime& lifetime, int first, int last) {
   if (!lifetime.is_used()) lifetime = {first, last};
@@ -15,15 +15,14 @@ void extend(Lifetime& lifetime, int first, int last) {
   if (last > lifetime.last) lifetime = {lifetime.first, last, lifetime.starts_with_write, false};
 }
 
-bool is_filled_by(const fixed::Program& program, int buffer, const fixed::Step& step) {
+bool is_filled_by(const Program& program, int buffer, const Step& step) {
   const Sweep sweep = sweep_of(program, step);
   return sweep.write.buffer == buffer && !sweep.reads_buffer(buffer) && sweep.writes_densely() &&
          sweep.write.whole(sweep.loops).bytes() == program.buffers[buffer].bytes;
 }
 
 // A buffer may carry values from one turn of a repeat to the next, unless each turn fills it anew.
-void extend_over(const fixed::Program& program, const fixed::Repeat& repeat,
-                 std::vector<Lifetime>& lifetimes) {
+void extend_over(const Program& program, const Repeat& repeat, std::vector<Lifetime>& lifetimes) {
   for (int step = repeat.first; step <= repeat.last; ++step) {
     for (const int buffer : buffers_of(program.steps[step])) {
       Lifetime& lifetime = lifetimes[buffer];
@@ -41,7 +40,7 @@ void extend_over(const fixed::Program& program, const fixed::Repeat& repeat,
 
 }  // namespace
 
-std::vector<Lifetime> lifetimes_of(const fixed::Program& program, bool keep_inputs) {
+std::vector<Lifetime> lifetimes_of(const Program& program, bool keep_inputs) {
   const int end = static_cast<int>(program.steps.size());
   std::vector<Lifetime> lifetimes(program.buffers.size());
   for (int step = 0; step < end; ++step) {
@@ -54,18 +53,16 @@ std::vector<Lifetime> lifetimes_of(const fixed::Program& program, bool keep_inpu
       lifetime.ends_with_read = buffer != sweep.write.buffer;
     }
   }
-  for (const fixed::TensorPlace& input : program.inputs)
-    extend(lifetimes[input.buffer], -1, keep_inputs ? end : -1);
-  for (const fixed::TensorPlace& output : program.outputs) extend(lifetimes[output.buffer], end, end);
+  for (const TensorPlace& input : program.inputs) extend(lifetimes[input.buffer], -1, keep_inputs ? end : -1);
+  for (const TensorPlace& output : program.outputs) extend(lifetimes[output.buffer], end, end);
   for (size_t buffer = 0; buffer < lifetimes.size(); ++buffer) {
     if (program.buffers[buffer].role == Role::state) extend(lifetimes[buffer], -1, end);
   }
-  for (const fixed::Repeat& repeat : program.repeats) extend_over(program, repeat, lifetimes);
+  for (const Repeat& repeat : program.repeats) extend_over(program, repeat, lifetimes);
   return lifetimes;
 }
 
-std::vector<std::vector<int>> live_buffers(const fixed::Program& program,
-                                           const std::vector<Lifetime>& lifetimes) {
+std::vector<std::vector<int>> live_buffers(const Program& program, const std::vector<Lifetime>& lifetimes) {
   std::vector<std::vector<int>> live(program.steps.size());
   for (int buffer = 0; buffer < std::ssize(lifetimes); ++buffer) {
     const int last = std::min(lifetimes[buffer].last, static_cast<int>(live.size()) - 1);
@@ -74,11 +71,11 @@ std::vector<std::vector<int>> live_buffers(const fixed::Program& program,
   return live;
 }
 
-std::vector<bool> edge_buffers(const fixed::Program& program) {
+std::vector<bool> edge_buffers(const Program& program) {
   std::vector<bool> is_edge(program.buffers.size());
-  for (const fixed::TensorPlace& input : program.inputs) is_edge[input.buffer] = true;
-  for (const fixed::TensorPlace& output : program.outputs) is_edge[output.buffer] = true;
+  for (const TensorPlace& input : program.inputs) is_edge[input.buffer] = true;
+  for (const TensorPlace& output : program.outputs) is_edge[output.buffer] = true;
   return is_edge;
 }
 
-}  // namespace nnc64::plan
+}  // namespace nnc64::fixed

@@ -5,7 +5,7 @@
 
 #include "compiler/fixed/program.h"
 
-namespace nnc64::plan {
+namespace nnc64::fixed {
 
 // The distances, from the start of the input's buffer to the start of the output's, that would go wrong:
 // those strictly between `low` and `high`, except for `phase` plus a multiple of `period`.
@@ -31,6 +31,6 @@ struct Overlap {
 };
 
 // Needs: `step` reads the buffer `input`, and does not read the buffer that it writes.
-Overlap overlap_of(const fixed::Program& program, const fixed::Step& step, int input);
+Overlap overlap_of(const Program& program, const Step& step, int input);
 
-}  // namespace nnc64::plan
+}  // namespace nnc64::fixed

@@ -6,7 +6,7 @@
 
 #include "compiler/fixed/program.h"
 
-namespace nnc64::plan {
+namespace nnc64::fixed {
 
 // The bytes of a buffer from `low` up to, but not including, `high`.
 struct Extent {
@@ -36,30 +36,32 @@ struct Sweep {
   [[nodiscard]] bool writes_densely() const;
 };
 
-Sweep sweep_of(const fixed::Program& program, const fixed::Step& step);
+Sweep sweep_of(const Program& program, const Step& step);
 
 // The output first, then everything that is read.
-std::vector<fixed::Access*> accesses_of(fixed::Step& step);
+std::vector<Access*> accesses_of(Step& step);
 // Each buffer once.
-std::vector<int> buffers_of(const fixed::Step& step);
+std::vector<int> buffers_of(const Step& step);
 
 // With all outer loops running backwards.
-fixed::Step mirrored(fixed::Step step);
+Step mirrored(Step step);
 
 // The turns of the outermost loop, or a Depthwise's output rows.
-int outer_turns(const fixed::Step& step);
+int outer_turns(const Step& step);
 // Only `count` of those turns. A loop that is left with a single turn is dropped.
-fixed::Step outer_slice(fixed::Step step, int first, int count);
+Step outer_slice(Step step, int first, int count);
 
 // Only `count` of the output channels of a Dot with constant weights.
-fixed::Step channel_slice(const fixed::Step& step, int first, int count);
+Step channel_slice(const Step& step, int first, int count);
 
 // Makes all steps use the first of any equal constant buffers.
-void share_constants(fixed::Program& program);
+void share_constants(Program& program);
 
 // Moves the repeats of a program whose step i has become the steps from starts[i] up to starts[i + 1].
-void stretch_repeats(std::vector<fixed::Repeat>& repeats, const std::vector<int>& starts);
+void stretch_repeats(std::vector<Repeat>& repeats, const std::vector<int>& starts);
+// The steps of one inference, in the order in which they run.
+std::vector<int> run_order(const Program& program);
 // How often each step runs in one inference.
-std::vector<int> run_counts(const fixed::Program& program);
+std::vector<int> run_counts(const Program& program);
 
-}  // namespace nnc64::plan
+}  // namespace nnc64::fixed

@@ -1,18 +1,11 @@
-#include "compiler/plan/steps.h"
+#include "compiler/fixed/steps.h"
 
 #include <algorithm>
 #include <cstdlib>
 #include <map>
 
-namespace nnc64::plan {
+namespace nnc64::fixed {
 namespace {
-
-using fixed::Access;
-using fixed::Depthwise;
-using fixed::Dot;
-using fixed::Map;
-using fixed::Node;
-using fixed::Step;
 
 template <typename MaybeConstStep, typename Visit>
 void visit_accesses(MaybeConstStep& step, Visit visit) {
@@ -24,6 +17,10 @@ void visit_accesses(MaybeConstStep& step, Visit visit) {
   } else if (auto* dot = std::get_if<Dot>(&step.primitive)) {
     visit(dot->input);
     if (dot->variable_weights) visit(*dot->variable_weights);
+  } else if (auto* copy = std::get_if<Copy>(&step.primitive)) {
+    visit(copy->input);
+    if (copy->input_displacement) visit(*copy->input_displacement);
+    if (copy->output_displacement) visit(*copy->output_displacement);
   } else {
     visit(std::get<Depthwise>(step.primitive).input);
   }
@@ -34,7 +31,8 @@ template <typename MaybeConstStep>
 auto* outer_loops(MaybeConstStep& step) {
   auto* map = std::get_if<Map>(&step.primitive);
   auto* dot = std::get_if<Dot>(&step.primitive);
-  return map ? &map->loops : dot ? &dot->positions : nullptr;
+  auto* copy = std::get_if<Copy>(&step.primitive);
+  return map ? &map->loops : dot ? &dot->positions : copy ? &copy->loops : nullptr;
 }
 
 void widen(Extent& extent, int stride, int count) {
@@ -49,7 +47,7 @@ Footprint footprint(const Access& access, int bytes, size_t outer, const std::ve
   return result;
 }
 
-Sweep sweep_over(const fixed::Program& program, const Map& map) {
+Sweep sweep_over(const Program& program, const Map& map) {
   const size_t outer = map.loops.size();
   Sweep sweep{map.loops, {}, footprint(map.output, size_of(map.output.element), outer)};
   for (const Node& node : map.nodes) {
@@ -63,7 +61,7 @@ Sweep sweep_over(const fixed::Program& program, const Map& map) {
   return sweep;
 }
 
-Sweep sweep_over(const fixed::Program&, const Dot& dot) {
+Sweep sweep_over(const Program&, const Dot& dot) {
   const size_t outer = dot.positions.size();
   Sweep sweep{dot.positions,
               {footprint(dot.input, 1, outer, dot.window)},
@@ -76,6 +74,21 @@ Sweep sweep_over(const fixed::Program&, const Dot& dot) {
   return sweep;
 }
 
+Sweep sweep_over(const Program& program, const Copy& copy) {
+  const size_t outer = copy.loops.size();
+  Sweep sweep{copy.loops};
+  const auto side = [&](const Access& access, const std::optional<Access>& displacement) {
+    if (!displacement) return footprint(access, copy.bytes, outer);
+    sweep.reads.push_back(footprint(*displacement, size_of(displacement->element), outer));
+    return footprint({.buffer = access.buffer}, program.buffers[access.buffer].bytes, outer);
+  };
+  sweep.write = side(copy.output, copy.output_displacement);
+  sweep.reads.push_back(side(copy.input, copy.input_displacement));
+  // What a displaced run leaves untouched still matters, as if it were read and written back.
+  if (copy.output_displacement) sweep.reads.push_back(sweep.write);
+  return sweep;
+}
+
 int input_row_bytes(const Depthwise& depthwise) {
   return depthwise.columns.input_size * depthwise.channels / depthwise.depth_multiplier;
 }
@@ -84,14 +97,14 @@ int output_row_bytes(const Depthwise& depthwise) {
   return depthwise.columns.output_size * depthwise.channels;
 }
 
-Sweep sweep_over(const fixed::Program&, const Depthwise& depthwise) {
+Sweep sweep_over(const Program&, const Depthwise& depthwise) {
   return {{},
           {footprint(depthwise.input, depthwise.rows.input_size * input_row_bytes(depthwise), 0)},
           footprint(depthwise.output, depthwise.rows.output_size * output_row_bytes(depthwise), 0)};
 }
 
 void keep_rows(Depthwise& depthwise, int first, int count) {
-  fixed::Slide& rows = depthwise.rows;
+  Slide& rows = depthwise.rows;
   const int top = first * rows.stride - rows.padding_before;
   const int bottom = top + (count - 1) * rows.stride + (rows.filter_size - 1) * rows.dilation + 1;
   const int first_input = std::max(top, 0);
@@ -132,7 +145,7 @@ bool Sweep::writes_densely() const {
   return true;
 }
 
-Sweep sweep_of(const fixed::Program& program, const Step& step) {
+Sweep sweep_of(const Program& program, const Step& step) {
   return std::visit([&](const auto& primitive) { return sweep_over(program, primitive); }, step.primitive);
 }
 
@@ -196,12 +209,12 @@ Step channel_slice(const Step& step, int first, int count) {
   return {std::move(dot), step.layer};
 }
 
-void share_constants(fixed::Program& program) {
+void share_constants(Program& program) {
   std::map<Bytes, int> first_with;
   std::vector<int> replacement;
-  for (const fixed::Buffer& buffer : program.buffers) {
+  for (const Buffer& buffer : program.buffers) {
     const int index = static_cast<int>(replacement.size());
-    const bool constant = buffer.role == fixed::Buffer::Role::constant;
+    const bool constant = buffer.role == Buffer::Role::constant;
     replacement.push_back(constant ? first_with.try_emplace(buffer.contents, index).first->second : index);
   }
   for (Step& step : program.steps) {
@@ -209,19 +222,32 @@ void share_constants(fixed::Program& program) {
   }
 }
 
-void stretch_repeats(std::vector<fixed::Repeat>& repeats, const std::vector<int>& starts) {
-  for (fixed::Repeat& repeat : repeats) {
+void stretch_repeats(std::vector<Repeat>& repeats, const std::vector<int>& starts) {
+  for (Repeat& repeat : repeats) {
     repeat.first = starts[repeat.first];
     repeat.last = starts[repeat.last + 1] - 1;
   }
 }
 
-std::vector<int> run_counts(const fixed::Program& program) {
+std::vector<int> run_order(const Program& program) {
+  std::vector<int> order;
+  for (int first = 0; first < std::ssize(program.steps);) {
+    const auto found = std::ranges::find(program.repeats, first, &Repeat::first);
+    const Repeat repeat = found == program.repeats.end() ? Repeat{first, first, 1} : *found;
+    for (int turn = 0; turn < repeat.count; ++turn) {
+      for (int step = first; step <= repeat.last; ++step) order.push_back(step);
+    }
+    first = repeat.last + 1;
+  }
+  return order;
+}
+
+std::vector<int> run_counts(const Program& program) {
   std::vector<int> counts(program.steps.size(), 1);
-  for (const fixed::Repeat& repeat : program.repeats) {
+  for (const Repeat& repeat : program.repeats) {
     std::fill(counts.begin() + repeat.first, counts.begin() + repeat.last + 1, repeat.count);
   }
   return counts;
 }
 
-}  // namespace nnc64::plan
+}  // namespace nnc64::fixed

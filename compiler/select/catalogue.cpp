@@ -1,0 +1,157 @@
+#include "compiler/select/catalogue.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "compiler/fixed/steps.h"
+#include "compiler/kernels/writer.h"
+#include "compiler/support/pages.h"
+#include "compiler/support/text.h"
+
+namespace nnc64::select {
+namespace {
+
+// op3_conv_2d, and for the layer's further steps op3_conv_2d_2 and so on.
+std::string label_for(const fixed::Layer& layer, size_t number) {
+  std::string name = lower_case(layer.name);
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return fmt::format("op{}_{}{}", layer.operator_index, name, number == 1 ? "" : fmt::format("_{}", number));
+}
+
+bool is_same_step(const Workload& one, int one_step, const Workload& other, int other_step) {
+  const fixed::Step& step = one.program.steps[one_step];
+  return step == other.program.steps[other_step] &&
+         std::ranges::all_of(fixed::buffers_of(step), [&](int buffer) {
+           const fixed::Buffer& contents = one.program.buffers[buffer];
+           return contents == other.program.buffers[buffer] &&
+                  (contents.role != fixed::Buffer::Role::constant ||
+                   one.users[buffer] == other.users[buffer]);
+         });
+}
+
+}  // namespace
+
+Workload::Workload(fixed::Program given, const Samples& samples)
+    : program(std::move(given)),
+      snapshots(take_snapshots(program, samples)),
+      runs(fixed::run_counts(program)),
+      users(program.buffers.size()) {
+  for (const fixed::Step& step : program.steps) {
+    for (const int buffer : fixed::buffers_of(step)) ++users[buffer];
+  }
+}
+
+int Candidate::reu_bytes() const {
+  int total = 0;
+  for (const kernels::ReuTable& table : kernel.reu_tables) total += page_up(table.bytes);
+  return total;
+}
+
+Catalogue::Catalogue(const kernels::Options& options, const Runtime& runtime, bool plain_c)
+    : options_(options), runtime_(runtime), plain_c_(plain_c), ruler_(runtime.equates()) {}
+
+std::vector<const kernels::Method*> Catalogue::methods(const Workload& workload, int step) const {
+  static const kernels::Method plain_c{"plain C", kernels::c_kernel};
+  const fixed::Step& wanted = workload.program.steps[step];
+  const auto is_in_reu = [&](int buffer) { return workload.program.buffers[buffer].is_in_reu; };
+  if (plain_c_ && std::ranges::none_of(fixed::buffers_of(wanted), is_in_reu)) return {&plain_c};
+  std::vector<const kernels::Method*> result;
+  for (const kernels::Method& method : kernels::tuned_methods(wanted)) result.push_back(&method);
+  return result;
+}
+
+std::vector<const Candidate*> Catalogue::candidates(const Workload& workload, int step, bool backwards) {
+  std::vector<const Candidate*> result;
+  for (const kernels::Method* method : methods(workload, step)) {
+    if (const Candidate* found = find(known(workload, step), *method, backwards, {})) result.push_back(found);
+  }
+  return result;
+}
+
+const Candidate* Catalogue::candidate(const Workload& workload, int step, const kernels::Method& method,
+                                      ChannelRange channels) {
+  return find(known(workload, step), method, false, channels);
+}
+
+Catalogue::KnownStep& Catalogue::known(const Workload& workload, int step) {
+  std::vector<KnownStep*>& steps = steps_by_workload_[&workload];
+  if (!steps.empty()) return *steps[step];
+  // Two equal steps of one program still get a kernel each.
+  std::set<const KnownStep*> taken;
+  for (int index = 0; index < std::ssize(workload.program.steps); ++index) {
+    const int layer = workload.program.steps[index].layer;
+    std::deque<KnownStep>& seen = steps_by_layer_[layer];
+    const auto same = std::ranges::find_if(seen, [&](const KnownStep& other) {
+      return !taken.contains(&other) && is_same_step(workload, index, *other.workload, other.index);
+    });
+    const std::string label = label_for(workload.program.layers[layer], seen.size() + 1);
+    steps.push_back(same != seen.end() ? &*same : &seen.emplace_back(KnownStep{&workload, index, label}));
+    taken.insert(steps.back());
+  }
+  return *steps[step];
+}
+
+const Candidate* Catalogue::find(KnownStep& known, const kernels::Method& method, bool backwards,
+                                 ChannelRange channels) {
+  Variant& variant = known.variants[{backwards, channels}];
+  if (!variant.step) {
+    const fixed::Step& whole = known.workload->program.steps[known.index];
+    variant.step = std::make_shared<const fixed::Step>(
+        channels.count > 0 ? fixed::channel_slice(whole, channels.first, channels.count)
+        : backwards        ? fixed::mirrored(whole)
+                           : whole);
+  }
+  const auto [found, is_new] = variant.candidates.try_emplace(&method);
+  if (is_new) {
+    const std::string suffix = channels.count > 0 ? fmt::format("_channel{}", channels.first) : "";
+    found->second = measure(known, {&method, variant.step, known.label + suffix});
+  }
+  return found->second ? &*found->second : nullptr;
+}
+
+std::optional<Candidate> Catalogue::measure(const KnownStep& known, Candidate candidate) {
+  const Workload& workload = *known.workload;
+  const kernels::Task task{workload.program, *candidate.step, candidate.label, options_};
+  std::optional<kernels::Kernel> written = (*candidate.method)(task);
+  if (!written) return std::nullopt;
+  kernels::Kernel& kernel = candidate.kernel = std::move(*written);
+  candidate.cycles = kernel.c ? kernel.c->rough_cycles
+                              : time_kernel(task, kernel, runtime_, workload.snapshots[known.index]);
+
+  assembler::Source source = source_of(candidate.label, kernel);
+  if (kernel.c) {
+    for (const std::string& label : kernel.c->runtime_labels)
+      source.text += fmt::format("_{0} = {0}\n", label);
+  }
+  candidate.size = ruler_.measure(source);
+  // A Dot may be split, and then its parts need the same constants.
+  const bool may_own_constants = !kernel.c && !std::holds_alternative<fixed::Dot>(task.step.primitive);
+  const size_t own_chunks = kernel.chunks.size();
+  for (const int buffer : fixed::buffers_of(task.step)) {
+    const fixed::Buffer& constant = workload.program.buffers[buffer];
+    const std::string label = kernels::buffer_label(buffer);
+    if (constant.role != fixed::Buffer::Role::constant || constant.is_in_reu) continue;
+    if (!kernel.c && !candidate.size.imports.contains(label)) continue;
+    if (may_own_constants && workload.users[buffer] == 1) {
+      kernel.chunks.push_back(kernels::constant_chunk(workload.program, buffer));
+    } else {
+      candidate.shared.push_back(share({label, constant.bytes, buffer}));
+    }
+  }
+  if (kernel.chunks.size() > own_chunks) candidate.size = ruler_.measure(source_of(candidate.label, kernel));
+  for (const std::string& path : candidate.size.runtime_files) {
+    const assembler::Size& size = ruler_.runtime_file(path);
+    candidate.shared.push_back(share({path, size.code_bytes + size.rodata_bytes + size.bss_bytes}));
+  }
+  return candidate;
+}
+
+int Catalogue::share(const SharedPart& part) {
+  const auto [found, is_new] = shared_indices_.try_emplace({part.name, part.bytes}, shared_parts_.size());
+  if (is_new) shared_parts_.push_back(part);
+  return found->second;
+}
+
+}  // namespace nnc64::select

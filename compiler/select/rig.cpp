@@ -1,0 +1,123 @@
+#include "compiler/select/rig.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "compiler/fixed/steps.h"
+#include "compiler/kernels/writer.h"
+#include "compiler/support/pages.h"
+#include "compiler/support/text.h"
+
+namespace nnc64::select {
+namespace {
+
+constexpr int rig_code_address = 0x0200;
+constexpr int port_with_io = 0x35;
+constexpr int port_all_ram = 0x34;
+// The kernel returns to the bottom of the stack's page, where the machine stops.
+constexpr int stop_address = 0x0100;
+
+simulator::Range range_at(int address, int bytes) {
+  return {static_cast<uint16_t>(address), static_cast<uint32_t>(bytes)};
+}
+
+}  // namespace
+
+std::string Runtime::equates() const {
+  return fmt::format("zero_page = ${:02x}\ncompact_runtime = {:d}\nlongest_transfer = {}\n", zero_page_first,
+                     is_compact, longest_transfer);
+}
+
+std::optional<Rig> Rig::load(const kernels::Task& task, const kernels::Kernel& kernel, const Runtime& runtime,
+                             std::optional<InPlace> in_place) {
+  const std::vector<fixed::Buffer>& buffers = task.program.buffers;
+  const std::vector<int> used = fixed::buffers_of(task.step);
+  const int output = used.front();
+  const int port = kernel.reu_tables.empty() ? port_all_ram : port_with_io;
+  Rig rig(task.program);
+  Text equates;
+  equates("{}running_port = {}", runtime.equates(), port);
+
+  // RAM is handed out downwards. Odd gaps keep buffers from sharing an alignment.
+  constexpr int gap = 37;
+  int top = port == port_all_ram ? 0xff00 : 0xd000;
+  int reu_end = 0;
+  for (const kernels::ReuTable& table : kernel.reu_tables) {
+    equates("{} = {}", table.label, reu_end);
+    reu_end += page_up(table.bytes);
+  }
+  if (in_place) {
+    const int low = std::min(in_place->distance, 0);
+    top -= std::max(buffers[in_place->input].bytes, in_place->distance + buffers[output].bytes) - low + gap;
+    rig.addresses_ = {{in_place->input, top - low}, {output, top - low + in_place->distance}};
+  }
+  for (const int buffer : used) {
+    const fixed::Buffer& contents = buffers[buffer];
+    if (contents.is_in_reu) {
+      rig.addresses_[buffer] = std::exchange(reu_end, reu_end + contents.bytes);
+      rig.writable_.push_back(range_at(0xff00, 1));  // a store there starts the DMA
+    } else {
+      if (!rig.addresses_.contains(buffer)) rig.addresses_[buffer] = top -= contents.bytes + gap;
+      if (contents.role != fixed::Buffer::Role::constant)
+        rig.writable_.push_back(range_at(rig.addresses_[buffer], contents.bytes));
+    }
+    equates("{} = {}", kernels::buffer_label(buffer), rig.addresses_[buffer]);
+  }
+  top = page_down(top - kernel.workspace_bytes);
+  if (top < rig_code_address) return std::nullopt;
+  equates("workspace = {}", top);
+
+  const assembler::Object object({.sources = {{"rig", equates.str()}, source_of(task.label, kernel)}});
+  rig.code_bytes_ = object.initialised_bytes();
+  const int variables = page_down(top - object.uninitialised_bytes());
+  if (rig_code_address + rig.code_bytes_ > variables) return std::nullopt;
+  const assembler::Image image = object.link({rig_code_address, variables});
+  rig.entry_ = image.symbols.at(task.label);
+  rig.writable_.push_back(range_at(top, kernel.workspace_bytes));
+  rig.writable_.push_back(range_at(runtime.zero_page_first, kernel.zero_page_bytes));
+  for (const assembler::Span& span : image.writable)
+    rig.writable_.push_back(range_at(span.start, span.bytes));
+
+  if (reu_end > 0) {
+    Bytes reu;
+    for (const kernels::ReuTable& table : kernel.reu_tables) {
+      const Bytes contents = table.contents();
+      reu.insert(reu.end(), contents.begin(), contents.end());
+      reu.resize(page_up(static_cast<int>(reu.size())));
+    }
+    reu.resize(std::bit_ceil(static_cast<unsigned>(std::max(reu_end, 128 << 10))));
+    rig.machine_.attach_reu(std::move(reu));
+  }
+  rig.machine_.fill_ram(rig.code_bytes_);
+  rig.machine_.poke(1, port);
+  rig.machine_.write(rig_code_address, image.initialised);
+  rig.machine_.add_breakpoint(stop_address);
+  for (const int buffer : used) rig.write(buffer, buffers[buffer].contents);
+  return rig;
+}
+
+void Rig::write(int buffer, ByteView bytes) {
+  const int address = addresses_.at(buffer);
+  if (!program_->buffers[buffer].is_in_reu) return machine_.write(address, bytes);
+  Bytes reu = machine_.reu();
+  std::ranges::copy(bytes, reu.begin() + address);
+  machine_.attach_reu(std::move(reu));
+}
+
+Bytes Rig::read(int buffer) const {
+  const int address = addresses_.at(buffer);
+  const fixed::Buffer& wanted = program_->buffers[buffer];
+  if (!wanted.is_in_reu) return machine_.read(address, wanted.bytes);
+  return {machine_.reu().begin() + address, machine_.reu().begin() + address + wanted.bytes};
+}
+
+std::optional<int64_t> Rig::run(int64_t most_cycles) {
+  machine_.write(0x01fe, Bytes{(stop_address - 1) & 0xff, (stop_address - 1) >> 8});
+  machine_.registers().stack = 0xfd;
+  machine_.registers().pc = entry_;
+  const uint64_t start = machine_.cycles();
+  if (machine_.run_for(most_cycles) == simulator::Stop::time_up) return std::nullopt;
+  return machine_.cycles() - start;
+}
+
+}  // namespace nnc64::select
