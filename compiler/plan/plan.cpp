@@ -9,6 +9,7 @@
 #include "compiler/plan/partial_sums.h"
 #include "compiler/plan/spill.h"
 #include "compiler/plan/subject.h"
+#include "compiler/transform/simplify.h"
 
 namespace nnc64::plan {
 namespace {
@@ -18,7 +19,7 @@ constexpr int usual_overlay_room = 30000;
 constexpr size_t most_users_named = 5;
 
 Spilled unspilled(fixed::Program program) {
-  share_constants(program);
+  transform::simplify(program);
   std::vector<Traffic> traffic(program.steps.size());
   return {std::move(program), std::move(traffic)};
 }

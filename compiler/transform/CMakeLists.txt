@@ -1,0 +1,1 @@
+nnc64_library(transform nnc64_fixed)

@@ -1,0 +1,12 @@
+#include "compiler/transform/simplify.h"
+
+#include "compiler/fixed/steps.h"
+
+namespace nnc64::transform {
+
+void simplify(fixed::Program& program) {
+  // Later rewrites may compare steps by their buffers.
+  share_constants(program);
+}
+
+}  // namespace nnc64::transform
