@@ -68,6 +68,8 @@ std::optional<Rig> Rig::load(const kernels::Task& task, const kernels::Kernel& k
   equates("workspace = {}", top);
 
   const assembler::Object object({.sources = {{"rig", equates.str()}, source_of(task.label, kernel)}});
+  rig.object_ = object;
+  rig.label_ = task.label;
   rig.code_bytes_ = object.initialised_bytes();
   const int variables = page_down(top - object.uninitialised_bytes());
   if (rig_code_address + rig.code_bytes_ > variables) return std::nullopt;

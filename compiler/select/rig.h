@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/assembler/assembler.h"
 #include "compiler/kernels/kernel.h"
 #include "tools/simulator/machine.h"
 
@@ -44,11 +45,14 @@ class Rig {
   void restrict_writes() { machine_.restrict_writes(writable_); }
   // The kernel and the runtime that it needs.
   [[nodiscard]] int code_bytes() const { return code_bytes_; }
+  [[nodiscard]] assembler::WorstCase worst_case() const { return object_->worst_case(label_); }
 
  private:
   explicit Rig(const fixed::Program& program) : program_(&program) {}
 
   const fixed::Program* program_;
+  std::optional<assembler::Object> object_;
+  std::string label_;
   simulator::Machine machine_;
   std::map<int, int> addresses_;  // of the buffers, in RAM or in the REU
   std::vector<simulator::Range> writable_;

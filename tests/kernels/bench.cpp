@@ -20,7 +20,9 @@ Bench::Bench(const kernels::Task& task, const kernels::Kernel& kernel, bool comp
       in_place_(in_place),
       rig_(select::Rig::load(
           task, kernel, {first_zero_page_byte, compact_runtime, task.options.longest_transfer}, in_place)) {
-  if (rig_) rig_->restrict_writes();
+  if (!rig_) return;
+  rig_->restrict_writes();
+  worst_case_ = rig_->worst_case();
 }
 
 ::testing::AssertionResult Bench::matches_interpreter(const std::map<int, Bytes>& inputs) {
@@ -47,6 +49,10 @@ Bench::Bench(const kernels::Task& task, const kernels::Kernel& kernel, bool comp
     cycles_ = *cycles;
   } catch (const simulator::Fault& fault) {
     return ::testing::AssertionFailure() << fault.what();
+  }
+  if (cycles_ > worst_case_.cycles.value_or(cycles_)) {
+    return ::testing::AssertionFailure()
+           << fmt::format("it took {} cycles, and its worst case is {}", cycles_, *worst_case_.cycles);
   }
 
   for (const auto& [buffer, bytes] : expected) {

@@ -21,9 +21,11 @@ class Bench {
   [[nodiscard]] bool fits() const { return rig_.has_value(); }
 
   // Fills the buffers that `inputs` names, and runs the kernel and the interpreter. Fails at the first byte
-  // of any buffer that differs, or that the kernel changed and the interpreter did not.
+  // of any buffer that differs, or that the kernel changed and the interpreter did not; and if the
+  // kernel took longer than its worst case.
   ::testing::AssertionResult matches_interpreter(const std::map<int, Bytes>& inputs);
 
+  [[nodiscard]] const assembler::WorstCase& worst_case() const { return worst_case_; }
   // Of the last run.
   [[nodiscard]] int64_t cycles() const { return cycles_; }
   // The kernel and the runtime that it needs.
@@ -34,6 +36,7 @@ class Bench {
   const fixed::Step& step_;
   std::optional<select::InPlace> in_place_;
   std::optional<select::Rig> rig_;
+  assembler::WorstCase worst_case_;
   int64_t cycles_ = 0;
 };
 
