@@ -52,9 +52,14 @@ void describe(Text& text, const Map& map) {
   text("  {} = {}", describe(map.output), operand_name(map, static_cast<int>(map.nodes.size()) - 1));
 }
 
+std::string describe(InputBounds bounds) {
+  return bounds == InputBounds{} ? "" : fmt::format(", from {} to {}", bounds.low, bounds.high);
+}
+
 void describe(Text& text, const Dot& dot) {
   text("dot {}, window {}, {} channels", listed(dot.positions), listed(dot.window), dot.channels);
-  text("  input {}, zero point {}", describe(dot.input), dot.input_zero_point);
+  text("  input {}, zero point {}{}", describe(dot.input), dot.input_zero_point, describe(dot.input_bounds));
+  if (!dot.pool.empty()) text("  the largest sum of each pool {}", listed(dot.pool));
   if (dot.variable_weights) text("  weights {}", describe(*dot.variable_weights));
   text("  {} = sums{}", describe(dot.output), dot.requantization ? " " + describe(*dot.requantization) : "");
 }
@@ -62,7 +67,8 @@ void describe(Text& text, const Dot& dot) {
 void describe(Text& text, const Depthwise& depthwise) {
   text("depthwise, {} channels, depth multiplier {}", depthwise.channels, depthwise.depth_multiplier);
   text("  rows {}\n  columns {}", describe(depthwise.rows), describe(depthwise.columns));
-  text("  input {}, zero point {}", describe(depthwise.input), depthwise.input_zero_point);
+  text("  input {}, zero point {}{}", describe(depthwise.input), depthwise.input_zero_point,
+       describe(depthwise.input_bounds));
   text("  {} = sums {}", describe(depthwise.output), describe(depthwise.requantization));
 }
 

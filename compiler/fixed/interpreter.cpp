@@ -39,6 +39,12 @@ int32_t dot_product(int32_t bias, const int8_t* weights, const std::vector<int>&
   return static_cast<int32_t>(sum);
 }
 
+int bounded(int64_t input, InputBounds bounds) {
+  if (input < bounds.low || input > bounds.high)
+    throw Error("the input {} is outside its bounds, {} to {}", input, bounds.low, bounds.high);
+  return static_cast<int>(input);
+}
+
 // The input row or column under a tap, or -1 in the padding.
 int input_place(const Slide& slide, int output, int tap) {
   const int place = output * slide.stride + tap * slide.dilation - slide.padding_before;
@@ -232,16 +238,22 @@ void Interpreter::execute(const Dot& dot) {
     throw Error("a dot's weights, bias, multipliers or output do not match its shape");
   }
 
-  std::vector<int> index(dot.positions.size() + dot.window.size());
+  std::vector<int> index(dot.positions.size() + dot.window.size() + dot.pool.size());
   std::vector<int> inputs;
   for_each_index(dot.positions, index, 0, [&] {
-    inputs.clear();
-    for_each_index(dot.window, index, dot.positions.size(), [&] {
-      inputs.push_back(static_cast<int>(load(dot.input, displacement(dot.input, index))) -
-                       dot.input_zero_point);
+    std::vector<int32_t> sums(channels, INT32_MIN);
+    for_each_index(dot.pool, index, dot.positions.size() + dot.window.size(), [&] {
+      inputs.clear();
+      for_each_index(dot.window, index, dot.positions.size(), [&] {
+        inputs.push_back(bounded(load(dot.input, displacement(dot.input, index)), dot.input_bounds) -
+                         dot.input_zero_point);
+      });
+      for (size_t channel = 0; channel < channels; ++channel)
+        sums[channel] =
+            std::max(sums[channel], dot_product(dot.bias[channel], &weights[channel * taps], inputs));
     });
     for (size_t channel = 0; channel < channels; ++channel) {
-      const int32_t sum = dot_product(dot.bias[channel], &weights[channel * taps], inputs);
+      const int32_t sum = sums[channel];
       store(dot.output,
             displacement(dot.output, index) + static_cast<int64_t>(channel) * size_of(dot.output.element),
             dot.requantization ? requantize(sum, *dot.requantization, static_cast<int>(channel)) : sum);
@@ -265,7 +277,8 @@ void Interpreter::execute(const Depthwise& depthwise) {
           (row * columns.input_size + column) * input_channels + channel / depthwise.depth_multiplier;
       const bool is_padding = row < 0 || column < 0;
       inputs.push_back(is_padding ? 0
-                                  : static_cast<int>(load(depthwise.input, at)) - depthwise.input_zero_point);
+                                  : bounded(load(depthwise.input, at), depthwise.input_bounds) -
+                                        depthwise.input_zero_point);
     });
     const int32_t sum =
         dot_product(depthwise.bias.at(static_cast<size_t>(channel)),

@@ -118,14 +118,23 @@ struct Requantization {
   bool operator==(const Requantization&) const = default;
 };
 
+// What every int8 that a step reads is known to lie within. It takes in the zero point.
+struct InputBounds {
+  int low = -128;
+  int high = 127;
+
+  bool operator==(const InputBounds&) const = default;
+};
+
 // Windowed dot products, with no padding. At each index of `positions`, for each channel:
 //   sum = bias[channel] + the sum over taps of weight[channel][tap] * (input[tap] - input_zero_point)
-// in wrapping int32. A position's channels are stored side by side.
+// in wrapping int32. A position's channels are stored side by side. With a `pool`, the window is laid at each
+// index of those loops in turn, and each channel keeps the largest of its sums.
 struct Dot {
   std::vector<int> positions;  // loop counts, outermost first; none for a single position
   std::vector<int> window;     // loop counts that run through the taps, outermost first
   int channels = 0;
-  Access input;  // int8; strides for `positions` and then for `window`
+  Access input;  // int8; strides for `positions`, then for `window`, then for `pool`
   int input_zero_point = 0;
   std::vector<int8_t> weights;  // [channel][tap]; empty with `variable_weights`
   // Weights that are computed or shared: a uint8 matrix [tap][channel] of weight + 128, with no strides.
@@ -133,6 +142,8 @@ struct Dot {
   std::vector<int32_t> bias;                     // one for each channel
   std::optional<Requantization> requantization;  // without it the int32 sums are stored
   Access output;                                 // strides for `positions`
+  InputBounds input_bounds;
+  std::vector<int> pool;  // loop counts; only with a requantization
 
   bool operator==(const Dot&) const = default;
 };
@@ -164,6 +175,7 @@ struct Depthwise {
   std::vector<int32_t> bias;
   Requantization requantization;
   Access output;  // no strides
+  InputBounds input_bounds;
 
   bool operator==(const Depthwise&) const = default;
 };

@@ -63,8 +63,10 @@ Sweep sweep_over(const Program& program, const Map& map) {
 
 Sweep sweep_over(const Program&, const Dot& dot) {
   const size_t outer = dot.positions.size();
+  std::vector<int> inner = dot.window;
+  inner.insert(inner.end(), dot.pool.begin(), dot.pool.end());
   Sweep sweep{dot.positions,
-              {footprint(dot.input, 1, outer, dot.window)},
+              {footprint(dot.input, 1, outer, inner)},
               footprint(dot.output, dot.channels * size_of(dot.output.element), outer)};
   if (dot.variable_weights) {
     int bytes = dot.channels;

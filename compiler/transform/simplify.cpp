@@ -1,12 +1,14 @@
 #include "compiler/transform/simplify.h"
 
 #include "compiler/fixed/steps.h"
+#include "compiler/transform/input_bounds.h"
 
 namespace nnc64::transform {
 
 void simplify(fixed::Program& program) {
   // Later rewrites may compare steps by their buffers.
   share_constants(program);
+  bound_inputs(program);
 }
 
 }  // namespace nnc64::transform

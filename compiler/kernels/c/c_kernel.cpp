@@ -1,5 +1,7 @@
 // The baseline: each primitive as the plain loops of its definition.
 
+#include <fmt/ranges.h>
+
 #include <functional>
 #include <numeric>
 
@@ -59,14 +61,22 @@ int64_t write_dot(Function& c, const fixed::Dot& dot) {
   c.declare("uint32_t", "sum");
   c.declare("const int8_t", "*input");
   const std::vector<std::string> positions = c.open_loops("position", dot.positions);
+  const bool pools = !dot.pool.empty();
   if (!dot.variable_weights) {
     c.declare("const int8_t", "*weight");
     c.line("weight = {};", c.table("int8_t", "weights", widened(dot.weights)));
   }
   c.open_loops("channel", {dot.channels});
+  if (pools) {
+    c.declare("int32_t", "largest");
+    c.line("largest = INT32_MIN;");
+  }
+  const std::vector<std::string> pool = c.open_loops("pool", dot.pool);
   if (dot.variable_weights) {
     c.declare("const uint8_t", "*weight");
     c.line("weight = {};", c::address(*dot.variable_weights, {}, "channel0"));
+  } else if (pools) {
+    c.line("if ({}) weight -= {}U;", fmt::join(pool, " || "), product(dot.window));
   }
   c.line("sum = 0;");
 
@@ -76,19 +86,28 @@ int64_t write_dot(Function& c, const fixed::Dot& dot) {
   outer.pop_back();
   std::vector<std::string> counters = positions;
   for (std::string& counter : c.open_loops("row", outer)) counters.push_back(std::move(counter));
-  c.line("input = (const int8_t *)({});", c::address(dot.input, counters));
+  const size_t run_loop = counters.size();
+  fixed::Access row = dot.input;
+  if (pools && !dot.window.empty()) row.strides.erase(row.strides.begin() + std::ssize(counters));
+  counters.insert(counters.end(), pool.begin(), pool.end());
+  c.line("input = (const int8_t *)({});", c::address(row, counters));
   c.open_loops("tap", {run});
   accumulate(c, dot.variable_weights ? "((int16_t)*weight - 128)" : "*weight", "*input",
              dot.input_zero_point);
   c.line("weight += {};", dot.variable_weights ? dot.channels : 1);
-  c.line("input += {};",
-         c::literal(counters.size() < dot.input.strides.size() ? dot.input.strides[counters.size()] : 0));
+  c.line("input += {};", c::literal(run_loop < dot.input.strides.size() ? dot.input.strides[run_loop] : 0));
   c.close(outer.size() + 1);
+  if (pools) {
+    c.line("if ((int32_t)sum > largest) largest = (int32_t)sum;");
+    c.close(pool.size());
+    c.line("sum = (uint32_t)largest;");
+  }
 
   finish_sum(c, dot.bias, dot.requantization ? &*dot.requantization : nullptr,
              c::address(dot.output, positions, dot.requantization ? "channel0" : "channel0 * 4U"));
   c.close(positions.size() + 1);
-  return product(dot.positions) * dot.channels * (product(dot.window) * mac_cycles + output_cycles);
+  return product(dot.positions) * dot.channels *
+         (product(dot.pool) * product(dot.window) * mac_cycles + output_cycles);
 }
 
 // Opens the loop over one direction of the filter, and in it a block for the taps that are not padding.

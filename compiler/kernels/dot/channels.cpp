@@ -12,11 +12,11 @@ namespace {
 
 constexpr fixed::Multiplier one_256th{.mantissa = 1 << 30, .shift = -7};
 
-void find_bounds(Channel& channel, int taps, int input_zero_point) {
-  const int64_t lowest_input = INT8_MIN - input_zero_point;
-  const int64_t highest_input = INT8_MAX - input_zero_point;
+void find_bounds(Channel& channel, const Channels& channels) {
+  const int64_t lowest_input = channels.input_bounds.low - channels.input_zero_point;
+  const int64_t highest_input = channels.input_bounds.high - channels.input_zero_point;
   if (channel.weights.empty()) {
-    channel.most = int64_t{128} * taps * std::max(-lowest_input, highest_input);
+    channel.most = int64_t{128} * channels.taps * std::max(-lowest_input, highest_input);
     channel.least = -channel.most;
   }
   for (const int8_t weight : channel.weights) {
@@ -62,14 +62,14 @@ void settle_dead_channels(Channels& channels) {
   }
 }
 
-Channels gather(int taps, int input_zero_point, const std::vector<int8_t>& weights,
+Channels gather(int taps, int input_zero_point, fixed::InputBounds bounds, const std::vector<int8_t>& weights,
                 const std::vector<int32_t>& bias, const fixed::Requantization* requantization) {
-  Channels channels{.taps = taps, .input_zero_point = input_zero_point};
+  Channels channels{.taps = taps, .input_zero_point = input_zero_point, .input_bounds = bounds};
   for (size_t index = 0; index < bias.size(); ++index) {
     Channel channel{.bias = bias[index]};
     if (!weights.empty()) channel.weights.assign(&weights[index * taps], &weights[index * taps] + taps);
     if (requantization != nullptr) channel.multiplier = requantization->multipliers[index];
-    find_bounds(channel, taps, input_zero_point);
+    find_bounds(channel, channels);
     channels.all.push_back(std::move(channel));
   }
   if (requantization != nullptr) {
@@ -87,7 +87,7 @@ int8_t Channels::output(const Channel& channel, int64_t sum) const {
 }
 
 Channels Channels::slice(int first, int count) const {
-  return {{all.begin() + first, all.begin() + first + count}, taps, input_zero_point, clamp};
+  return {{all.begin() + first, all.begin() + first + count}, taps, input_zero_point, clamp, input_bounds};
 }
 
 std::vector<int64_t> Channels::for_each(const std::function<int64_t(int)>& value_of_channel) const {
@@ -109,13 +109,13 @@ bool rises(const Channel& channel) {
 
 Channels channels_of(const fixed::Dot& dot) {
   const int taps = std::accumulate(dot.window.begin(), dot.window.end(), 1, std::multiplies());
-  return gather(taps, dot.input_zero_point, dot.weights, dot.bias,
+  return gather(taps, dot.input_zero_point, dot.input_bounds, dot.weights, dot.bias,
                 dot.requantization ? &*dot.requantization : nullptr);
 }
 
 Channels channels_of(const fixed::Depthwise& depthwise) {
   return gather(depthwise.rows.filter_size * depthwise.columns.filter_size, depthwise.input_zero_point,
-                depthwise.weights, depthwise.bias, &depthwise.requantization);
+                depthwise.input_bounds, depthwise.weights, depthwise.bias, &depthwise.requantization);
 }
 
 }  // namespace nnc64::kernels::dot

@@ -35,6 +35,7 @@ struct Channels {
   int taps = 0;
   int input_zero_point = 0;
   std::optional<Clamp> clamp;  // without it the int32 sums are stored
+  fixed::InputBounds input_bounds;
 
   [[nodiscard]] int count() const { return static_cast<int>(all.size()); }
   [[nodiscard]] int8_t output(const Channel& channel, int64_t sum) const;
