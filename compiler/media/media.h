@@ -15,12 +15,21 @@ struct Part {
   Bytes bytes;
 };
 
+enum class Packing : uint8_t { none, packed };
+
+// A .prg that unpacks into `program`, itself a .prg, and starts it. If that would be no shorter, `program`.
+Bytes pack_program(const Bytes& program);
+
+// How long a stock 1541 takes to find and load a file.
+double seconds_to_load(size_t file_bytes);
+
 struct DiskContents {
   std::string title;  // any text; what a C64 can show of it names the disk and the program
   Bytes program;      // a .prg that starts with a SYS line
   std::vector<Part> parts;
   Bytes reu;             // what to put in an REU from address 0, not padded
   size_t reu_bytes = 0;  // how much of the REU the program uses, if that is more than `reu`
+  Packing packing = Packing::none;
 };
 
 enum class DiskType : uint8_t { d64, d81 };
@@ -28,6 +37,10 @@ enum class DiskType : uint8_t { d64, d81 };
 // A disk that starts with LOAD"*",8 and RUN. With parts or REU contents, its first file is a loader.
 // Needs the program cc1541. Throws if the contents do not fit.
 Bytes make_disk(DiskType type, const DiskContents& contents);
+
+// How many bytes of REU contents surely fit on a disk beside `ram_bytes` of program and parts. Packing may make
+// room for more.
+size_t reu_bytes_on_disk(DiskType type, size_t ram_bytes);
 
 // The cartridge's first two banks of 16 KB hold its start-up code and the program.
 inline constexpr size_t boot_banks = 2;

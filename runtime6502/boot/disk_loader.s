@@ -1,83 +1,105 @@
-; Loads the files PART.01, PART.02, ... from the drive last used, puts each in its place, and starts the
-; last. It reads with the KERNAL's LOAD alone, which is the call that fast loaders speed up.
-; Needs: loader_entry, loader_staging, loader_part_count, loader_reu_banks (of 64 KB; 0 for no REU),
-;        loader_title and loader_no_reu (text), and loader_table: for each part, one of the actions below
-;        and a three-byte destination
+; Loads the files PART.01, PART.02, ... from the drive last used, unpacks each, and starts the program. It reads
+; with the KERNAL's LOAD alone, which is the call that fast loaders speed up.
+; A file is a label and a parcel. The label holds the address of the next file, or 0 after the last, and then
+; the REU's registers from $DF02 to $DF08 for storing what was unpacked, or zeros.
+; Needs: loader_first_file (its address), loader_bar_step (cells for each page loaded, in 65536ths)
 
-loader_stays  = 0                       ; LOAD has put it where it belongs
-loader_to_ram = 1                       ; copy it from loader_staging to RAM under the I/O area or the KERNAL
-loader_to_reu = 2                       ; copy it from loader_staging to the REU
+loader_label_bytes = 9
+loader_irq_vector = $0314
+loader_load_address = $ae               ; the KERNAL counts it up as it loads
+loader_number = $0400 + 40 + 5          ; in PART 01 OF 12
+loader_bar = $0400 + 3 * 40
+loader_bar_colours = $d800 + 3 * 40
+loader_bar_cells = 40
 
-loader_from = $fb
-loader_to   = $fd
-
-loader_start:
-        .if loader_reu_banks
-        jsr loader_check_reu
-        beq :+
-        ldx #<loader_no_reu
-        ldy #>loader_no_reu
-        jmp loader_print                ; and back to BASIC
-:
-        .endif
-        ldx #<loader_title
-        ldy #>loader_title
-        jsr loader_print
+resident_main:
+        ldx #loader_bar_cells - 1
+:       lda #$a0                        ; a full block
+        sta loader_bar,x
+        lda #11                         ; dark grey
+        sta loader_bar_colours,x
+        dex
+        bpl :-
 
 @next:  jsr loader_load_next
-        bcs @failed
-        stx loader_end
-        sty loader_end+1
-        ldx loader_row
-        lda loader_table,x
+        bcs loader_fail
+        lda loader_label
+        sta unpack_from
+        lda loader_label+1
+        sta unpack_from+1
+        dec $01                         ; the label may lie under BASIC
+        ldy #loader_label_bytes - 1
+:       lda (unpack_from),y
+        sta loader_label,y
+        dey
+        bpl :-
+        lda #loader_label_bytes
+        jsr unpack_skip
+        jsr resident_unpack
+
+        lda loader_label+3
         beq @placed
-        lsr a
-        bcc :+
-        jsr loader_copy_to_ram
-        beq @placed
-:       jsr loader_copy_to_reu
+        ldx #6
+:       lda loader_label+2,x
+        sta $df02,x
+        dex
+        bpl :-
+        lda #$90                        ; store, at once
+        sta $df01
 @placed:
-        lda loader_row
-        clc
-        adc #4
-        sta loader_row
-        cmp #loader_part_count * 4
+        lda loader_label+1
         bne @next
+        jmp resident_run
 
-        lda loader_end                  ; BASIC's variables go after the program, as if it had loaded it
-        sta $2d
-        lda loader_end+1
-        sta $2e
-        lda #>(loader_entry - 1)        ; clearing the screen wipes this code, so return into the program
-        pha
-        lda #<(loader_entry - 1)
-        pha
-        lda #$93
-        jmp $ffd2
-
-@failed:
-        ldx #<loader_failed
-        ldy #>loader_failed
-        jsr loader_print
-        lda #0                          ; what is in memory is no longer a BASIC program
+; What is in memory is no program any more. The message must outlast this code, so it is printed from the
+; cassette buffer.
+loader_fail:
+@buffer = $033c
+        ldx #loader_message_end - @farewell - 1
+:       lda @farewell,x
+        sta @buffer,x
+        dex
+        bpl :-
+        lda #0
         sta $0801
         sta $0802
+        lda #>(@buffer - 1)
+        pha
+        lda #<(@buffer - 1)
+        pha
+        ldx #<$0803
+        ldy #>$0803
+        stx $2f                         ; no variables, and no arrays
+        sty $30
+        stx $31
+        sty $32
+        jmp resident_leave
+@farewell:
+        ldx #0
+:       lda @buffer + (loader_name - @farewell),x
+        jsr $ffd2
+        inx
+        cpx #loader_message_end - loader_name
+        bne :-
         jmp ($a002)
+loader_name:
+        .byte "PART.00 COULD NOT BE READ"
+loader_message_end:
 
 ; loader_load_next: counts up the number in the file's name and on the screen, and loads that file.
-; Out: C set on an error; X/Y = the address after the last byte
+; Out: C set on an error
 loader_load_next:
-        inc loader_digits+1
-        lda loader_digits+1
+@digits = loader_name + 5
+        inc @digits+1
+        lda @digits+1
         cmp #'9' + 1
         bne :+
         lda #'0'
-        sta loader_digits+1
-        inc loader_digits
-:       lda loader_digits
-        sta $0400 + 40 + 5
-        lda loader_digits+1
-        sta $0400 + 40 + 6
+        sta @digits+1
+        inc @digits
+:       sta loader_number+1
+        lda @digits
+        sta loader_number
         lda #0
         jsr $ff90                       ; SETMSG: no SEARCHING FOR
         ldx $ba
@@ -91,120 +113,65 @@ loader_load_next:
         ldx #<loader_name
         ldy #>loader_name
         jsr $ffbd                       ; SETNAM
+        lda loader_label+1
+        sta loader_load_address+1
+        sta loader_shown_page
+        jsr loader_swap_interrupt
         lda #0
-        jmp $ffd5                       ; LOAD
+        jsr $ffd5                       ; LOAD
+        php
+        sty loader_load_address+1
+        jsr loader_swap_interrupt
+        bcs :+
+        jsr loader_show_progress        ; a fast loader may have allowed no interrupts
+:       plp
+        rts
 
-; loader_copy_to_ram: copies from loader_staging up to loader_end, to the destination in row X.
-; Out: Z set
-loader_copy_to_ram:
-        lda loader_table+1,x
-        sta loader_to
-        lda loader_table+2,x
-        sta loader_to+1
-        lda #>loader_staging
-        sta loader_from+1
-        ldy #0
-        sty loader_from
-        lda #<loader_ignore             ; RESTORE may be pressed while the KERNAL is away
-        sta $fffa
-        lda #>loader_ignore
-        sta $fffb
+; loader_swap_interrupt: puts loader_interrupt before the KERNAL's handler, or takes it out again. Keeps C.
+loader_swap_interrupt:
         sei
-        lda #$34
-        sta $01
-@byte:  lda (loader_from),y
-        sta (loader_to),y
-        iny
-        bne :+
-        inc loader_from+1
-        inc loader_to+1
-:       cpy loader_end
-        bne @byte
-        lda loader_from+1
-        cmp loader_end+1
-        bne @byte
-        lda #$37
-        sta $01
+        ldx #1
+:       lda loader_irq_vector,x
+        ldy loader_other_handler+1,x
+        sta loader_other_handler+1,x
+        tya
+        sta loader_irq_vector,x
+        dex
+        bpl :-
         cli
-        lda #0
         rts
 
-loader_ignore:
-        rti
+loader_interrupt:
+        jsr loader_show_progress
+loader_other_handler:
+        jmp loader_interrupt
 
-; loader_copy_to_reu: likewise, to the REU.
-loader_copy_to_reu:
-        lda loader_table+1,x
-        sta $df04
-        lda loader_table+2,x
-        sta $df05
-        lda loader_table+3,x
-        sta $df06
-        lda loader_end
-        sta $df07
-        lda loader_end+1
-        sec
-        sbc #>loader_staging
-        sta $df08
-        lda #$90
-; loader_transfer: carries out the REU command in A, with the C64's end at loader_staging.
-; Out: Y = 0
-loader_transfer:
-        ldy #>loader_staging
-        sty $df03
-        ldy #0
-        sty $df02
-        sty $df0a
-        sta $df01
-        rts
-
-; loader_check_reu: writes each bank's number to its first byte, from the top down, and reads them all
-; back. A smaller REU repeats itself or has nothing there.
-; Out: Z set if all are there
-loader_check_reu:
-        ldx #<loader_reu_banks
-@write: dex
-        stx loader_staging
-        lda #$90
-        jsr @one_byte
-        txa
-        bne @write
-@read:  txa
-        eor #$ff
-        sta loader_staging
-        lda #$91
-        jsr @one_byte
-        cpx loader_staging
-        bne @done
-        inx
-        cpx #<loader_reu_banks
-        bne @read
+; loader_show_progress: moves the bar on for each page that has been loaded since the last call.
+loader_show_progress:
+        lda loader_shown_page
+        cmp loader_load_address+1
+        bcs @done
+        inc loader_shown_page
+        lda loader_position
+        adc #<loader_bar_step
+        sta loader_position
+        lda loader_position+1
+        adc #<(loader_bar_step >> 8)
+        sta loader_position+1
+        lda loader_position+2
+        adc #loader_bar_step >> 16
+        sta loader_position+2
+        tax
+        cpx #loader_bar_cells
+        bcs @done
+        lda #1                          ; white
+:       sta loader_bar_colours,x
+        dex
+        bpl :-
+        bmi loader_show_progress
 @done:  rts
 
-@one_byte:
-        stx $df06
-        ldy #0
-        sty $df04
-        sty $df05
-        sty $df08
-        iny
-        sty $df07
-        bne loader_transfer
-
-; loader_print: prints the text at X/Y, up to a zero.
-loader_print:
-        stx loader_from
-        sty loader_from+1
-        ldy #0
-:       lda (loader_from),y
-        beq :+
-        jsr $ffd2
-        iny
-        bne :-
-:       rts
-
-loader_row:     .byte 0
-loader_end:     .word 0
-loader_name:    .byte "PART."
-loader_digits:  .byte "00"
-loader_failed:  .byte 13, "THAT PART COULD NOT BE READ", 0
+loader_shown_page:      .byte 0
+loader_position:        .byte 0, 0, 0
+loader_label:           .word loader_first_file
+                        .res loader_label_bytes - 2

@@ -27,6 +27,31 @@ BasicProgram program_of(size_t size, const std::string& work = "") {
   return program;
 }
 
+constexpr size_t largest_program = 2 + 0xd000 - 0x0801;
+
+// Stretches of noise, of one byte, of smooth tables, and of earlier stretches with a few bytes changed.
+Bytes varied_bytes(size_t count, uint32_t seed) {
+  std::mt19937 random(seed);
+  Bytes bytes{1};
+  while (bytes.size() < count) {
+    const size_t kind = random() % 5;
+    const size_t distance = 1 + random() % bytes.size();
+    const size_t factor = random() % 300;
+    const size_t length = random() % 8 == 0 ? 250 + random() % 12 : random() % (2 << random() % 10);
+    for (size_t n = 0; n < length; ++n) {
+      const size_t copied = random() % 9 == 0 ? random() : bytes[bytes.size() - distance];
+      bytes.push_back(std::array{size_t{random()}, factor, n * n * factor / 256, copied, copied}[kind]);
+    }
+  }
+  bytes.resize(count);
+  return bytes;
+}
+
+BasicProgram followed_by(BasicProgram program, ByteView rest) {
+  program.bytes.insert(program.bytes.end(), rest.begin(), rest.end());
+  return program;
+}
+
 // Starts `media` in both engines, and looks for the program and `parts` in RAM when it has arrived.
 void expect_arrival(const Media& media, const BasicProgram& program, std::vector<Part> parts,
                     const std::string& last_words = "OK\nREADY.\n") {
@@ -60,6 +85,65 @@ std::string final_screen(const Media& media) {
   return machine.screen().text();
 }
 
+TEST(Packing, GivesBackEveryByteAndTouchesNothingAboveThem) {
+  const BasicProgram start = program_of(2000);
+  for (uint32_t seed = 0; seed < 60; ++seed) {
+    const size_t size = seed < 3 ? largest_program - 2000 - seed : 3000 + 311 * seed;
+    // An end that does not shrink is the hard case for unpacking in place.
+    Bytes rest = varied_bytes(size, seed);
+    std::ranges::copy(random_bytes(seed % 3 * 400), rest.end() - seed % 3 * 400);
+    const Bytes program = followed_by(start, rest).bytes;
+    const Bytes packed = pack_program(program);
+    EXPECT_LE(packed.size(), program.size());
+    Machine machine;
+    machine.fill_ram(seed);
+    machine.start({.program = packed});
+    const size_t end = 0x0801 + program.size() - 2;
+    const Bytes above = machine.read(end, 0xfffa - end);
+    const Bytes vectors = machine.read(0x314, 6);
+    machine.run_to(start["arrived"]);
+    EXPECT_TRUE(machine.read(0x0801, program.size() - 2) == Bytes(program.begin() + 2, program.end())) << seed;
+    EXPECT_TRUE(machine.read(end, 0xfffa - end) == above) << seed;
+    EXPECT_EQ(machine.read(0x314, 6), vectors);
+    EXPECT_EQ(machine.peek(0x2d) + 256U * machine.peek(0x2e), end);
+  }
+}
+
+TEST(Packing, WorksUpToTheIoArea) {
+  const BasicProgram program = followed_by(program_of(2000), varied_bytes(largest_program - 2000, 1));
+  const Bytes packed = pack_program(program.bytes);
+  EXPECT_LT(packed.size(), program.bytes.size() * 3 / 4);
+  expect_arrival({.program = packed}, program, {});
+}
+
+TEST(Packing, ComputesTablesOfMultiplesAndSquares) {
+  Bytes tables(0x1000 - 0x0801 - 1998);
+  for (int factor = 1; factor <= 40; ++factor) {
+    for (int n = 0; n < 256; ++n) tables.push_back(factor * n);
+    for (int n = 0; n < 256; ++n) tables.push_back((n + factor) * (n + factor) * factor);
+  }
+  const BasicProgram start = program_of(2000);
+  const BasicProgram program = followed_by(start, tables);
+  const Bytes packed = pack_program(program.bytes);
+  EXPECT_LT(packed.size(), pack_program(start.bytes).size() + 80 * 12);
+  expect_arrival({.program = packed}, program, {});
+}
+
+TEST(Packing, LeavesAloneWhatItCannotShorten) {
+  const Bytes program = followed_by(BasicProgram("rts"), random_bytes(5000)).bytes;
+  EXPECT_EQ(pack_program(program), program);
+}
+
+TEST(Packing, IsNotUpsetByRunStopAndRestore) {
+  const BasicProgram program = followed_by(program_of(2000), varied_bytes(9000, 2));
+  Machine machine;
+  machine.fill_ram(1);
+  machine.start({.program = pack_program(program.bytes)});
+  machine.hold_run_stop();
+  while (machine.run_for(20'000) == simulator::Stop::time_up) machine.press_restore();
+  EXPECT_EQ(machine.screen().text(), "OK\nREADY.\n");
+}
+
 TEST(Disk, HoldsALoneProgramUnderAPlainName) {
   const BasicProgram program = program_of(3000);
   const Bytes disk =
@@ -72,11 +156,36 @@ TEST(Disk, HoldsALoneProgramUnderAPlainName) {
 
 TEST(Disk, LoadsPartsUnderTheRomsAndTheIoArea) {
   const BasicProgram program = program_of(2000);
-  const std::vector<Part> parts{
-      {0x1001, random_bytes(300)}, {0xbf00, random_bytes(0x2345)}, {0xef00, random_bytes(0x10fa)}};
-  expect_arrival(
-      {.disk = make_disk(DiskType::d64, {.title = "parts", .program = program.bytes, .parts = parts})},
-      program, parts);
+  const std::vector<Part> parts{{0x0fcf, random_bytes(300)},
+                                {0xbf00, varied_bytes(0x2345, 1)},
+                                {0xb000, varied_bytes(0xf00, 2)},
+                                {0xef00, random_bytes(0x10fa)}};
+  for (const Packing packing : {Packing::none, Packing::packed}) {
+    expect_arrival({.disk = make_disk(DiskType::d64, {.program = program.bytes, .parts = parts, .packing = packing})},
+                   program, parts);
+  }
+}
+
+int lit_cells(ByteView colours) {
+  const ByteView bar = colours.subspan(3UL * 40, 40);
+  return static_cast<int>(std::ranges::count_if(bar, [](uint8_t colour) { return colour % 16 == 1; }));
+}
+
+TEST(Disk, ShowsItsProgressWithinAFile) {
+  NNC64_NEEDS_VICE();
+  const BasicProgram program = program_of(12'000);
+  vice::Emulator emulator(
+      {.disk = make_disk(DiskType::d64, {.program = program.bytes, .parts = {{0xe000, random_bytes(4000)}}})});
+  constexpr uint16_t load = 0xffd5, chrout = 0xffd2;
+  const auto cells = [&] { return lit_cells(emulator.read({0xd800, 1000}, "io")); };
+  const uint64_t start = emulator.run_to(load).cycles;
+  EXPECT_EQ(cells(), 0);
+  const uint64_t first_file = emulator.run_to(load).cycles - start;
+  EXPECT_NEAR(cells(), 10, 1);
+  while (emulator.step(20'000).cycles < start + 2 * first_file) continue;
+  EXPECT_NEAR(cells(), 20, 3);
+  emulator.run_to(chrout);
+  EXPECT_EQ(cells(), 40);
 }
 
 TEST(Disk, FillsAnEmptyReu) {
@@ -97,13 +206,49 @@ fetch:  .byte $00, $20, $01, $00, $00, $00, $84)");
   expect_arrival(media, program, {{0x2000, {contents.begin() + 1, contents.end()}}});
 }
 
-TEST(Disk, FillsAnReuFromAFullDisk) {
-  const Bytes contents = random_bytes(770 * kb);
+TEST(Disk, HoldsAsMuchForTheReuAsItPromises) {
+  const Bytes program = followed_by(BasicProgram("rts"), random_bytes(40'000)).bytes;
+  for (const DiskType type : {DiskType::d64, DiskType::d81}) {
+    const Bytes contents = random_bytes(reu_bytes_on_disk(type, program.size()));
+    Machine machine;
+    machine.start({.disk = make_disk(type, {.program = program, .reu = contents, .packing = Packing::packed}),
+                   .reu = Bytes(1024 * kb)});
+    machine.run();
+    EXPECT_TRUE(std::equal(contents.begin(), contents.end(), machine.reu().begin()));
+    EXPECT_THROW(make_disk(type, {.program = program, .reu = Bytes(contents.size() + 5 * kb)}), Error);
+  }
+}
+
+// Each page of the contents starts with its own number.
+TEST(Disk, FillsAnReuPastEachWrapOfItsCounter) {
+  Bytes contents(98 * 32 * kb);
+  for (size_t page = 0; page < contents.size() / 256; ++page) {
+    contents[256 * page] = page;
+    contents[256 * page + 1] = page >> 8;
+  }
+  const auto media_for = [&](const BasicProgram& program, size_t bytes) {
+    contents.resize(bytes);
+    return Media{.disk = make_disk(DiskType::d81, {.program = program.bytes, .reu = contents, .packing = Packing::packed}),
+                 .reu = Bytes(16 * kb * kb)};
+  };
   Machine machine;
-  machine.start({.disk = make_disk(DiskType::d81, {.program = program_of(2000).bytes, .reu = contents}),
-                 .reu = Bytes(1024 * kb)});
+  machine.start(media_for(program_of(2000), contents.size()));
   machine.run();
   EXPECT_TRUE(std::equal(contents.begin(), contents.end(), machine.reu().begin()));
+  EXPECT_THROW(media_for(program_of(2000), contents.size() + 1), Error);
+
+  const BasicProgram program = program_of(2000, R"(
+        ldx #6
+      : lda fetch,x
+        sta $df02,x
+        dex
+        bpl :-
+        lda #$91
+        sta $df01
+        bne arrived
+fetch:  .byte $00, $20, $00, $00, $08, $00, $10)");
+  const Media media = media_for(program, 516 * kb);
+  expect_arrival(media, program, {{0x2000, {contents.begin() + 512 * kb, contents.end()}}});
 }
 
 TEST(Disk, SaysWhenTheReuIsMissingOrTooSmall) {
@@ -111,14 +256,14 @@ TEST(Disk, SaysWhenTheReuIsMissingOrTooSmall) {
       make_disk(DiskType::d64, {.program = program_of(2000).bytes, .reu = {1}, .reu_bytes = 300 * kb});
   const std::string message = "THIS PROGRAM NEEDS AN REU OF 512 KB";
   for (const size_t kilobytes : {0, 128, 256}) {
-    EXPECT_TRUE(final_screen({.disk = disk, .reu = Bytes(kilobytes * kb)}).starts_with(message));
+    EXPECT_EQ(final_screen({.disk = disk, .reu = Bytes(kilobytes * kb)}), message + "\n\nREADY.\n");
   }
   EXPECT_EQ(final_screen({.disk = disk, .reu = Bytes(16 * kb * kb)}), "OK\nREADY.\n");
   NNC64_NEEDS_VICE();
   for (const size_t kilobytes : {0, 256}) {
     const std::string screen =
         vice::run_headless({.disk = disk, .reu = Bytes(kilobytes * kb)}, {}).screen.text();
-    EXPECT_TRUE(screen.starts_with(message)) << screen;
+    EXPECT_NE(screen.find(message), std::string::npos) << screen;
   }
 }
 
@@ -127,8 +272,17 @@ TEST(Disk, SaysWhenAPartIsMissing) {
       make_disk(DiskType::d64, {.title = "x", .program = program_of(2000).bytes, .parts = {{0xe000, {1}}}});
   const std::string name = "PART.02";
   *std::search(disk.begin(), disk.end(), name.begin(), name.end()) = 'X';
-  const std::string message = "X\nPART 02 OF 02\nTHAT PART COULD NOT BE READ\n";
-  EXPECT_TRUE(final_screen({.disk = disk}).starts_with(message));
+  const std::string message = "PART.02 COULD NOT BE READ\n";
+  Machine machine;
+  machine.start({.disk = disk});
+  const Bytes vectors = machine.read(0x314, 6);
+  EXPECT_EQ(machine.run(), simulator::Stop::returned_to_basic);
+  // BASIC's editor would read any code left on the screen as part of a line.
+  EXPECT_EQ(machine.read(0x0400 + 80, 920), Bytes(920, ' '));
+  EXPECT_TRUE(machine.screen().text().starts_with(message));
+  EXPECT_EQ(machine.read(0x314, 6), vectors);
+  EXPECT_EQ(machine.read(0x0801, 2), (Bytes{0, 0}));
+  EXPECT_EQ(machine.read(0x2d, 6), (Bytes{3, 8, 3, 8, 3, 8}));
   NNC64_NEEDS_VICE();
   const std::string screen = vice::run_headless({.disk = disk}, {}).screen.text();
   EXPECT_TRUE(screen.starts_with(message)) << screen;
