@@ -36,6 +36,7 @@ std::string read_text(const Path& path) {
 std::string lower_case_extension(const Path& path) { return lower_case(path.extension().string()); }
 
 void write_files(const std::vector<OutputFile>& files) {
+  const HeldSignals held;
   const auto draft = [](const OutputFile& file) {
     return fmt::format("{}.{}.part", file.path.string(), getpid());
   };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/support/bytes.h"
+#include "compiler/support/signals.h"
 
 namespace nnc64 {
 
@@ -29,7 +30,7 @@ void write_files(const std::vector<OutputFile>& files);
 void write_file(const Path& path, ByteView contents);
 void write_text(const Path& path, std::string_view text);
 
-// A fresh folder that goes away with its contents.
+// A fresh folder that goes away with its contents, even after Ctrl-C.
 class TemporaryFolder {
  public:
   TemporaryFolder();
@@ -41,6 +42,7 @@ class TemporaryFolder {
   Path operator/(const Path& name) const { return path_ / name; }
 
  private:
+  HeldSignals held_;
   Path path_;
 };
 

@@ -82,6 +82,7 @@ int start(const Command& command, const std::array<int, 3>& streams) {
   if (process < 0) throw Error("cannot start {}: {}", executable.string(), std::strerror(errno));
   if (process == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);  // an emulator would otherwise outlive an interrupted nnc64
+    HeldSignals::release();
     for (int stream = 0; stream < 3; ++stream) dup2(streams[stream], stream);
     if (command.folder.empty() || chdir(command.folder.c_str()) == 0) {
       execv(executable.c_str(), const_cast<char* const*>(arguments.data()));
@@ -97,9 +98,9 @@ int start(const Command& command, const std::array<int, 3>& streams) {
   return process;
 }
 
-// Whether one of `streams` has something to read, or has ended, before the deadline.
+// Whether one of `streams` has something to read, or has ended, before the deadline and any Ctrl-C.
 bool await(std::span<pollfd> streams, Clock::time_point deadline) {
-  while (Clock::now() < deadline) {
+  while (Clock::now() < deadline && !HeldSignals::pending()) {
     if (poll(streams.data(), streams.size(), 200) > 0) return true;
   }
   return false;
@@ -113,7 +114,8 @@ bool read_some(int stream, std::string& text) {
   return count > 0;
 }
 
-Error too_slow(const Command& command) {
+Error given_up_on(const Command& command) {
+  if (HeldSignals::pending()) return Error("{} was interrupted", command.program.filename().string());
   return Error("{} took more than {} seconds and was stopped", command.program.filename().string(),
                command.time_limit.count());
 }
@@ -147,7 +149,7 @@ ProcessResult run_process(const Command& command) {
   while (streams[0].fd >= 0 || streams[1].fd >= 0) {
     if (!await(streams, deadline)) {
       end_process(process);
-      throw too_slow(command);
+      throw given_up_on(command);
     }
     if (streams[0].revents && !read_some(streams[0].fd, result.output)) streams[0].fd = -1;
     if (streams[1].revents && !read_some(streams[1].fd, result.errors)) streams[1].fd = -1;
@@ -186,7 +188,7 @@ std::optional<std::string> Dialogue::read_through(std::string_view marker) {
   std::array<pollfd, 1> streams{{{terminal_, POLLIN, 0}}};
   size_t found = 0;
   while ((found = unread_.find(marker)) == std::string::npos) {
-    if (!await(streams, deadline)) throw too_slow(command_);
+    if (!await(streams, deadline)) throw given_up_on(command_);
     if (!read_some(terminal_, unread_)) return std::nullopt;
   }
   std::string text = unread_.substr(0, found + marker.size());
