@@ -1,5 +1,7 @@
 #include "compiler/link/blob_files.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "compiler/support/text.h"
@@ -67,6 +69,39 @@ std::vector<std::pair<std::string, int>> constants_of(const Blob& blob) {
   return constants;
 }
 
+bool is_entry(std::string_view suffix) {
+  constexpr std::array<std::string_view, 5> entries{"init", "invoke", "reset", "begin", "resume"};
+  return std::ranges::find(entries, suffix) != entries.end();
+}
+
+// oscar64's registers leave no gap that a model fits in, so its calls keep whatever the blob does not.
+void write_c_calls(Text& text, const Blob& blob) {
+  const std::string& name = blob.request.name;
+  const int kept_bytes = blob.request.save_zero_page ? 0 : blob.zero_page.bytes();
+  const auto copy = [&](std::string_view label, std::string_view from, std::string_view to) {
+    if (kept_bytes > 0)
+      text("    ldx #{1}\n  {0}:\n    lda {2} - 1, x\n    sta {3} - 1, x\n    dex\n    bne {0}", label, kept_bytes, from, to);
+  };
+  const std::string zero_page = std::to_string(blob.zero_page.first);
+  const std::string kept = name + "_kept_zero_page";
+  text("#ifdef __OSCAR64C__");
+  if (kept_bytes > 0) text("// These calls put the zero page back.\nstatic uint8_t {}[{}];", kept, kept_bytes);
+  for (const auto& [label, address] : blob.labels) {
+    if (!is_entry(label.substr(name.size() + 1))) continue;
+    text("static __noinline uint8_t {}(void) {{\n  return __asm volatile {{", label);
+    copy("keep", zero_page, kept);
+    text("    jsr 0x{:04x}\n    tay", address);
+    copy("back", kept, zero_page);
+    text("    sty accu\n  }};\n}}");
+  }
+  text("#else\n// The zero page named above must be saved by the blob, or be none of the C compiler's.");
+  text("typedef uint8_t (*{}_entry_t)(void);", name);
+  for (const auto& [label, address] : blob.labels) {
+    if (is_entry(label.substr(name.size() + 1))) text("#define {}() (({}_entry_t)0x{:04x})()", label, name, address);
+  }
+  text("#endif\n");
+}
+
 }  // namespace
 
 std::string assembler_include(const Blob& blob, std::string_view comment, std::string_view keyword) {
@@ -82,11 +117,8 @@ std::string c_include(const Blob& blob) {
   const std::string& name = blob.request.name;
   Text text;
   text("{}", description(blob, "//"));
-  text("// The calls may change the zero page named above, so it must be none of the C compiler's.");
   text("#ifndef {0}_BLOB_H\n#define {0}_BLOB_H\n\n#include <stdint.h>\n", upper_case(name));
-  for (const char* entry : {"init", "invoke", "reset"}) {
-    text("#define {}_{}() ((void (*)(void))0x{:04x})()", name, entry, blob.label(entry));
-  }
+  write_c_calls(text, blob);
   text("#define {}_progress (*(volatile uint8_t*)0x{:04x})", name, blob.label("progress"));
   for (const char* bound : {"start", "end"})
     text("#define {}_{} ((uint8_t*)0x{:04x})", name, bound, blob.label(bound));
@@ -103,7 +135,9 @@ std::string c_include(const Blob& blob) {
 
 bool leaves_room_for_basic(const Blob& blob) {
   constexpr int listing_and_variables_end = 0x1000;
-  return blob.start >= listing_and_variables_end && blob.plan.memory == plan::Memory::ram;
+  // BASIC cannot stop the KERNAL's interrupt, which works in the upper zero page.
+  return blob.start >= listing_and_variables_end && blob.plan.memory == plan::Memory::ram &&
+         blob.zero_page.last < toolchain::kernal_zero_page;
 }
 
 std::string basic_listing(const Blob& blob) {

@@ -12,7 +12,7 @@ namespace nnc64::link {
 // Equates, each after `keyword`, with comments that start with `comment`.
 std::string assembler_include(const Blob& blob, std::string_view comment, std::string_view keyword);
 
-// Macros that make a blob look like the model's source, to a C compiler that passes nothing in registers.
+// Makes a blob look like the model's source, to oscar64 or another C compiler.
 std::string c_include(const Blob& blob);
 
 bool leaves_room_for_basic(const Blob& blob);

@@ -89,6 +89,42 @@ TEST_F(Embedding, BlobForBasicRestoresTheZeroPage) {
   EXPECT_THAT(read_text(folder / "net.bas"), HasSubstr("sys " + std::to_string(labels.at("net_invoke"))));
 }
 
+TEST_F(Embedding, NoListingIsWrittenForAZeroPageThatBasicCannotSurvive) {
+  load_blob({"--origin", "20480", "--save-zero-page", "--zero-page", "$60-$ff"});
+  EXPECT_FALSE(exists(folder / "net.bas"));
+}
+
+// Where oscar64 is installed. Its loop keeps values in the blob's zero page across the calls.
+TEST_F(Embedding, BlobRunsUnderOscar64) {
+  if (!find_program("oscar64")) GTEST_SKIP() << "oscar64 is not installed";
+  write_text(folder / "user.c", R"(#include "net_oscar64.h"
+    int main(void) {
+      *(volatile char*)0xc000 = net_init() + 7;
+      for (char sample = 0; sample < 2; ++sample) {
+        for (char i = 0; i < 64; ++i) net_input0[i] = ((char*)0xc100)[64 * sample + i];
+        net_invoke();
+        for (char i = 0; i < 10; ++i) ((volatile char*)0xc001)[10 * sample + i] = net_output0[i];
+      }
+      return 0;
+    })");
+  load_blob({"--origin", "0x4000", "--max-ram", "16000"});
+  for (const char* level : {"-O0", "-O3"}) {
+    run("oscar64", {level, "user.c"});
+    load_blob({"--origin", "0x4000", "--max-ram", "16000"});
+    machine.start({.program = read_file(folder / "user.prg")});
+    machine.write(0xc100, sample_of(digits / "inputs.bin", 0, 2 * digit_bytes));
+    EXPECT_EQ(machine.run(), simulator::Stop::returned_to_basic);
+    EXPECT_EQ(machine.peek(0xc000), 7);
+    EXPECT_EQ(machine.read(0xc001, 2UL * score_bytes), sample_of(digits / "expected.bin", 0, 2 * score_bytes));
+  }
+}
+
+TEST_F(Embedding, ThePrintLibraryLinksWithCPlusPlus) {
+  run(NNC64_PROGRAM, {"emit", testing::own_model("sine"), "-o", "."});
+  write_text(folder / "user.cpp", "#include \"print/print.h\"\nvoid f() { nnc64_print_signed(1); }\n");
+  EXPECT_THAT(run("clang", {"-S", "-o", "-", "user.cpp"}).output, ::testing::ContainsRegex("\\snnc64_print_signed"));
+}
+
 TEST_F(Embedding, IncludeFilesForCa65AndCGiveTheLabelsAddresses) {
   load_blob({"--origin", "0x4000"});
   EXPECT_THAT(summary, HasSubstr("--save-zero-page"));
@@ -98,7 +134,7 @@ TEST_F(Embedding, IncludeFilesForCa65AndCGiveTheLabelsAddresses) {
   run("ca65", {"user.s"});
   write_text(
       folder / "user.c",
-      "#include \"net_oscar64.h\"\nint f(void) { net_invoke(); return net_output0[NET_OUTPUT0_BYTES - 1]; }");
+      "#include \"net_oscar64.h\"\nint f(void) { net_invoke(); return net_init() + net_output0[NET_OUTPUT0_BYTES - 1]; }");
   run("clang", {"-fsyntax-only", "-Wall", "-Werror", "user.c"});
 }
 
