@@ -9,7 +9,7 @@
 namespace nnc64::apps {
 namespace {
 
-constexpr int most_prompted_values = 8;
+constexpr int most_prompted_values = 32;
 constexpr int most_stored_bytes = 40'000;
 constexpr int most_cargo_bytes = 100'000;
 constexpr size_t most_stored_samples = 999;
@@ -29,10 +29,17 @@ void add_assembly(Application& application, std::string_view file, Names exports
   }
 }
 
-Application harness() {
+void add_return_to_basic(Application& application) {
+  add_assembly(application, "basic.s", {"basic_save", "basic_restore"});
+  application.returns_to_basic = true;
+}
+
+Application harness(const Request& request) {
   Application application{.c_stack_bytes = 8};
   add_files(application.c_files, "apps", {"harness.c", "start.h"});
   add_assembly(application, "harness.s", {"harness_run", "harness_callee", ready_label, done_label});
+  // It ends only if it finds no REU.
+  if (request.has_expansion) add_return_to_basic(application);
   return application;
 }
 
@@ -42,7 +49,7 @@ Application sources_for(const Subject& subject, Screen screen) {
   const auto add = [&](Names names) { add_files(application.c_files, "apps", names); };
   add({"app.h", "start.h", "main.c", "model.c"});
   add_files(application.c_files, "print", {"print.h", "print_wide.h", "print_text.c"});
-  add_assembly(application, "basic.s", {"basic_save", "basic_restore"});
+  add_return_to_basic(application);
   add_assembly(application, "timer.s",
                {"timer_run", "timer_callee", "timer_cycles", "timer_bar_speed", "timer_is_pal", ready_label,
                 done_label});
@@ -154,7 +161,7 @@ Application assemble(const Subject& subject, const Variant& variant, std::span<c
 }  // namespace
 
 std::vector<Application> applications(const graph::Graph& graph, const Request& request) {
-  if (request.kind == Kind::harness) return {harness()};
+  if (request.kind == Kind::harness) return {harness(request)};
   if (graph.inputs.empty()) throw Error("the model has no input, so only --app harness can run it");
   const Subject subject(graph, request);
   const std::vector<Variant> variants = variants_for(subject, graph);

@@ -21,6 +21,7 @@ struct Request {
   std::string title;           // for the top of the screen, such as the model file's stem
   std::vector<Bytes> samples;  // in the model's own types; with none, the C64 generates one
   std::vector<std::string> class_names;
+  std::vector<std::string> input_names;  // none, or one for each input value
   bool has_expansion = false;  // an REU or a cartridge
 };
 
@@ -32,6 +33,7 @@ struct Application {
   int sample_bytes = 0;            // how much of it is stored samples
   Bytes cargo;                     // the samples instead, where an REU or a cartridge holds them
   bool lends_screen = false;       // it switches the screen off for each inference, and redraws it afterwards
+  bool returns_to_basic = false;   // it exports what toolchain::Job::returns_to_basic calls
   std::vector<std::string> notes;  // for the user: what lack of room has cost
 
   // What the model's outputs hold, as the 6502 sees them, when the application first waits for a key. Empty

@@ -1,6 +1,7 @@
 #include "compiler/apps/settings.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -11,6 +12,7 @@ namespace {
 
 constexpr int short_width = 6;
 constexpr int panel_width = 18;
+constexpr int input_name_width = 24;
 constexpr int most_unnamed_scores = 100;
 
 Classes classes_of(const graph::Edge& edge, bool has_probabilities, bool has_names) {
@@ -128,14 +130,7 @@ class Writer {
       define("CERTAINTY", fmt::format("{}UL", std::clamp(std::round(1.0 / edge.scale), 1.0, 1e9)));
     }
     if (!has_classes || names.empty()) return;
-    // Single characters, since C89 promises strings of only 509.
-    const size_t width = panel_width - 1 - (subject_.has_probabilities ? 4 : short_width);
-    source_("const char class_names[] = {{");
-    for (const std::string& name : names) {
-      for (const char c : screen_text(name, width)) source_.append(fmt::format("'{}',", escaped({&c, 1})));
-      source_("0,");
-    }
-    source_("}};");
+    write_names("class_names", names, panel_width - 1 - (subject_.has_probabilities ? 4 : short_width));
   }
 
   void write_screen() {
@@ -146,6 +141,11 @@ class Writer {
     flag("TESTS_AT_START", tests_at_start(screen_));
     flag("USES_QUARTER_BLOCKS", has_pictures || screen_ == Screen::prompt_with_plot);
     define("FRAME_PAPER", draws ? "'.'" : "' '");
+    const std::vector<std::string>& names = subject_.request.input_names;
+    const bool has_names = (screen_ == Screen::prompt || screen_ == Screen::prompt_with_plot) &&
+                           std::ssize(names) == value_count(subject_.inputs);
+    flag("NAMED_INPUTS", has_names);
+    if (has_names) write_names("input_names", names, input_name_width);
     write_pictures(has_pictures);
     if (!draws) return;
     const PictureShape shape = folded_shape(subject_.inputs[0]);
@@ -160,6 +160,16 @@ class Writer {
   }
 
  private:
+  // As single characters, since C89 promises strings of only 509.
+  void write_names(std::string_view array, const std::vector<std::string>& names, size_t width) {
+    source_("const char {}[] = {{", array);
+    for (const std::string& name : names) {
+      for (const char c : screen_text(name, width)) source_.append(fmt::format("'{}',", escaped({&c, 1})));
+      source_("0,");
+    }
+    source_("}};");
+  }
+
   void write_pictures(bool wanted) {
     const graph::Edge& input = subject_.inputs[0];
     const graph::Edge& output = subject_.outputs[0];

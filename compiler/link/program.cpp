@@ -39,10 +39,10 @@ Setting with_application(Setting setting, const apps::Application& application, 
                           : application.lends_screen  ? plan::ScreenUse::while_it_runs
                                                       : plan::ScreenUse::never;
   setting.budget.ram_bytes -= least_program_bytes + application.c_stack_bytes + application.sample_bytes;
-  setting.complete = [&application, kind](const plan::Plan&, toolchain::Job& job) {
+  setting.complete = [&application](const plan::Plan&, toolchain::Job& job) {
     job.c_files.insert(job.c_files.end(), application.c_files.begin(), application.c_files.end());
     job.c_stack_bytes += application.c_stack_bytes;
-    job.returns_to_basic = kind != apps::Kind::harness;
+    job.returns_to_basic = application.returns_to_basic;
   };
   return setting;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/support/error.h"
+#include "compiler/support/runtime_files.h"
 #include "compiler/toolchain/drivers.h"
 #include "compiler/toolchain/elf.h"
 
@@ -15,7 +16,10 @@ void add_arguments(Command& command, const Job& job) {
   std::vector<std::string>& arguments = command.arguments;
   arguments.insert(arguments.begin(), {"-Os", reserve_zero_page_flag(job.model_zero_page), "-o",
                                        std::string(program_file), std::string(kernels_file)});
-  if (job.returns_to_basic) arguments.emplace_back("-l:save-basic.o");
+  if (job.returns_to_basic) {
+    write_text(command.folder / "basic-exit.s", runtime_files().at("toolchain/basic_exit.llvm"));
+    arguments.emplace_back("basic-exit.s");
+  }
   if (job.ceiling < end_of_ram_region) {
     write_text(command.folder / "ceiling.ld",
                fmt::format("INCLUDE link.ld\n__stack = 0x{:04x};\n", job.ceiling));

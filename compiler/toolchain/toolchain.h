@@ -52,6 +52,7 @@ struct Job {
   int c_stack_bytes = 0;
   int ceiling = 0xd000;  // llvm-mos puts its stack below this
   int model_zero_page = kernal_zero_page;
+  // The start-up code calls the object's basic_save first and its basic_restore last, and returns to BASIC.
   bool returns_to_basic = false;
   std::optional<Blob> blob;
 };

@@ -7,6 +7,13 @@
 #include "print_wide.h"
 #include "settings.h"
 
+/* Marks assembly that calls no C, so that llvm-mos can give its callers fixed frames. */
+#ifdef __mos__
+#define LEAF __attribute__((leaf))
+#else
+#define LEAF
+#endif
+
 /* ---- The model's inputs and outputs ---- */
 
 typedef struct {
@@ -41,6 +48,8 @@ extern const char class_names[]; /* each ends with a zero byte */
 uint16_t top_class(void);        /* selects the first output */
 void print_class(uint16_t index);
 
+extern const char input_names[]; /* each ends with a zero byte */
+
 /* quantize.c */
 int32_t lowest_value(void);
 int32_t highest_value(void);
@@ -57,7 +66,7 @@ extern const uint8_t stored_samples[];
 /* Or they lie in the REU or the cartridge: see memory/cargo.s. */
 extern uint8_t nnc64_cargo[256];
 extern uint16_t nnc64_cargo_page;
-void nnc64_fetch_cargo(void);
+LEAF void nnc64_fetch_cargo(void);
 
 extern const uint16_t host_checksums[SAMPLE_COUNT];
 extern uint16_t sample;
@@ -103,11 +112,8 @@ enum {
 extern void (*timer_callee)(void);
 extern uint32_t timer_cycles;
 extern uint16_t timer_bar_speed;
-void timer_run(void);
-uint8_t timer_is_pal(void);
-
-void basic_save(void);
-void basic_restore(void);
+void timer_run(void); /* no leaf: it calls C */
+LEAF uint8_t timer_is_pal(void);
 
 /* What `main` calls once the model has started. It returns when the user quits. */
 void application(void);

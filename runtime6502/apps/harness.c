@@ -2,7 +2,7 @@
 #include "start.h"
 
 extern void (*harness_callee)(void);
-void harness_run(void);
+void harness_run(void); /* no leaf: it calls C */
 
 int main(void) {
   if (!start_model()) return 1;

@@ -5,6 +5,7 @@
 ; Cycles:   6 between the labels, for the JSR, besides the function's own
 .segment "CODE"
 harness_run:
+        jsr run_stop_resets
         sei
         lda #$0b                ; a blank screen takes no cycles from the CPU ...
         sta $d011

@@ -10,8 +10,6 @@ uint8_t wait_for_key(void) {
 }
 
 int main(void) {
-  basic_save();
   if (start_model()) application();
-  basic_restore();
   return 0;
 }

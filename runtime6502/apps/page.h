@@ -43,9 +43,9 @@ extern const uint8_t quarter_blocks[16];
 
 /* screen.s. Two bytes travel as one argument. */
 #define PAIR(low, high) ((uint16_t)((uint8_t)(low) | (uint16_t)(high) << 8))
-void screen_go(uint16_t column_and_row);
-void screen_put(uint16_t code_and_colour);
-void screen_repeat(uint16_t code_and_colour);
+LEAF void screen_go(uint16_t column_and_row);
+LEAF void screen_put(uint16_t code_and_colour);
+LEAF void screen_repeat(uint16_t code_and_colour);
 extern uint8_t screen_count;
 #define go(column, row) screen_go(PAIR(column, row))
 #define put(code, colour) screen_put(PAIR(code, colour))

@@ -41,8 +41,8 @@ static void show_sample(void) {
   print_results();
 }
 #else
-void brief_print_value(int16_t value);
-void brief_print_seconds(void);
+LEAF void brief_print_value(int16_t value);
+LEAF void brief_print_seconds(void);
 
 static void print_results(void) {
 #if OUTPUT_IS_BYTES

@@ -5,6 +5,7 @@
 
 #define LAST_ROW (PROGRESS_ROW - 1)
 #define LONGEST_NUMBER 20
+#define LINE_COLUMNS 35 /* for a name and a number */
 #define LISTED_VALUES 16
 #define VALUE_COLUMN 15
 
@@ -16,6 +17,12 @@
 
 static uint8_t row;
 static uint8_t line[LONGEST_NUMBER + 1];
+#if NAMED_INPUTS
+static const char* name;
+#define IS_FULL(length) ((length) == LONGEST_NUMBER || (length) + strlen(name) == LINE_COLUMNS)
+#else
+#define IS_FULL(length) ((length) == LONGEST_NUMBER)
+#endif
 static uint8_t number; /* of the input or output value at hand, from 1 */
 
 static void new_line(void) {
@@ -63,7 +70,7 @@ static uint8_t read_line(void) {
     if (key == KEY_DELETE && length != 0) {
       --length;
       cbm_k_bsout(KEY_LEFT);
-    } else if (key >= ' ' && key < 96 && length != LONGEST_NUMBER) {
+    } else if (key >= ' ' && key < 96 && !IS_FULL(length)) {
       if (key == '"') key = '\''; /* a quote would make the KERNAL show control codes */
       line[length] = key;
       ++length;
@@ -75,10 +82,14 @@ static uint8_t read_line(void) {
 static uint8_t ask_for_element(uint8_t index) {
   uint8_t key, outcome;
   for (;;) {
-    say(IN_LIGHT_GREY "Input");
-#if INPUT_VALUES > 1
-    nnc64_print_symbol(' ');
+#if NAMED_INPUTS
+    say(IN_LIGHT_GREY);
+    nnc64_print_text(name);
+#elif INPUT_VALUES > 1
+    say(IN_LIGHT_GREY "Input ");
     print_count(number);
+#else
+    say(IN_LIGHT_GREY "Input");
 #endif
     nnc64_print_text("? ");
     key = read_line();
@@ -98,12 +109,18 @@ static uint8_t ask_for_inputs(void) {
   const Edge* input;
   uint8_t i, key;
   number = 1;
+#if NAMED_INPUTS
+  name = input_names;
+#endif
   new_line();
   for (input = inputs; input != inputs + INPUT_COUNT; ++input) {
     select_edge(input);
     for (i = 0; i != edge.elements; ++i, ++number) {
       key = ask_for_element(i);
       if (key != KEY_RETURN) return key;
+#if NAMED_INPUTS
+      name += strlen(name) + 1;
+#endif
     }
   }
   return KEY_RETURN;

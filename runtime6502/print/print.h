@@ -5,6 +5,10 @@
 
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* print_text.c: a string literal. Capitals need the lower-case character set. */
 void nnc64_print_text(const char* text);
 
@@ -30,5 +34,9 @@ void nnc64_print_dequantized(int32_t value, const nnc64_quantization* quantizati
 /* print_float.c, with all but print_hex.c: the bits of an IEEE float32, as in -1.0625000*2^3. The fraction
  * is rounded to 7 places. Subnormals read 0.xxxxxxx*2^-126, and zero 0.0000000*2^0; others Inf and NaN. */
 void nnc64_print_float(uint32_t bits);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -1,9 +1,8 @@
 ; The entry points of a blob. Each sets up what cc65's C needs, so that a caller needs nothing but JSR.
-; nnc64 defines c_stack_bytes, saved_bytes (of zero page, from cc65's own on), and the model's three C
-; functions as c_init, c_invoke and c_reset.
+; nnc64 defines c_stack_bytes, c_stack_pointer, saved_bytes (of zero page, from there on), and the model's
+; three C functions as c_init, c_invoke and c_reset.
 
         .export entry__init, entry__invoke, entry__reset
-        .importzp sp
 
         .segment "LOADADDR"
         .word entry__init
@@ -33,7 +32,7 @@ leave:
 .if saved_bytes
         ldx #saved_bytes
 @back:  ldy saved-1,x
-        sty sp-1,x
+        sty c_stack_pointer-1,x
         dex
         bne @back
 .endif
@@ -42,15 +41,15 @@ leave:
 enter:  cld
 .if saved_bytes
         ldx #saved_bytes
-@save:  lda sp-1,x
+@save:  lda c_stack_pointer-1,x
         sta saved-1,x
         dex
         bne @save
 .endif
         lda #<c_stack_top
-        sta sp
+        sta c_stack_pointer
         lda #>c_stack_top
-        sta sp+1
+        sta c_stack_pointer+1
         rts
 
         .segment "BSS"

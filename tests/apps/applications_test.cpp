@@ -143,6 +143,29 @@ TEST(Prompt, TakesSeveralValuesAndNamesTheClasses) {
   }
 }
 
+TEST(Prompt, AsksForUpTo32ValuesByName) {
+  Case model("tests/corpus/ops/softmax_10");
+  for (graph::Tensor& tensor : model.graph.tensors) tensor.shape = {1, 32};
+  std::vector<std::string> names{"a name that is too long to be shown"};
+  while (names.size() < 32) names.push_back(fmt::format("Feature {} (cm)", names.size()));
+  const link::Program program = model.program({.input_names = names});
+  C64 c64(program);
+  EXPECT_THAT(c64.after("0.0000000000000\n"), HasSubstr(" a name that is too long ? 0.000000000\n"));
+  EXPECT_THAT(c64.after("x\n"), ContainsRegex("Feature 1 .cm.. x\n.*\n Feature 1 .cm.."));
+  Bytes typed{static_cast<uint8_t>(model.inputs[0].zero_point)};
+  while (typed.size() < 32) {
+    const std::string number = fmt::format("{:.5f}", model.inputs[0].dequantize(std::ssize(typed)));
+    EXPECT_THAT(c64.after(), HasSubstr(names[typed.size()] + "?"));
+    c64.after(number + "\n");
+    typed.push_back(typed.size());
+  }
+  EXPECT_EQ(c64.machine.read(program.address_of("nnc64_output0"), 32),
+            runner::run_on_host(model.graph, {typed}).outputs[0]);
+
+  for (graph::Tensor& tensor : model.graph.tensors) tensor.shape = {1, 33};
+  EXPECT_THAT(C64(model.program()).after(), HasSubstr("SPACE"));
+}
+
 TEST(Browser, StepsThroughTheSamples) {
   const Case digits("models/digits");
   const std::vector<std::string> names = digits.class_names();
@@ -184,15 +207,17 @@ TEST(Browser, ShowsProgressAndTimeOnPalAndNtsc) {
   }
 }
 
-TEST(Applications, GiveBasicItsZeroPageBack) {
-  const link::Program program = Case("models/digits").program();
-  simulator::Machine machine;
-  machine.fill_ram(3);
-  machine.start({.program = program.linked.prg});
-  const Bytes before = machine.read(2, 0x8e);
-  machine.type(simulator::parse_keys(" q"));
-  EXPECT_EQ(machine.run(), Stop::returned_to_basic);
-  EXPECT_EQ(machine.read(2, 0x8e), before);
+TEST(Applications, ArePackedSmallAndUnpackInThreeSeconds) {
+  const auto check = [](const link::Program& program, size_t most_bytes) {
+    const Bytes packed = package(program, link::Medium::prg, "", media::Packing::packed);
+    EXPECT_LE(packed.size(), most_bytes);
+    simulator::Machine machine;
+    machine.start({.program = packed});
+    EXPECT_LE(machine.run_to(program.address_of("main")), 3.2 * simulator::cycles_per_second(Video::pal));
+    EXPECT_THAT(C64({.program = packed}).after(), HasSubstr("Self-test passed"));
+  };
+  check(Case("models/sine").program(), 11'500);
+  check(Case("models/draw").program({.kind = apps::Kind::draw}), 25'000);
 }
 
 TEST(Applications, SuitEveryKindOfEdge) {

@@ -110,12 +110,11 @@ TEST(Toolchain, SaysHowToGetOne) {
   EXPECT_EQ(find().kind, Kind::llvm_mos);
 }
 
-TEST(Cc65, ProgramRunsWithinItsMemoryAndGivesBasicItsZeroPageBack) {
+TEST(Cc65, ProgramRunsWithinItsMemory) {
   const Linked linked = link_with(Kind::cc65);
   simulator::Machine machine;
   machine.fill_ram(3);
   machine.start({.program = linked.prg});
-  const Bytes zero_page = machine.read(1, kernal_zero_page - 1);
   std::vector<simulator::Range> writable;
   for (const auto [start, bytes] : linked.writable) {
     writable.push_back({static_cast<uint16_t>(start), static_cast<uint32_t>(bytes)});
@@ -123,7 +122,6 @@ TEST(Cc65, ProgramRunsWithinItsMemoryAndGivesBasicItsZeroPageBack) {
   machine.restrict_writes(writable);
   EXPECT_EQ(machine.run(), simulator::Stop::returned_to_basic);
   EXPECT_EQ(machine.peek(linked.symbols.at("counter")), 42);
-  EXPECT_EQ(machine.read(1, kernal_zero_page - 1), zero_page);
 }
 
 TEST(Cc65, PassesOnTheCompilersMessages) {
@@ -140,10 +138,45 @@ TEST(LlvmMosDouble, GetsTheArgumentsThatTheSdkNeeds) {
   Job job = job_of(awkward_source());
   link_with(Kind::llvm_mos, job);
   EXPECT_EQ(read_text(folder / "log"), "-Os\n-mreserve-zp=32\n-o\nprogram.prg\nmodel-kernels.s\nmain.c\n");
-  job.returns_to_basic = true;
   job.ceiling = 0x6000;
   EXPECT_EQ(link_with(Kind::llvm_mos, job).symbols.at("__stack"), 0x6000);
-  EXPECT_THAT(read_text(folder / "log"), HasSubstr("-l:save-basic.o\n-T\nceiling.ld\n"));
+  EXPECT_THAT(read_text(folder / "log"), HasSubstr("-T\nceiling.ld\n"));
+}
+
+// Its object lies under the BASIC ROM, and counts the calls of the start-up code.
+Job job_that_returns() {
+  return {.c_files = {{"main.c", "int main(void) { return 0; }\n"}},
+          .object = assembler::Object(
+              {.sources = {{"test", ".res $9900\nsave: inc $0400\nrts\nrestore: inc $0401\nrts\n"}},
+               .exports = {{"save", "basic_save"}, {"restore", "basic_restore"}}}),
+          .c_stack_bytes = 16,
+          .returns_to_basic = true};
+}
+
+TEST(Cc65, SavesAndRestoresBasicAroundMain) {
+  simulator::Machine machine;
+  machine.start({.program = link_with(Kind::cc65, job_that_returns()).prg});
+  machine.write(0x400, Bytes{0, 0});
+  EXPECT_EQ(machine.run(), simulator::Stop::returned_to_basic);
+  EXPECT_EQ(machine.read(0x400, 2), (Bytes{1, 1}));
+}
+
+// The test switches the banks and leaves calls on the stack, where the SDK's sections would.
+TEST(LlvmMosDouble, OurExitReadsNothingUnderTheBasicRom) {
+  const Variable llvm_mos = testing::llvm_mos_double();
+  const Linked linked = link_with(Kind::llvm_mos, job_that_returns());
+  ASSERT_GE(linked.symbols.at("basic_save"), 0xa000);
+  constexpr int first_section = 0x0801 + 1000, last_section = first_section + 10;
+  simulator::Machine machine;
+  machine.start({.program = linked.prg});
+  machine.write(0x400, Bytes{0, 0});
+  machine.poke(1, 0x36);
+  machine.registers().pc = first_section;
+  machine.run_to(last_section);
+  machine.poke(1, 0x37);
+  machine.registers().stack -= 4;
+  EXPECT_EQ(machine.run(), simulator::Stop::returned_to_basic);
+  EXPECT_EQ(machine.read(0x400, 2), (Bytes{1, 1}));
 }
 
 TEST(LlvmMosDouble, EveryFailureSuggestsCc65) {

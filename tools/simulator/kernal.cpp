@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/support/prg.h"
+
 namespace nnc64::simulator {
 namespace {
 
@@ -48,6 +50,9 @@ enum Routine : uint16_t {
 constexpr uint16_t io_status = 0x90, input_device = 0x99, output_device = 0x9a, jiffies = 0xa0,
                    load_end = 0xae, name_length = 0xb7, file_number = 0xb8, secondary_address = 0xb9,
                    device_number = 0xba, name_address = 0xbb, pal_flag = 0x2a6, ram_vectors = 0x314;
+
+// BASIC's: the start of its variables, which two more pointers follow, and the end of its memory.
+constexpr uint16_t basic_variables = 0x2d, basic_top = 0x37;
 
 constexpr uint8_t keyboard = 0, screen = 3, drive = 8;
 constexpr uint8_t read_timeout = 0x02, end_of_file = 0x40;
@@ -144,6 +149,14 @@ void Kernal::boot() {
   // BASIC leaves its part of the zero page full of values that no program should count on.
   std::copy(basic_zero_page.begin(), basic_zero_page.end(), &bus_.ram[2]);
   bus_.ram[device_number] = disk.empty() ? 0 : drive;
+  put_word(&bus_.ram[basic_top], 0xa000);
+  load_basic(Bytes{basic_start & 0xff, basic_start >> 8, 0, 0});
+}
+
+void Kernal::load_basic(ByteView program) {
+  load(program, basic_start);
+  for (const int pointer : {0, 2, 4})
+    put_word(&bus_.ram[basic_variables + pointer], basic_start + program.size() - 2);
 }
 
 void Kernal::load(ByteView program, uint16_t address) {

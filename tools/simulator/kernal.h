@@ -22,7 +22,7 @@ class Kernal {
 
   // Leaves the machine as it is after power-on.
   void boot();
-  void load(ByteView program, uint16_t address);
+  void load_basic(ByteView program);  // as BASIC's LOAD does
 
   // Does the work of the ROM routine at the CPU's `pc`.
   std::optional<Stop> serve();
@@ -51,6 +51,7 @@ class Kernal {
   void get_file_byte();
   void open();
   void select(uint16_t device_variable);
+  void load(ByteView program, uint16_t address);
   void load_file();
   [[nodiscard]] const DiskFile* named_file() const;
   bool serve_files(uint16_t routine);

@@ -185,7 +185,7 @@ void Machine::start(const Media& media) {
   const Bytes& program = media.disk.empty() ? media.program : kernal.disk.front().contents;
   cpu.registers = {.pc = entry_point(program), .stack = 0xf8, .status = flag::always};
   kernal.boot();
-  kernal.load(program, basic_start);
+  kernal.load_basic(program);
   bus.stray_address = -1;
   cpu.push_return_address(bus, Kernal::sys_return);
 }
@@ -246,6 +246,8 @@ void Machine::type(ByteView keys) {
 void Machine::set_joystick(int port, uint8_t pressed) {
   state_->bus.cias[0].grounded[port == 1 ? 1 : 0] = pressed;
 }
+
+void Machine::hold_run_stop() { state_->bus.cias[0].grounded[1] |= 0x80; }
 
 void Machine::press_restore() { state_->restore_pressed = true; }
 

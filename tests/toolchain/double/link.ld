@@ -5,7 +5,9 @@ MEMORY {
 }
 SECTIONS {
   .zp (NOLOAD) : { *(.zp) } >zp
-  .text 0x0801 : SUBALIGN(1) { *(.text) } >ram
+  .text 0x0801 : SUBALIGN(1) {
+    *(.text) KEEP(*(SORT_BY_INIT_PRIORITY(.init.*))) KEEP(*(SORT_BY_INIT_PRIORITY(.fini.*)))
+  } >ram
   .rodata : { *(.rodata.*) } >ram
   .noinit (NOLOAD) : { *(.noinit.*) __heap_start = .; } >ram
 }
