@@ -22,7 +22,7 @@ struct Request {
   std::vector<Bytes> samples;  // in the model's own types; with none, the C64 generates one
   std::vector<std::string> class_names;
   std::vector<std::string> input_names;  // none, or one for each input value
-  bool has_expansion = false;  // an REU or a cartridge
+  bool has_expansion = false;            // an REU or a cartridge
 };
 
 struct Application {

@@ -80,12 +80,14 @@ void write_c_calls(Text& text, const Blob& blob) {
   const int kept_bytes = blob.request.save_zero_page ? 0 : blob.zero_page.bytes();
   const auto copy = [&](std::string_view label, std::string_view from, std::string_view to) {
     if (kept_bytes > 0)
-      text("    ldx #{1}\n  {0}:\n    lda {2} - 1, x\n    sta {3} - 1, x\n    dex\n    bne {0}", label, kept_bytes, from, to);
+      text("    ldx #{1}\n  {0}:\n    lda {2} - 1, x\n    sta {3} - 1, x\n    dex\n    bne {0}", label,
+           kept_bytes, from, to);
   };
   const std::string zero_page = std::to_string(blob.zero_page.first);
   const std::string kept = name + "_kept_zero_page";
   text("#ifdef __OSCAR64C__");
-  if (kept_bytes > 0) text("// These calls put the zero page back.\nstatic uint8_t {}[{}];", kept, kept_bytes);
+  if (kept_bytes > 0)
+    text("// These calls put the zero page back.\nstatic uint8_t {}[{}];", kept, kept_bytes);
   for (const auto& [label, address] : blob.labels) {
     if (!is_entry(label.substr(name.size() + 1))) continue;
     text("static __noinline uint8_t {}(void) {{\n  return __asm volatile {{", label);
@@ -97,7 +99,8 @@ void write_c_calls(Text& text, const Blob& blob) {
   text("#else\n// The zero page named above must be saved by the blob, or be none of the C compiler's.");
   text("typedef uint8_t (*{}_entry_t)(void);", name);
   for (const auto& [label, address] : blob.labels) {
-    if (is_entry(label.substr(name.size() + 1))) text("#define {}() (({}_entry_t)0x{:04x})()", label, name, address);
+    if (is_entry(label.substr(name.size() + 1)))
+      text("#define {}() (({}_entry_t)0x{:04x})()", label, name, address);
   }
   text("#endif\n");
 }

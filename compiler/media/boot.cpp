@@ -36,10 +36,10 @@ Bytes starter_program(const Starter& starter) {
   if (starter.reu_size > 0)
     data("start_no_reu: .byte \"THIS PROGRAM NEEDS AN REU OF {} KB\", 13, 0", starter.reu_size >> 10);
   data.append(byte_table("start_resident_bytes", resident));
-  const Bytes start = assemble_boot_code(
-      "start.s", basic_start - 1,
-      fmt::format("start_resident = {}\nstart_reu_banks = {}\n", resident_address, starter.reu_size / reu_bank_bytes),
-      data.str());
+  const Bytes start = assemble_boot_code("start.s", basic_start - 1,
+                                         fmt::format("start_resident = {}\nstart_reu_banks = {}\n",
+                                                     resident_address, starter.reu_size / reu_bank_bytes),
+                                         data.str());
   return with_load_address(basic_start, ByteView(start).subspan(1));
 }
 

@@ -12,7 +12,9 @@ constexpr int longest_token = 255;
 constexpr int distance_step = 128;
 constexpr int farthest_match = 255 * distance_step;
 
-int number_bits(int number) { return 2 * static_cast<int>(std::bit_width(static_cast<unsigned>(number))) - 1; }
+int number_bits(int number) {
+  return 2 * static_cast<int>(std::bit_width(static_cast<unsigned>(number))) - 1;
+}
 int distance_number(int distance) { return (distance - 1) / distance_step + 1; }
 
 enum class TokenKind : uint8_t { literals, repeat, match };
@@ -89,14 +91,16 @@ class Parser {
     for (int index = 0; index < ways_kept && ways_[at][index].bits != unreached; ++index) {
       const auto& [bits, last, before] = ways_[at][index];
       if (!last.allows_repeat()) {
-        offer(at + 1, {bits + token_bits + number_bits(1) + 8, {TokenKind::literals, 1, last.distance}, index});
+        offer(at + 1,
+              {bits + token_bits + number_bits(1) + 8, {TokenKind::literals, 1, last.distance}, index});
         continue;
       }
       offer(at + 1, {bits + 8 + number_bits(last.length + 1) - number_bits(last.length),
                      {TokenKind::literals, last.length + 1, last.distance},
                      before});
       for (int length = last.distance == 0 ? 0 : common_length(at, last.distance); length > 0; --length)
-        offer(at + length, {bits + token_bits + number_bits(length), {TokenKind::repeat, length, last.distance}, index});
+        offer(at + length,
+              {bits + token_bits + number_bits(length), {TokenKind::repeat, length, last.distance}, index});
     }
   }
 
@@ -105,8 +109,8 @@ class Parser {
   int add_matches(int at) {
     int longest = 1;
     int from = earlier_pair_[at];
-    for (int tried = 0; from >= 0 && at - from <= farthest_match && tried < candidates_tried &&
-                        longest < longest_token;
+    for (int tried = 0;
+         from >= 0 && at - from <= farthest_match && tried < candidates_tried && longest < longest_token;
          ++tried, from = earlier_pair_[from]) {
       const int distance = at - from;
       const int length = common_length(at, distance);

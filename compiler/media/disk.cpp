@@ -54,15 +54,17 @@ std::vector<Part> parts_in_order(const DiskContents& contents) {
 std::vector<Piece> pieces_of(const DiskContents& contents, const std::vector<Part>& parts) {
   std::vector<Piece> pieces;
   for (size_t at = 0; at < contents.reu.size(); at += reu_piece_bytes) {
-    const ByteView bytes = ByteView(contents.reu).subspan(at, std::min(reu_piece_bytes, contents.reu.size() - at));
-    Piece& piece =
-        pieces.emplace_back(piece_in_place({staging_address, {bytes.begin(), bytes.end()}}, contents.packing));
+    const ByteView bytes =
+        ByteView(contents.reu).subspan(at, std::min(reu_piece_bytes, contents.reu.size() - at));
+    Piece& piece = pieces.emplace_back(
+        piece_in_place({staging_address, {bytes.begin(), bytes.end()}}, contents.packing));
     piece.reu_address = at;
     piece.reu_bytes = bytes.size();
   }
   for (const Part& part : parts) {
-    pieces.push_back(part.address < io_area_start ? piece_in_place(part, contents.packing)
-                                                  : Piece{staging_address, parcel_apart(part, contents.packing)});
+    pieces.push_back(part.address < io_area_start
+                         ? piece_in_place(part, contents.packing)
+                         : Piece{staging_address, parcel_apart(part, contents.packing)});
   }
   return pieces;
 }

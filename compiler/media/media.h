@@ -38,8 +38,8 @@ enum class DiskType : uint8_t { d64, d81 };
 // Needs the program cc1541. Throws if the contents do not fit.
 Bytes make_disk(DiskType type, const DiskContents& contents);
 
-// How many bytes of REU contents surely fit on a disk beside `ram_bytes` of program and parts. Packing may make
-// room for more.
+// How many bytes of REU contents surely fit on a disk beside `ram_bytes` of program and parts. Packing may
+// make room for more.
 size_t reu_bytes_on_disk(DiskType type, size_t ram_bytes);
 
 // The cartridge's first two banks of 16 KB hold its start-up code and the program.

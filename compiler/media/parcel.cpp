@@ -14,7 +14,8 @@ constexpr int most_sums = 2;
 // Roughly what it costs to compress `page`.
 int different_triples(ByteView page) {
   std::vector<int> triples;
-  for (size_t at = 2; at < page.size(); ++at) triples.push_back(page[at - 2] << 16 | page[at - 1] << 8 | page[at]);
+  for (size_t at = 2; at < page.size(); ++at)
+    triples.push_back(page[at - 2] << 16 | page[at - 1] << 8 | page[at]);
   std::ranges::sort(triples);
   return static_cast<int>(std::unique(triples.begin(), triples.end()) - triples.begin());
 }
@@ -44,7 +45,8 @@ Bytes take_differences(Part& part, Packing packing) {
   const int end = part.address + static_cast<int>(part.bytes.size());
   for (int page = (part.address + summed_page_bytes - 1) / summed_page_bytes; page < end / summed_page_bytes;
        ++page) {
-    const auto bytes = std::span(part.bytes).subspan(page * summed_page_bytes - part.address, summed_page_bytes);
+    const auto bytes =
+        std::span(part.bytes).subspan(page * summed_page_bytes - part.address, summed_page_bytes);
     sums[page / 4] |= replace_by_differences(bytes) << 2 * (page % 4);
   }
   return sums;
@@ -62,7 +64,8 @@ Bytes parcel_of(size_t start, size_t stop, std::initializer_list<ByteView> rest)
 Bytes parcel_apart(const Part& part, Packing packing) {
   Part plain = part;
   const Bytes sums = take_differences(plain, packing);
-  return parcel_of(part.address, part.address + part.bytes.size(), {sums, compress(plain.bytes, packing).bytes});
+  return parcel_of(part.address, part.address + part.bytes.size(),
+                   {sums, compress(plain.bytes, packing).bytes});
 }
 
 // The stream stops where it has saved the most, so until then writing never overtakes reading. What follows

@@ -2,8 +2,8 @@
 
 namespace nnc64 {
 
-// While any of these exists, Ctrl-C and the other requests to end the process are held back, so that temporary
-// files can be removed first. They take effect when the last one goes away.
+// While any of these exists, Ctrl-C and the other requests to end the process are held back, so that
+// temporary files can be removed first. They take effect when the last one goes away.
 class HeldSignals {
  public:
   HeldSignals();

@@ -18,7 +18,9 @@ std::string start_up_source(const Job& job) {
   text("c_stack_bytes = {}", job.c_stack_bytes + stack_guard_bytes);
   // cc65 has called it both sp and c_sp, and it opens the zero page in either case.
   text(".importzp sreg\nc_stack_pointer = sreg - 2");
-  text(".import ZERO_PAGE_FIRST\n.assert c_stack_pointer = ZERO_PAGE_FIRST, lderror, \"cc65's zero page has changed\"");
+  text(
+      ".import ZERO_PAGE_FIRST\n.assert c_stack_pointer = ZERO_PAGE_FIRST, lderror, \"cc65's zero page has "
+      "changed\"");
   text("returns_to_basic = {}", job.returns_to_basic ? 1 : 0);
   if (job.blob) {
     text("saved_bytes = {}", job.blob->saved_zero_page_bytes);

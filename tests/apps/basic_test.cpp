@@ -1,4 +1,5 @@
-// What a program leaves to BASIC. Commodore's ROMs are not at hand, so these look at the state that they read.
+// What a program leaves to BASIC. Commodore's ROMs are not at hand, so these look at the state that they
+// read.
 
 #include <gmock/gmock.h>
 
@@ -25,7 +26,9 @@ link::Program program_for(const Path& folder, const plan::Options& code, apps::K
   return link::link_program(graph, {.code = code}, {.kind = kind});
 }
 
-int word_at(const Machine& machine, int address) { return machine.peek(address) + 256 * machine.peek(address + 1); }
+int word_at(const Machine& machine, int address) {
+  return machine.peek(address) + 256 * machine.peek(address + 1);
+}
 
 // Runs to BASIC, which must find its zero page, its vectors and a place for variables. Returns where that is.
 int expect_working_basic(Machine& machine) {
@@ -84,8 +87,8 @@ TEST(Basic, ForgetsAProgramThatLeavesItNoRoom) {
 
 TEST(Basic, ForgetsAProgramWithPartsThatItsStringsCouldOverwrite) {
   const Bytes program = program_for("models/sine", {.max_ram = 20'000}).linked.prg;
-  Machine machine =
-      started({.disk = make_disk(media::DiskType::d64, {.program = program, .parts = {{0x9f00, {1, 2, 3}}}})});
+  Machine machine = started(
+      {.disk = make_disk(media::DiskType::d64, {.program = program, .parts = {{0x9f00, {1, 2, 3}}}})});
   EXPECT_EQ(expect_working_basic(machine), basic_start + 2);
 }
 
@@ -99,9 +102,9 @@ TEST(Basic, WorksAfterAProgramHasFoundTheWrongReu) {
 
 TEST(Basic, StartsAfreshAfterRunStopAndRestoreButNotRestoreAlone) {
   for (const auto& [memory, kind] : {std::pair{plan::Memory::ram, apps::Kind::harness},
-                                    {plan::Memory::full, apps::Kind::demo},
-                                    {plan::Memory::reu, apps::Kind::demo},
-                                    {plan::Memory::easyflash, apps::Kind::demo}}) {
+                                     {plan::Memory::full, apps::Kind::demo},
+                                     {plan::Memory::reu, apps::Kind::demo},
+                                     {plan::Memory::easyflash, apps::Kind::demo}}) {
     const link::Program program = program_for("models/digits", {.memory = memory}, kind);
     Machine machine = started(runner::Target::plainest_media(program));
     machine.run_to(program.address_of("nnc64_ready"));

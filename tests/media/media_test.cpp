@@ -102,7 +102,8 @@ TEST(Packing, GivesBackEveryByteAndTouchesNothingAboveThem) {
     const Bytes above = machine.read(end, 0xfffa - end);
     const Bytes vectors = machine.read(0x314, 6);
     machine.run_to(start["arrived"]);
-    EXPECT_TRUE(machine.read(0x0801, program.size() - 2) == Bytes(program.begin() + 2, program.end())) << seed;
+    EXPECT_TRUE(machine.read(0x0801, program.size() - 2) == Bytes(program.begin() + 2, program.end()))
+        << seed;
     EXPECT_TRUE(machine.read(end, 0xfffa - end) == above) << seed;
     EXPECT_EQ(machine.read(0x314, 6), vectors);
     EXPECT_EQ(machine.peek(0x2d) + 256U * machine.peek(0x2e), end);
@@ -161,8 +162,9 @@ TEST(Disk, LoadsPartsUnderTheRomsAndTheIoArea) {
                                 {0xb000, varied_bytes(0xf00, 2)},
                                 {0xef00, random_bytes(0x10fa)}};
   for (const Packing packing : {Packing::none, Packing::packed}) {
-    expect_arrival({.disk = make_disk(DiskType::d64, {.program = program.bytes, .parts = parts, .packing = packing})},
-                   program, parts);
+    expect_arrival(
+        {.disk = make_disk(DiskType::d64, {.program = program.bytes, .parts = parts, .packing = packing})},
+        program, parts);
   }
 }
 
@@ -174,8 +176,8 @@ int lit_cells(ByteView colours) {
 TEST(Disk, ShowsItsProgressWithinAFile) {
   NNC64_NEEDS_VICE();
   const BasicProgram program = program_of(12'000);
-  vice::Emulator emulator(
-      {.disk = make_disk(DiskType::d64, {.program = program.bytes, .parts = {{0xe000, random_bytes(4000)}}})});
+  vice::Emulator emulator({.disk = make_disk(DiskType::d64, {.program = program.bytes,
+                                                             .parts = {{0xe000, random_bytes(4000)}}})});
   constexpr uint16_t load = 0xffd5, chrout = 0xffd2;
   const auto cells = [&] { return lit_cells(emulator.read({0xd800, 1000}, "io")); };
   const uint64_t start = emulator.run_to(load).cycles;
@@ -228,7 +230,8 @@ TEST(Disk, FillsAnReuPastEachWrapOfItsCounter) {
   }
   const auto media_for = [&](const BasicProgram& program, size_t bytes) {
     contents.resize(bytes);
-    return Media{.disk = make_disk(DiskType::d81, {.program = program.bytes, .reu = contents, .packing = Packing::packed}),
+    return Media{.disk = make_disk(DiskType::d81,
+                                   {.program = program.bytes, .reu = contents, .packing = Packing::packed}),
                  .reu = Bytes(16 * kb * kb)};
   };
   Machine machine;

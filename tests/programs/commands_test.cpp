@@ -1,11 +1,14 @@
 // The command line, as a user meets it.
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "tests/programs/command.h"
 #include "tests/support/environment.h"
+#include "tests/support/vice.h"
 #include "tools/simulator/harness.h"
 
 namespace nnc64 {
@@ -64,6 +67,91 @@ TEST_F(Commands, BuildsAHarnessThatADebuggerCanDriveByItsLabels) {
 TEST_F(Commands, KeepsTheKernelsThatTheToolchainNeverSees) {
   run({"build", own_model("sine"), "-o", "out.prg", "--memory", "reu", "--app", "harness", "--keep", "kept"});
   EXPECT_THAT(read_text(folder / "kept/fixed-kernels.s"), HasSubstr("step1_fully_connected:"));
+}
+
+TEST_F(Commands, KeepReplacesOnlyWhatItWrote) {
+  Arguments arguments{"build", model, "-o", "other.prg", "--keep", ".", "--app", "harness"};
+  write_text(folder / "main.c", "mine");
+  run(arguments);
+  arguments.back() = "demo";
+  expect_refusal(arguments, "main.c");
+  EXPECT_EQ(read_text(folder / "main.c"), "mine");
+  remove(folder / "main.c");
+  run(arguments);
+  arguments[1] = own_model("sine");
+  run(arguments);
+  write_text(folder / "main.c", "mine again");
+  expect_refusal(arguments, "main.c");
+}
+
+TEST_F(Commands, AFailedCheckLeavesTheKeptFilesAndSuggestsCc65) {
+  const testing::Variable llvm_mos = testing::llvm_mos_double();
+  expect_refusal({"build", model, "-o", "out.prg", "--keep", "kept"}, "help: try --toolchain cc65");
+  EXPECT_TRUE(exists(folder / "kept/basic-exit.s"));
+}
+
+TEST_F(Commands, PacksAllButTheHarnessAndTellsTheLoadingTime) {
+  const auto unchanged = [&](Arguments options) {
+    options.insert(options.begin(), {"build", model, "-o", "out.prg", "--keep", "kept"});
+    const std::string report = run(options).output;
+    const Bytes file = read_file(folder / "out.prg");
+    EXPECT_NEAR(std::stoi(report.substr(report.find("about ") + 6)), file.size() / 390.0, 2) << report;
+    return file == read_file(folder / "kept/program.prg");
+  };
+  EXPECT_FALSE(unchanged({}));
+  EXPECT_TRUE(unchanged({"--no-pack"}));
+  EXPECT_TRUE(unchanged({"--app", "harness"}));
+}
+
+TEST_F(Commands, ThePromptTakesItsNamesFromASample) {
+  write_text(folder / "flower.csv", "sepal length,sepal width,petal length,petal width\n5.1,3.5,1.4,0.2\n");
+  run({"build", model, "-o", "iris.d64", "--sample", "flower.csv"});
+  EXPECT_THAT(run({"run", "iris.d64", "--keys", "5.1\n"}).output,
+              HasSubstr("sepal length? 5.1\n sepal width?"));
+}
+
+TEST_F(Commands, RunRefusesAWrongAnswer) {
+  // A compiler that makes the harness call the wrong function.
+  write_text(folder / "cl65",
+             fmt::format("#!/bin/sh\nsed -i s/nnc64_invoke/nnc64_reset/ harness.c\nexec {} \"$@\"\n",
+                         find_program("cl65")->string()));
+  permissions(folder / "cl65", std::filesystem::perms::owner_all);
+  const testing::Variable path("PATH", folder.path().string() + ":" + std::getenv("PATH"));
+  expect_refusal({"run", model, "--input", inputs, "--output", "wrong.bin", "--toolchain", "cc65"},
+                 "not the host reference's: sample 0");
+  EXPECT_FALSE(exists(folder / "wrong.bin"));
+}
+
+TEST_F(Commands, FailWhenStandardOutputIsFull) {
+  run({"build", model, "-o", "iris.prg"});
+  for (Arguments arguments : std::vector<Arguments>{{"run", model, "--input", inputs},
+                                                    {"run", "iris.prg"},
+                                                    {"verify", iris},
+                                                    {"inspect", model},
+                                                    {"--help"}}) {
+    arguments.insert(arguments.begin(), {"-c", R"(exec "$0" "$@" >/dev/full)", NNC64_PROGRAM});
+    const ProcessResult result = run_process({"sh", arguments, folder.path()});
+    EXPECT_EQ(result.status, 1) << arguments[3];
+    EXPECT_THAT(result.errors, HasSubstr("cannot write"));
+  }
+}
+
+TEST_F(Commands, LeaveNoTemporaryFolderWhenInterrupted) {
+  NNC64_NEEDS_VICE();
+  run({"build", model, "-o", "endless.prg", "--app", "harness"});
+  create_directory(folder / "temporary");
+  const testing::Variable temporary("TMPDIR", folder / "temporary");
+  // The signal comes once VICE's files are there.
+  const char* script = R"((until [ -e temporary/*/program.prg ]; do sleep 0.1; done; kill -$1 $$) &
+                          exec "$0" run endless.prg --screenshot shot.png)";
+  for (const int signal : {SIGINT, SIGTERM}) {
+    EXPECT_EQ(run_process({"env",
+                           {"--default-signal", "sh", "-c", script, NNC64_PROGRAM, std::to_string(signal)},
+                           folder.path()})
+                  .status,
+              128 + signal);
+    EXPECT_TRUE(is_empty(folder / "temporary"));
+  }
 }
 
 TEST_F(Commands, BuildsTheSameBytesEachTimeOnEveryMedium) {

@@ -115,14 +115,16 @@ TEST_F(Embedding, BlobRunsUnderOscar64) {
     machine.write(0xc100, sample_of(digits / "inputs.bin", 0, 2 * digit_bytes));
     EXPECT_EQ(machine.run(), simulator::Stop::returned_to_basic);
     EXPECT_EQ(machine.peek(0xc000), 7);
-    EXPECT_EQ(machine.read(0xc001, 2UL * score_bytes), sample_of(digits / "expected.bin", 0, 2 * score_bytes));
+    EXPECT_EQ(machine.read(0xc001, 2UL * score_bytes),
+              sample_of(digits / "expected.bin", 0, 2 * score_bytes));
   }
 }
 
 TEST_F(Embedding, ThePrintLibraryLinksWithCPlusPlus) {
   run(NNC64_PROGRAM, {"emit", testing::own_model("sine"), "-o", "."});
   write_text(folder / "user.cpp", "#include \"print/print.h\"\nvoid f() { nnc64_print_signed(1); }\n");
-  EXPECT_THAT(run("clang", {"-S", "-o", "-", "user.cpp"}).output, ::testing::ContainsRegex("\\snnc64_print_signed"));
+  EXPECT_THAT(run("clang", {"-S", "-o", "-", "user.cpp"}).output,
+              ::testing::ContainsRegex("\\snnc64_print_signed"));
 }
 
 TEST_F(Embedding, IncludeFilesForCa65AndCGiveTheLabelsAddresses) {
@@ -132,9 +134,9 @@ TEST_F(Embedding, IncludeFilesForCa65AndCGiveTheLabelsAddresses) {
              ".include \"net_ca65.inc\"\n.assert net_output0 = " + std::to_string(labels.at("net_output0")) +
                  " && NET_INPUT0_BYTES = 64, error");
   run("ca65", {"user.s"});
-  write_text(
-      folder / "user.c",
-      "#include \"net_oscar64.h\"\nint f(void) { net_invoke(); return net_init() + net_output0[NET_OUTPUT0_BYTES - 1]; }");
+  write_text(folder / "user.c",
+             "#include \"net_oscar64.h\"\nint f(void) { net_invoke(); return net_init() + "
+             "net_output0[NET_OUTPUT0_BYTES - 1]; }");
   run("clang", {"-fsyntax-only", "-Wall", "-Werror", "user.c"});
 }
 

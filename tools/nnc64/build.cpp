@@ -1,10 +1,13 @@
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/link/package.h"
 #include "tools/nnc64/commands.h"
 #include "tools/nnc64/common.h"
+#include "tools/nnc64/keep.h"
 #include "tools/runner/check.h"
 #include "tools/runner/profile.h"
+#include "tools/simulator/images.h"
 
 namespace nnc64::command {
 namespace {
@@ -35,6 +38,8 @@ apps::Request request_of(const BuildArguments& arguments, const graph::Graph& gr
   for (const Path& path : arguments.samples) {
     std::ranges::move(samples::read(path, graph::input_edges(graph), arguments.pixel_range),
                       std::back_inserter(request.samples));
+    if (request.input_names.empty())
+      request.input_names = samples::read_input_names(path, graph::input_edges(graph));
   }
   if (!arguments.classes.empty()) {
     request.class_names = samples::read_class_names(arguments.classes, graph::output_edges(graph));
@@ -74,7 +79,23 @@ simulator::Media media_of(Medium medium, const Bytes& file, const Bytes& reu) {
   return {.disk = file, .reu = Bytes(reu.size())};
 }
 
-void report(const BuildArguments& arguments, const link::Program& program, int64_t macs, double cycles) {
+std::string loading_time(const simulator::Media& media) {
+  double seconds = media.disk.empty() ? media::seconds_to_load(media.program.size()) : 0;
+  size_t bytes = media.program.size();
+  if (!media.disk.empty()) {
+    for (const simulator::DiskFile& file : simulator::read_disk(media.disk)) {
+      seconds += media::seconds_to_load(file.contents.size());
+      bytes += file.contents.size();
+    }
+  }
+  const long whole = std::lround(seconds);
+  return fmt::format(
+      "{} bytes, about {} at the speed of a stock 1541", runner::grouped(static_cast<double>(bytes)),
+      whole < 100 ? fmt::format("{} s", whole) : fmt::format("{} min {} s", whole / 60, whole % 60));
+}
+
+void report(const BuildArguments& arguments, const link::Program& program, const simulator::Media& media,
+            int64_t macs, double cycles) {
   using runner::grouped;
   const plan::Plan& plan = program.plan;
   const bool is_blank = arguments.application == apps::Kind::harness || program.application.lends_screen;
@@ -87,6 +108,7 @@ void report(const BuildArguments& arguments, const link::Program& program, int64
     fmt::print("REU        {} bytes of {} KB, in {}\n", grouped(plan.layout.image_bytes),
                plan.reu_bytes / 1024, Path(arguments.output).replace_extension(".reu").string());
   }
+  if (media.cartridge.empty()) fmt::print("loading    {}\n", loading_time(media));
   fmt::print("inference  {} cycles{}, {} on a PAL C64 with the screen {}\n", grouped(cycles),
              macs == 0 ? "" : fmt::format(" ({:.2f} per MAC)", cycles / static_cast<double>(macs)),
              pal_time(cycles), is_blank ? "off" : "on");
@@ -107,11 +129,16 @@ int build(const BuildArguments& arguments) {
   const graph::Graph graph = load_model(arguments.model);
   const apps::Request request = request_of(arguments, graph);
   const link::Program program = link_for(medium, graph, options, request);
-  const Bytes file = link::package(program, medium, arguments.output.stem().string());
+  // First, as these are what one needs if the check fails.
+  if (!arguments.keep.empty())
+    keep_files(arguments.keep, link::work_files(program), {arguments.output, reu_path, arguments.symbols});
+  const bool packs = !arguments.no_pack && arguments.application != apps::Kind::harness;
+  const Bytes file = link::package(program, medium, arguments.output.stem().string(),
+                                   packs ? media::Packing::packed : media::Packing::none);
   const Bytes reu = link::reu_file(program.plan, program.model);
-  const double cycles =
-      runner::self_check({graph, program, media_of(medium, file, reu)},
-                         request.samples.empty() ? runner::seeded_samples(graph, 1) : request.samples);
+  const simulator::Media media = media_of(medium, file, reu);
+  const double cycles = runner::self_check(
+      {graph, program, media}, request.samples.empty() ? runner::seeded_samples(graph, 1) : request.samples);
 
   std::vector<OutputFile> files{{arguments.output, file}};
   if (has_reu) files.push_back({reu_path, reu});
@@ -119,9 +146,8 @@ int build(const BuildArguments& arguments) {
     const std::string labels = link::vice_labels(program.linked.symbols);
     files.push_back({arguments.symbols, {labels.begin(), labels.end()}});
   }
-  if (!arguments.keep.empty()) add_to_folder(files, arguments.keep, link::work_files(program));
   write_files(files);
-  report(arguments, program, total_macs(graph), cycles);
+  report(arguments, program, media, total_macs(graph), cycles);
   return 0;
 }
 

@@ -24,6 +24,7 @@ struct BuildArguments {
   Path classes;
   Path symbols;
   Path keep;
+  bool no_pack = false;
   std::optional<samples::PixelRange> pixel_range;
   link::Options options;
 };

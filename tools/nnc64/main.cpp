@@ -96,6 +96,7 @@ Action add_build(CLI::App& app) {
   add_path(app, "--classes", "FILE", arguments->classes, "Class names, one a line");
   add_path(app, "--symbols", "FILE", arguments->symbols, "Write a label file for VICE");
   add_path(app, "--keep", "DIR", arguments->keep, "Keep the generated C and assembly here");
+  app.add_flag("--no-pack", arguments->no_pack, "Write the program as it runs, not packed");
   add_pixel_range(app, arguments->pixel_range);
   add_code_options(app, arguments->options);
   return [arguments] { return build(*arguments); };
@@ -197,9 +198,7 @@ int run_command_line(int argc, char** argv) {
     throw UsageError("{}", error.what());
   }
   if (app.get_subcommands().empty()) throw UsageError("give a command: build, run, verify, inspect or emit");
-  const int status = actions.at(app.get_subcommands()[0]->get_name())();
-  if (std::fflush(stdout) != 0) throw Error("cannot write to standard output");
-  return status;
+  return actions.at(app.get_subcommands()[0]->get_name())();
 }
 
 }  // namespace
@@ -207,7 +206,11 @@ int run_command_line(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
-    return nnc64::command::run_command_line(argc, argv);
+    const int status = nnc64::command::run_command_line(argc, argv);
+    // An earlier flush may have failed, and left nothing for this one.
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw nnc64::Error("cannot write to standard output");
+    return status;
   } catch (const nnc64::UsageError& error) {
     std::fprintf(stderr, "nnc64: error: %s\n  help: see nnc64 --help, or nnc64 COMMAND --help\n",
                  error.what());

@@ -1,6 +1,7 @@
 #include "tools/nnc64/commands.h"
 #include "tools/nnc64/common.h"
 #include "tools/nnc64/json.h"
+#include "tools/runner/check.h"
 #include "tools/runner/profile.h"
 
 namespace nnc64::command {
@@ -20,6 +21,13 @@ Run run_samples(const RunArguments& arguments, const graph::Graph& graph, const 
   const runner::Target target{graph, *run.program};
   run.results =
       runner::run(target, arguments.engine, inputs, ProgressLine("running", inputs.size()).callback());
+  if (const auto difference = runner::check(target, inputs, run.results.outputs)) {
+    throw Error(
+        "the C64's answer is not the host reference's: {}\n"
+        "  note: this is a fault of nnc64 or the toolchain, not of the model\n"
+        "  help: {}",
+        difference->text(), runner::advice_on_fault(*run.program));
+  }
   if (arguments.profile)
     run.layers = runner::profile(target, inputs, ProgressLine("profiling", inputs.size()).callback());
   return run;

@@ -79,6 +79,14 @@ std::optional<Difference> first_wrong_layer(const Target& target, const std::vec
   return {};
 }
 
+// BASIC's pointers to its variables may have moved with the end of the program.
+Bytes basic_zero_page(const simulator::Machine& machine) {
+  constexpr int first_pointer = 0x2d, pointer_bytes = 6;
+  Bytes bytes = machine.read(0, toolchain::kernal_zero_page);
+  std::fill_n(bytes.begin() + first_pointer, pointer_bytes, 0);
+  return {bytes.begin() + toolchain::first_zero_page, bytes.end()};
+}
+
 double check_application(const Target& target) {
   // What an application shares with the KERNAL and BASIC lies below the program.
   simulator::Harness harness = target.harness();
@@ -88,6 +96,7 @@ double check_application(const Target& target) {
   simulator::Machine machine;
   machine.fill_ram(harness.ram_seed);
   machine.start(harness.media);
+  const Bytes zero_page = basic_zero_page(machine);
   machine.run_to(harness.ready, harness.cycle_limit);
   machine.restrict_writes(writable);
   const uint64_t cycles = machine.run_to(harness.done, harness.cycle_limit);
@@ -99,6 +108,12 @@ double check_application(const Target& target) {
               target.program.application.self_test_outputs.at(i);
   }
   if (!passed) throw simulator::Fault("its self-test does not give the host's answer");
+  machine.type(Bytes{'Q'});
+  // After a cartridge, BASIC starts afresh.
+  if (machine.run(harness.cycle_limit) != simulator::Stop::returned_to_basic ||
+      (harness.media.cartridge.empty() && basic_zero_page(machine) != zero_page)) {
+    throw simulator::Fault("Q does not bring BASIC back as it was");
+  }
   return static_cast<double>(cycles);
 }
 
@@ -143,6 +158,12 @@ std::optional<Difference> check(const Target& target, const std::vector<Bytes>& 
   return first_wrong_layer(target, samples, difference->sample).value_or(*difference);
 }
 
+std::string advice_on_fault(const link::Program& program) {
+  return program.toolchain == toolchain::Kind::llvm_mos
+             ? "try --toolchain cc65"
+             : "`nnc64 verify` names the layer; --optimize size or --kernels c may avoid it";
+}
+
 double self_check(const Target& target, const std::vector<Bytes>& samples) {
   try {
     return target.program.application.self_test_outputs.empty() ? check_harness(target, samples)
@@ -151,8 +172,8 @@ double self_check(const Target& target, const std::vector<Bytes>& samples) {
     throw Error(
         "the program failed its check in the simulator: {}\n"
         "  note: this is a fault of nnc64 or the toolchain, not of the model\n"
-        "  help: `nnc64 verify` names the layer; --optimize size or --kernels c may avoid it",
-        fault.what());
+        "  help: {}",
+        fault.what(), advice_on_fault(target.program));
   }
 }
 

@@ -31,8 +31,12 @@ std::optional<Difference> first_difference(const graph::Graph& graph, const std:
 std::optional<Difference> check(const Target& target, const std::vector<Bytes>& samples,
                                 const std::vector<Bytes>& outputs);
 
+// What a user can try when a program goes wrong.
+std::string advice_on_fault(const link::Program& program);
+
 // Starts any application in the simulator and compares an inference with the host reference. A harness is
-// given `samples`. Returns the cycles of one inference, and throws if anything is amiss.
+// given `samples`, and the others must also quit. Returns the cycles of one inference, and throws if anything
+// is amiss.
 double self_check(const Target& target, const std::vector<Bytes>& samples);
 
 }  // namespace nnc64::runner

@@ -72,7 +72,7 @@ class Machine {
 
   void type(ByteView keys);                      // PETSCII; see parse_keys
   void set_joystick(int port, uint8_t pressed);  // port 1 or 2; Joystick bits
-  void hold_run_stop();  // as CIA 1 shows it
+  void hold_run_stop();                          // as CIA 1 shows it
   void press_restore();                          // one non-maskable interrupt
   [[nodiscard]] Screen screen() const;
 
