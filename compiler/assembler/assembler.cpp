@@ -69,6 +69,10 @@ Bytes relocate(const Block& block, Addresses addresses) {
   return bytes;
 }
 
+void add_shape(Shapes& shapes, const Chunk& chunk) {
+  (chunk.segment == Segment::bss ? shapes.uninitialised : shapes.initialised).push_back(chunk.shape());
+}
+
 Size size_of_file(Listing& listing, int file) {
   read_needed_runtime(listing);
   size_chunks(listing);
@@ -79,6 +83,7 @@ Size size_of_file(Listing& listing, int file) {
   for (int index = 0; index < std::ssize(listing.chunks); ++index) {
     const Chunk& chunk = listing.chunks[index];
     if (chunk.file != file || chunk.statements.empty()) continue;
+    add_shape(size.shapes, chunk);
     if (chunk.segment == Segment::bss) {
       size.bss_bytes += chunk.size;
       continue;
@@ -117,6 +122,14 @@ WorstCase Object::worst_case(std::string_view label) const { return assembler::w
 int Object::initialised_bytes() const { return listing_->blocks[initialised_block].size; }
 int Object::uninitialised_bytes() const { return listing_->blocks[uninitialised_block].size; }
 
+Shapes Object::shapes() const {
+  Shapes shapes;
+  for (const int block : {initialised_block, uninitialised_block}) {
+    for (const int chunk : listing_->blocks[block].chunks) add_shape(shapes, listing_->chunks[chunk]);
+  }
+  return shapes;
+}
+
 Image Object::link(Addresses addresses) const {
   if (addresses.initialised % page_bytes != 0 || addresses.uninitialised % page_bytes != 0) {
     throw Error("blocks linked at ${:04x} and ${:04x} do not start on pages", addresses.initialised,
@@ -145,6 +158,7 @@ Image Object::link(Addresses addresses) const {
 }
 
 std::string Object::ca65_source() const { return print_ca65(*listing_); }
+std::string Object::listing() const { return print_ca65(*listing_) + print_overlays(*listing_); }
 std::string Object::llvm_mos_source() const { return print_llvm_mos(*listing_); }
 
 Size Ruler::measure(const Source& source) {

@@ -31,6 +31,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/assembler/packing.h"
 #include "compiler/support/bytes.h"
 
 namespace nnc64::assembler {
@@ -104,12 +105,16 @@ class Object {
   [[nodiscard]] int initialised_bytes() const;
   [[nodiscard]] int uninitialised_bytes() const;
 
+  [[nodiscard]] Shapes shapes() const;  // of the resident chunks
+
   [[nodiscard]] Image link(Addresses addresses) const;
   [[nodiscard]] WorstCase worst_case(std::string_view label) const;
 
   // The resident blocks as real instructions, in the segments NNC64 and NNC64_BSS.
   [[nodiscard]] std::string ca65_source() const;
-  // The same bytes as data, in the sections .rodata.NAME and .noinit.NAME.
+  // That, followed by the overlays: for people to read.
+  [[nodiscard]] std::string listing() const;
+  // The resident blocks as data, in the sections .rodata.NAME and .noinit.NAME.
   [[nodiscard]] std::string llvm_mos_source() const;
 
  private:
@@ -125,6 +130,7 @@ struct Size {
   int overlay_bytes = 0;
   int overlay_code_bytes = 0;    // when it has a `rodata_origin`
   int overlay_rodata_bytes = 0;  // likewise
+  Shapes shapes;
   // Every file that it pulls in, directly or not, by its path below runtime6502/.
   std::set<std::string> runtime_files;
   std::set<std::string> imports;  // the names that it uses and nothing defines

@@ -53,52 +53,22 @@ void size_chunk(Listing& listing, int index) {
   });
 }
 
-// Chunks that wait for a place, by how far they reach into their last page.
-using Waiting = std::multimap<int, int>;
-
-std::optional<int> take_best_fit(Waiting& waiting, int room) {
-  auto best = waiting.upper_bound(room);
-  if (best == waiting.begin()) return {};
-  return waiting.extract(std::prev(best)).mapped();
-}
-
 }  // namespace
 
 void size_chunks(Listing& listing) {
   for (size_t index = 0; index < listing.chunks.size(); ++index) size_chunk(listing, static_cast<int>(index));
 }
 
-// Fills page after page: an aligned chunk at the start, then whatever best fills the rest. A free chunk of
-// any length does that, provided that it ends early enough in its last page.
 Block pack(Listing& listing, const std::vector<int>& chunks) {
-  Waiting aligned;
-  Waiting in_page;
-  Waiting free;
-  for (const int index : chunks) {
-    const Chunk& chunk = listing.chunks[index];
-    Waiting& kind = chunk.aligned ? aligned : chunk.in_page ? in_page : free;
-    kind.emplace(chunk.size == 0 ? 0 : (chunk.size - 1) % page_bytes + 1, index);
+  std::vector<ChunkShape> shapes;
+  shapes.reserve(chunks.size());
+  for (const int index : chunks) shapes.push_back(listing.chunks[index].shape());
+  const Packing packing = pack(shapes);
+  Block block{.size = packing.bytes};
+  for (const int next : packing.order) {
+    listing.chunks[chunks[next]].offset = packing.offsets[next];
+    block.chunks.push_back(chunks[next]);
   }
-  Block block;
-  const auto place = [&](int index) {
-    listing.chunks[index].offset = block.size;
-    block.size += listing.chunks[index].size;
-    block.chunks.push_back(index);
-  };
-  while (!aligned.empty() || !in_page.empty()) {
-    const int room = page_bytes - block.size % page_bytes;
-    auto next = room == page_bytes ? take_best_fit(aligned, room) : std::nullopt;
-    if (!next) next = take_best_fit(in_page, room);
-    if (!next) next = take_best_fit(free, room);
-    if (next) {
-      place(*next);
-    } else {
-      block.size += room;
-    }
-  }
-  std::set<int> in_source_order;
-  for (const auto& entry : free) in_source_order.insert(entry.second);
-  std::ranges::for_each(in_source_order, place);
   return block;
 }
 

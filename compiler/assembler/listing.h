@@ -15,10 +15,9 @@
 #include "compiler/assembler/expression.h"
 #include "compiler/assembler/opcodes.h"
 #include "compiler/support/error.h"
+#include "compiler/support/pages.h"
 
 namespace nnc64::assembler {
-
-inline constexpr int page_bytes = 256;
 
 // Where text came from, and which blocks its chunks go to.
 struct File {
@@ -106,6 +105,8 @@ struct Chunk {
   int block = 0;
   int size = 0;
   int offset = 0;  // in its block
+
+  [[nodiscard]] ChunkShape shape() const { return {size, aligned, in_page}; }
 };
 
 // The byte at `at` is `page` plus the first page of `base`.

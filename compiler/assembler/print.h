@@ -11,6 +11,7 @@ namespace nnc64::assembler {
 inline constexpr int bytes_per_line = 24;
 
 std::string print_ca65(const Listing& listing);
+std::string print_overlays(const Listing& listing);
 std::string print_llvm_mos(const Listing& listing);
 
 const std::string& printed_name(const Symbol& symbol);

@@ -21,6 +21,16 @@ class Ca65Printer {
     return text_.str();
   }
 
+  std::string print_overlays() {
+    for (int index = resident_blocks; index < std::ssize(listing_.blocks); ++index) {
+      const Block& overlay = listing_.blocks[index];
+      if (overlay.size == 0) continue;
+      text_("\n.org {}", value_text(listing_, overlay.origin.value_or(Value{})));
+      chunks(index);
+    }
+    return text_.str();
+  }
+
  private:
   void exports() {
     text_("");
@@ -53,6 +63,10 @@ class Ca65Printer {
     text_("\n.segment \"{}\"\n.align 256\n{}:", segment, name);
     text_(".assert <{0} = 0, lderror, \"segment {1} needs align = $100 in the linker configuration\"", name,
           segment);
+    chunks(index);
+  }
+
+  void chunks(int index) {
     int end = 0;
     for (const int next : listing_.blocks[index].chunks) {
       const Chunk& chunk = listing_.chunks[next];
@@ -127,5 +141,6 @@ class Ca65Printer {
 }  // namespace
 
 std::string print_ca65(const Listing& listing) { return Ca65Printer(listing).print(); }
+std::string print_overlays(const Listing& listing) { return Ca65Printer(listing).print_overlays(); }
 
 }  // namespace nnc64::assembler

@@ -36,11 +36,13 @@ struct Chunk {
   Bytes data;         // follows the lines
 };
 
-// Data that stays in the REU. Its label is its address there, a multiple of 256.
+// Data that stays in the REU. Its label is its address there.
 struct ReuTable {
   std::string label;
   int bytes = 0;
   std::function<Bytes()> contents;  // made on demand, since a model's candidates have hundreds of megabytes
+  int alignment = 256;              // a power of two, up to 64 KB
+  bool is_shared = false;           // every kernel that has a table with this label has the same one
 };
 
 struct CFunction {

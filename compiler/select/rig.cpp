@@ -42,9 +42,12 @@ std::optional<Rig> Rig::load(const kernels::Task& task, const kernels::Kernel& k
   constexpr int gap = 37;
   int top = port == port_all_ram ? 0xff00 : 0xd000;
   int reu_end = 0;
+  std::map<std::string, int> table_addresses;
   for (const kernels::ReuTable& table : kernel.reu_tables) {
-    equates("{} = {}", table.label, reu_end);
-    reu_end += page_up(table.bytes);
+    const int address = (reu_end + table.alignment - 1) & -table.alignment;
+    if (!table_addresses.emplace(table.label, address).second) continue;
+    equates("{} = {}", table.label, address);
+    reu_end = address + table.bytes;
   }
   if (in_place) {
     const int low = std::min(in_place->distance, 0);
@@ -81,13 +84,9 @@ std::optional<Rig> Rig::load(const kernels::Task& task, const kernels::Kernel& k
     rig.writable_.push_back(range_at(span.start, span.bytes));
 
   if (reu_end > 0) {
-    Bytes reu;
-    for (const kernels::ReuTable& table : kernel.reu_tables) {
-      const Bytes contents = table.contents();
-      reu.insert(reu.end(), contents.begin(), contents.end());
-      reu.resize(page_up(static_cast<int>(reu.size())));
-    }
-    reu.resize(std::bit_ceil(static_cast<unsigned>(std::max(reu_end, 128 << 10))));
+    Bytes reu(std::bit_ceil(static_cast<unsigned>(std::max(reu_end, 128 << 10))));
+    for (const kernels::ReuTable& table : kernel.reu_tables)
+      std::ranges::copy(table.contents(), reu.begin() + table_addresses.at(table.label));
     rig.machine_.attach_reu(std::move(reu));
   }
   rig.machine_.fill_ram(rig.code_bytes_);
