@@ -1,112 +1,229 @@
-; requantize_to_byte: A = clamp(requantize(math_a) + zero point), exactly as TFLM does it.
-; In:       math_a = the sum; math_b = the mantissa's bits after its leading one, from the top bit down;
-;           A = TFLM's shift + 7; Y = zero point + 128; clamp_low, clamp_high
-; Out:      A; X = saved_x
-; Clobbers: Y, the arithmetic routines' zero page
-; Cycles:   about 110 more than `requantize`; compact: about 500 for most sums
-.segment "CODE"
-requantize_to_byte:
-        sty output_zero_point
+; Requantization for the kernels that have no room for tables. All three routines take
+;   math_a    the sum
+;   math_b    the mantissa's bits after its leading one, from the top bit down
+; and give the result's magnitude in A, or 255 if it is more, and its sign in bit 7 of math_a+3. They keep X.
+
+; The most bits by which a sum is shifted.
+requantize_left = 38
+requantize_right = 24
+
+; requantize_24_bits, requantize_32_bits: an estimate, for a sum of that size which does not overflow in TFLM.
+; In:       Y = TFLM's shift + 7; only the upper two bytes of math_b count
+; Out:      C is set, for a few sums in a hundred, if it is too near a step to tell; the sum is still in math_a
+; Clobbers: Y, N Z V, math_work
+; Cycles:   about 220, compact 290, and 15 for each bit of the shift
+;
+; The magnitude is scaled to 16 bits, (v1, v0), and multiplied by 1 and 16 bits of fraction, (m1, m0). That gives
+; the result in 256ths. A margin is added, so that the truth lies below it, by less than `estimate_error`.
 .if compact_runtime
-; There are no tables for the short multiply, but shifts and adds do for most sums. The magnitude is scaled to
-; 16 bits and multiplied by 1 and 16 bits of fraction. The fraction's low byte meets only the high byte, so in
-; 256ths of an output that falls short by less than 6. TFLM's first rounding adds up to 4 more.
-        sta partial+2
-        ldy #0
-        ldx #<-4
+estimate_margin = 5
+estimate_error = 7
+.else
+estimate_margin = 7
+estimate_error = 9
+.endif
+
+.segment "CODE"
+requantize_32_bits:
+        sty requantize_shift
+        lda math_a+2
+        asl a
+        lda math_a+3
+        adc #0
+        beq requantize_24_bits
         sec
-@byte:  lda math_a+4,x
-        bit math_a+3
-        bpl :+
-        tya
-        sbc math_a+4,x
-:       sta scaled_low+4,x      ; the fourth lands in partial
-        inx
-        bne @byte
-        tay
-        bne @full
-        lda partial+2
-        tay
+        rts
+
+requantize_24_bits:
+        sty requantize_shift
+        lda math_a+2
+        bpl @positive
+        lda #$ff
+        sta math_a+3
+        sec
+        lda #0
+        sbc math_a
+        sta scaled_low
+        lda #0
+        sbc math_a+1
+        sta scaled_high
+        lda #0
+        sbc math_a+2
+        sta scaled_top
+        lda scaled_low
+        jmp @scale
+@too_large:
+        lda #255
+        clc
+        rts
+@positive:
+        sta scaled_top
+        lda #0
+        sta math_a+3
+        lda math_a+1
+        sta scaled_high
+        lda math_a
+@scale: cpy #0
         beq @scaled
         bmi @right
-        cpy #3
-        bcs @full
-@left:  asl scaled_low
+@left:  .passes requantize_left
+        asl a
         rol scaled_high
-        bcs @full
+        bcs @too_large
         dey
         bne @left
         beq @scaled
-@right: lsr scaled_top
+@right: .passes requantize_right
+        lsr scaled_top
         ror scaled_high
-        ror scaled_low
+        ror a
         iny
         bne @right
 @scaled:
-        lda scaled_top
-        bne @full
-        sta math_work
-        ldy math_b+2
-        sty partial
-        ldx #8
-@low_bit:
-        lsr partial
+        ldy scaled_top
+        bne @too_large
+        sta scaled_low
+
+.if compact_runtime
+; Shifts and adds. Each add inherits a set carry, so the factor is m1 + 1, and the product up to v1 + 1 too large.
+        lsr a
+        sta partial
+        tya
+        .repeat 8
         bcc :+
-        clc
-        adc scaled_high
+        adc math_b+3
 :       ror a
-        dex
-        bne @low_bit
-        ldy math_b+3
+        lsr partial
+        .endrepeat
+        ldy scaled_high
         sty partial
-        ldx #8
-@bit:   lsr partial
-        bcc @halve
+        lsr partial
+        .repeat 8
+        bcc :+
+        adc math_b+3
+:       ror a
+        ror partial
+        .endrepeat
         tay
+        lda partial
         clc
-        lda math_work
+.else
+        tay
+        lda math_b+3
+        sta @sum0+1
+        sta @sum2+1
+        sta @sum3+1
+        eor #$ff
+        sta @difference0+1
+        sta @difference2+1
+        sta @difference3+1
+        lda math_b+2
+        sta @sum1+1
+        eor #$ff
+        sta @difference1+1
+        sec
+@sum0:  lda square_sum_high,y
+@difference0:
+        sbc square_difference_high,y
+        sta partial
+        ldy scaled_high
+@sum1:  lda square_sum_high,y
+@difference1:
+        sbc square_difference_high,y
+        sta partial+1
+@sum2:  lda square_sum_low,y
+@difference2:
+        sbc square_difference_low,y
+        sta partial+2
+@sum3:  lda square_sum_high,y
+@difference3:
+        sbc square_difference_high,y
+        tay
+        lda partial
+        clc
+        adc partial+1
+        bcc :+
+        iny
+        clc
+:       adc partial+2
+        bcc :+
+        iny
+        clc
+:
+.endif
         adc scaled_low
-        sta math_work
+        sta partial
         tya
         adc scaled_high
-@halve: ror a
-        ror math_work
-        dex
-        bne @bit
-        tax
+        bcs @overflow
+        sta partial+1
+        ldy requantize_shift
+        cpy #7
+        bcc :+
+        ldy #7
         clc
-        lda math_work
-        adc scaled_low
+:       lda partial
+        adc requantize_roundings,y
+        bcc :+
+        inc partial+1
+        beq @overflow
+:
+.if compact_runtime
         tay
-        txa
-        adc scaled_high
-        bcs @full
-        cpy #$80 - 10
-        bcc @rounded
-        cpy #$80
-        bcc @full
-@rounded:
-        ldx saved_x
-        bit math_a+3
-        bmi @negative
-        adc output_zero_point   ; the carry rounds
-        tay
-        bcc @in_range
-        bcs @high
-@negative:
-        adc #0
-        bcs @low
+        sec
+        sbc scaled_high
+        bcs :+
+        lda #0
+:       cmp #estimate_error
+        bcs @sure
+
+; The excess may matter after all, so take it off: v1 * (256 - m0) / 256.
+        sty partial
+        lda scaled_high
+        sta partial+2
+        lda #0
+        ldy #8
+@bit:   .passes 8
+        lsr partial+2
+        bcc :+
+        sbc math_b+2
+:       ror a
+        dey
+        bne @bit
         eor #$ff
         sec
-        adc output_zero_point
-        tay
-        bcs @in_range
-        bcc @low
-@full:  lda partial+2
+        adc partial
+        bcs :+
+        dec partial+1
+:
 .endif
+        cmp #estimate_error
+        bcc @unsure
+@sure:  lda partial+1
+        clc
+        rts
+@unsure:
         sec
-        sbc #7
-        tay
+        rts
+@overflow:
+        lda scaled_high         ; only the largest excess can hide a result below 255
+        cmp #248
+        lda #255
+        rts
+
+; By the shift: half an output for TFLM's second rounding, and half a unit of the product for its first.
+requantize_roundings:
+        .repeat 7, shift
+        .byte 128 + (1 << shift) + estimate_margin
+        .endrepeat
+        .byte 128 + estimate_margin
+
+; requantize_exactly: TFLM's own arithmetic.
+; In:       requantize_shift = TFLM's shift + 7
+; Clobbers: Y, flags, the arithmetic routines' zero page
+; Cycles:   about 90 more than `requantize`
+requantize_exactly:
+        stx saved_x
         lda math_b+3
         sec                     ; the leading one
         ror a
@@ -118,36 +235,26 @@ requantize_to_byte:
         ror math_b+2
         ror math_b+1
         ror math_b
-        tya
+        lda requantize_shift
+        sec
+        sbc #7
         jsr requantize
         ldx saved_x
-
-        clc
-        lda math_a
-        adc output_zero_point
-        tay
-        lda math_a+1
-        adc #0
-        sta math_a+1
-        lda math_a+2
-        adc #0
-        sta math_a+2
         lda math_a+3
-        adc #0
-        bvs @high
-        bmi @low
+        bmi @negative
         ora math_a+2
         ora math_a+1
-        bne @high
-@in_range:
-        cpy clamp_high
-        bcs @high
-        cpy clamp_low
-        bcs @done
-@low:   ldy clamp_low
-@done:  tya
-        eor #$80
+        bne @too_large
+        lda math_a
         rts
-@high:  lda clamp_high
-        eor #$80
-        rts
+@negative:
+        and math_a+2
+        and math_a+1
+        cmp #$ff
+        bne @too_large
+        lda #0
+        sbc math_a
+        bne @done
+@too_large:
+        lda #255
+@done:  rts

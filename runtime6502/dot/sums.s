@@ -14,11 +14,13 @@ scaled_high = math_work + 4
 scaled_top = math_work + 5
 partial = math_work + 6                 ; 3 bytes, straight after scaled_top
 
-; These outlast a call of `requantize`. The clamps are offset by 128.
+; The line on which a staircase's steps lie: the low 3 bytes of each, 2 of them fraction.
+step_slope = math_b
+step_start = math_work
+
+; These outlast a call of `requantize`.
 saved_x = kernel_work
-clamp_low = kernel_work + 1
-clamp_high = kernel_work + 2
-output_zero_point = kernel_work + 3
+requantize_shift = kernel_work + 1
 
 ; The rest of the first 32 bytes is the kernel's.
 dot_work = kernel_work + 4

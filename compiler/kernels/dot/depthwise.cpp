@@ -50,7 +50,7 @@ class Depthwise {
         channels_(group.channels),
         label_(group.label),
         sum_(sum),
-        requantizer_(channels_, label_, group.is_lean, ChannelChoice::selected),
+        requantizer_(group, ChannelChoice::selected),
         tables_(label_),
         pitch_(pitch_of(layer)),
         plane_bytes_(plane_bytes(layer)),
@@ -94,7 +94,7 @@ class Depthwise {
 
   void emit_channel() {
     code_("ldx depthwise_channel / inc depthwise_channel");
-    requantizer_.emit_selection(code_, tables_);
+    requantizer_.emit_selection(code_);
     const std::vector<int64_t> constants =
         channels_.for_each([&](int index) { return missing_constant(index); });
     tables_.emit_copy(code_, "biases", constants,
@@ -150,6 +150,7 @@ class Depthwise {
   void emit_outputs() {
     const fixed::Slide& columns = layer_.columns;
     sum_.emit_channel_start(code_);
+    requantizer_.emit_start(code_);
     emit_plane_scan(
         code_, walk_,
         {{layer_.rows.output_size, layer_.rows.stride * pitch_, columns.output_size * layer_.channels},

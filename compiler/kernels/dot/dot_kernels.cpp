@@ -4,6 +4,8 @@
 #include <functional>
 
 #include "compiler/kernels/dot/group.h"
+#include "compiler/kernels/dot/requantizer.h"
+#include "compiler/kernels/dot/walk.h"
 
 namespace nnc64::kernels {
 namespace {
@@ -11,20 +13,35 @@ namespace {
 using dot::Group;
 using GroupMethod = std::function<std::optional<Kernel>(const Group&)>;
 
-constexpr bool roomy = false;
-constexpr bool lean = true;
+using dot::Requantizing;
+
+constexpr Requantizing roomy = Requantizing::fast;
+constexpr Requantizing lean = Requantizing::lean;
+constexpr Requantizing tables = Requantizing::tables;
+constexpr Requantizing fetched = Requantizing::fetched;
+
+// With fewer outputs a channel, tables of its staircase are not worth their room.
+constexpr int least_positions_for_tables = 16;
 
 // Runs the method on each group of channels in turn.
-std::optional<Kernel> in_groups(const Task& task, const dot::Channels& channels, bool is_lean,
-                                const GroupMethod& method) {
+std::optional<Kernel> in_groups(const Task& task, const dot::Channels& channels, int positions,
+                                Requantizing way, const GroupMethod& any_method) {
+  if (way >= tables && positions < least_positions_for_tables) return std::nullopt;
+  const auto method = [&](const Group& group) {
+    return suits_requantizing(group) ? any_method(group) : std::nullopt;
+  };
   if (channels.count() <= Group::most_channels)
-    return method({0, channels, task.label, task.options, is_lean});
+    return method({0, channels, task.label, task.options, way == lean, way});
   Writer code;
   code("{}:", task.label);
   for (int first = 0; first < channels.count(); first += Group::most_channels) {
     const int count = std::min(Group::most_channels, channels.count() - first);
-    const Group group{first, channels.slice(first, count), fmt::format("{}_from{}", task.label, first),
-                      task.options, is_lean};
+    const Group group{first,
+                      channels.slice(first, count),
+                      fmt::format("{}_from{}", task.label, first),
+                      task.options,
+                      way == lean,
+                      way};
     std::optional<Kernel> part = method(group);
     if (!part) return std::nullopt;
     code("jsr {}", group.label);
@@ -34,19 +51,21 @@ std::optional<Kernel> in_groups(const Task& task, const dot::Channels& channels,
   return code.finish();
 }
 
-Method for_dot(std::string_view name, bool is_lean, auto write, auto... settings) {
+Method for_dot(std::string_view name, Requantizing way, auto write, auto... settings) {
   return {name, [=](const Task& task) {
             const auto& dot = std::get<fixed::Dot>(task.step.primitive);
-            return in_groups(task, dot::channels_of(dot), is_lean, [&](const Group& group) {
-              return write({group, dot}, settings...);
-            });
+            return in_groups(task, dot::channels_of(dot), dot::iterations(dot::position_loops(dot)), way,
+                             [&](const Group& group) {
+                               return write({group, dot}, settings...);
+                             });
           }};
 }
 
-Method for_depthwise(std::string_view name, bool is_lean, auto write) {
+Method for_depthwise(std::string_view name, Requantizing way, auto write) {
   return {name, [=](const Task& task) {
             const auto& layer = std::get<fixed::Depthwise>(task.step.primitive);
-            return in_groups(task, dot::channels_of(layer), is_lean,
+            return in_groups(task, dot::channels_of(layer),
+                             layer.rows.output_size * layer.columns.output_size, way,
                              [&](const Group& group) { return write(group, layer); });
           }};
 }
@@ -56,14 +75,18 @@ Method for_depthwise(std::string_view name, bool is_lean, auto write) {
 const std::vector<Method>& dot_methods() {
   static const std::vector<Method> methods{
       for_dot("input buckets", roomy, dot::input_buckets_kernel),
+      for_dot("input buckets", tables, dot::input_buckets_kernel),
+      for_dot("input buckets", fetched, dot::input_buckets_kernel),
       for_dot("input buckets", lean, dot::input_buckets_kernel),
       for_dot("input buckets", lean, dot::small_input_buckets_kernel, 64),
       for_dot("input buckets", lean, dot::small_input_buckets_kernel, 16),
       for_dot("weight buckets", roomy, dot::planar_kernel),
+      for_dot("weight buckets", tables, dot::planar_kernel),
       for_dot("weight buckets", lean, dot::planar_kernel),
       for_dot("unrolled", roomy, dot::unrolled_kernel),
       for_dot("unrolled", lean, dot::unrolled_kernel),
       for_dot("fully unrolled", roomy, dot::inlined_kernel),
+      for_dot("fully unrolled", tables, dot::inlined_kernel),
       for_dot("lookup", roomy, dot::lookup_kernel)};
   return methods;
 }
@@ -71,6 +94,8 @@ const std::vector<Method>& dot_methods() {
 const std::vector<Method>& depthwise_methods() {
   static const std::vector<Method> methods{
       for_depthwise("depthwise Horner", roomy, dot::depthwise_horner_kernel),
+      for_depthwise("depthwise Horner", tables, dot::depthwise_horner_kernel),
+      for_depthwise("depthwise Horner", fetched, dot::depthwise_horner_kernel),
       for_depthwise("depthwise Horner", lean, dot::depthwise_horner_kernel),
       for_depthwise("depthwise squares", roomy, dot::depthwise_squares_kernel)};
   return methods;

@@ -11,6 +11,14 @@
 
 namespace nnc64::kernels::dot {
 
+// How a Requantizer trades bytes for cycles.
+enum class Requantizing {
+  lean,     // a routine that all layers share, and 4 bytes a channel
+  fast,     // a short multiply and about 10 bytes a channel, or tables where those are as small
+  tables,   // about 600 bytes a channel
+  fetched,  // tables in the REU
+};
+
 struct Group {
   static constexpr int most_channels = 256;
 
@@ -19,6 +27,7 @@ struct Group {
   std::string label;
   Options options;
   bool is_lean = false;  // it does without large tables and buffers
+  Requantizing requantizing = Requantizing::fast;
 };
 
 struct DotGroup : Group {

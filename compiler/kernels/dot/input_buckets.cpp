@@ -22,7 +22,7 @@ class InputBuckets {
       : group_(group),
         channels_(group.channels),
         label_(group.label),
-        requantizer_(channels_, label_, group.is_lean),
+        requantizer_(group),
         tables_(label_),
         window_(window_loops(group.dot)),
         run_(take_run(window_)),
@@ -55,6 +55,7 @@ class InputBuckets {
       reserve("sums", sum_bytes() * channels_.count());
     }
     code_("{}:", label_);
+    requantizer_.emit_start(code_);
     setup.emit_call(code_);
     if (group_.stores_through_pointer()) walk_.start(output, group_.output_address());
     if (!is_short_) walk_.start(input, address_of(group_.dot.input));

@@ -78,7 +78,7 @@ class Planar {
         channels_(group.channels),
         label_(group.label),
         geometry_(std::move(geometry)),
-        requantizer_(channels_, label_, group.is_lean, ChannelChoice::selected),
+        requantizer_(group, ChannelChoice::selected),
         tables_(label_),
         setup_{.label = label_,
                .entries = channels_.taps,
@@ -95,6 +95,7 @@ class Planar {
     const int planes_start = (setup_.workspace_bytes() + alignment - 1) / alignment * alignment;
     code_("{}_planes = workspace+{} / {}:", label_, planes_start, label_);
     emit_copy();
+    requantizer_.emit_start(code_);
     setup_.emit_call(code_);
     code_("lda #0 / sta {}_next_channel+1", label_);
     walk_.repeat({{channels_.count(), {presorts() ? presorted_bytes(channels_.taps) : channels_.taps}}},
@@ -152,7 +153,7 @@ class Planar {
 
   void emit_channel() {
     code_("{0}_next_channel: ldx #0 / inc {0}_next_channel+1", label_);
-    requantizer_.emit_selection(code_, tables_);
+    requantizer_.emit_selection(code_);
     const std::vector<int64_t> biases =
         channels_.for_each([&](int index) { return radix_255_bytes(missing_constant(index)); });
     tables_.emit_copy(code_, "biases", biases,

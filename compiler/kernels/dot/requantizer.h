@@ -2,12 +2,12 @@
 
 // The code that turns a channel's finished sum into its output.
 
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "compiler/kernels/dot/channel_tables.h"
-#include "compiler/kernels/dot/channels.h"
-#include "compiler/kernels/dot/short_multiply.h"
+#include "compiler/kernels/dot/converter.h"
+#include "compiler/kernels/dot/group.h"
 
 namespace nnc64::kernels::dot {
 
@@ -27,66 +27,60 @@ enum class SumForm {
   wide_radix_255,  // sum_low + 255 * (sum_middle, sum_high, A)
 };
 
+// Whether the group's way of requantizing can take its channels, and differs from the ways before it.
+bool suits_requantizing(const Group& group);
+
 // Its code leaves the output in A, or an int32 in math_a, and falls through. It changes Y and the first 24
 // bytes of zero page. Profiles time it from a label that ends in "_requantize" to one in "_requantized".
 class Requantizer {
  public:
-  Requantizer(const Channels& channels, std::string label, bool compact,
-              ChannelChoice choice = ChannelChoice::in_x);
+  // With `may_divide`, the kernel must heed `unit`.
+  explicit Requantizer(const Group& group, ChannelChoice choice = ChannelChoice::in_x,
+                       bool may_divide = false);
 
   // What the kernel adds to the sum, in place of the model's bias.
-  [[nodiscard]] int64_t bias(int channel) const;
+  [[nodiscard]] int64_t bias(int channel) const { return converter_->biases[channel]; }
+  // What it divides the weights by first.
+  [[nodiscard]] int unit(int channel) const {
+    return converter_->units.empty() ? 1 : converter_->units[channel];
+  }
   // Whether v needs more than 24 bits.
   [[nodiscard]] bool is_wide() const { return is_wide_; }
   // Whether any v up to 0 gives the low clamp, and many outputs are likely to. A jump to LABEL_low gives it.
-  [[nodiscard]] bool often_clamps_low() const { return tests_sign() && has_relu(); }
-  // For one output of typical data.
-  [[nodiscard]] int cycles() const;
+  [[nodiscard]] bool often_clamps_low() const {
+    return converter_->tests_sign() && is_relu(*channels_.clamp);
+  }
+
+  // Must run before the first output, and after any transfer of the kernel's own. Changes A.
+  void emit_start(Writer& code) const { converter_->emit_start(code); }
 
   // Code for all channels, which keeps X. With `also_binary`, a jump to `binary_entry()` may hand over a
   // binary sum instead.
-  void emit(Writer& code, ChannelTables& tables, SumForm form, bool also_binary = false) const;
+  void emit(Writer& code, ChannelTables& tables, SumForm form, bool also_binary = false);
   [[nodiscard]] std::string binary_entry() const { return label_ + "_binary_" + action(); }
-  // For ChannelChoice::selected: sets that code up for channel X.
-  void emit_selection(Writer& code, ChannelTables& tables) const;
+  // For ChannelChoice::selected: sets that code up for channel X, and changes A.
+  void emit_selection(Writer& code) const { code("jsr {}_select", label_); }
 
-  // Code for one channel, about 70 cycles faster, which changes X.
-  [[nodiscard]] bool can_inline() const { return method_ == Method::short_multiply; }
+  // Faster code for one channel, which changes X.
+  [[nodiscard]] bool can_inline() const { return converter_->can_inline(); }
   void emit_inline(Writer& code, ChannelTables& tables, SumForm form, int channel,
                    const std::string& label) const;
 
-  // The subroutine that either calls near a step. Nothing falls into it.
-  void emit_side_path(Writer& code, ChannelTables& tables) const;
+  // The subroutines of all that code, so it comes last. Nothing falls into them.
+  void emit_side_path(Writer& code, ChannelTables& tables);
 
  private:
-  enum class Method {
-    short_multiply,  // the low clamp by the sign, then a short multiply, and a full one only near a step
-    sign_test,       // the low clamp by the sign, then a full multiply
-    full_multiply,   // for sums that overflow in TFLM
-    none,            // the int32 sum is the output
-  };
-
-  bool choose_zero_origins();
-  void choose_origins();
-  void emit_entry(Writer& code, const std::string& label, SumForm form, bool also_binary) const;
+  Site site_in(Writer& code, ChannelTables& tables);
+  void emit_at(Site site, SumForm form, bool also_binary) const;
   void emit_radix_255_to_binary(Writer& code, SumForm form) const;
-  void emit_full_multiply(Writer& code, ChannelTables& tables) const;
-  void emit_multiplier(Writer& code, ChannelTables& tables) const;
-  [[nodiscard]] bool tests_sign() const {
-    return method_ == Method::short_multiply || method_ == Method::sign_test;
-  }
-  [[nodiscard]] bool has_relu() const { return channels_.clamp->low >= channels_.clamp->zero_point; }
-  [[nodiscard]] bool shifts_right() const;
-  [[nodiscard]] const char* action() const { return method_ == Method::none ? "complete" : "requantize"; }
+  [[nodiscard]] const char* action() const { return channels_.clamp ? "requantize" : "complete"; }
 
   const Channels& channels_;
   std::string label_;
   ChannelChoice choice_;
-  bool compact_;
-  Method method_ = Method::none;
+  std::unique_ptr<Converter> converter_;
   bool is_wide_ = false;
-  std::vector<int64_t> origins_;  // for each channel, the model's biased sum at v = 0
-  Factors factors_;
+  std::vector<std::string> selection_;
 };
 
 }  // namespace nnc64::kernels::dot

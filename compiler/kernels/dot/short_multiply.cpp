@@ -1,93 +1,219 @@
-#include "compiler/kernels/dot/short_multiply.h"
+// The code of the short multiply, which staircase.h describes and proves exact away from the steps.
 
 #include <algorithm>
+#include <cmath>
+
+#include "compiler/kernels/dot/converter.h"
 
 namespace nnc64::kernels::dot {
+namespace {
 
-void ShortMultiplyCode::emit_selection(Writer& code, ChannelTables& tables) const {
-  emit_multiplier_choice(code, tables);
-  if (!all_equal(factors.shifts))
-    code("lda {} / sta {}_shift+1", tables.operand("shifts", factors.shifts), label);
-  if (!all_equal(factors.fraction_limits)) {
-    code("lda {} / sta {}_limit+1", tables.operand("limits", factors.fraction_limits), label);
-  }
+// Sharing the lowest fraction limit saves a table, at this many more side paths in 256.
+constexpr int affordable_limit_spread = 4;
+// With shorter left shifts a nudge takes more cycles than it saves.
+constexpr int least_shift_for_nudges = 4;
+// Shifted by less than this, a multiplier would not fall far enough short with no shift at all.
+constexpr int least_shift_to_drop = 2;
+
+// The side path compares only the low bytes of v and of the step that it is near.
+bool is_near_by_low_byte(fixed::Multiplier multiplier, int fraction_limit) {
+  constexpr int most_error = 8;
+  const double sums_per_output = 1 / std::ldexp(multiplier.mantissa, multiplier.shift - 31);
+  return fraction_limit > 0 && (256 - fraction_limit + most_error) * sums_per_output / 256 < 125;
 }
 
-// Each table read of the multiply has a byte of the multiplier as the low byte of its address.
-void ShortMultiplyCode::emit_multiplier_choice(Writer& code, ChannelTables& tables) const {
-  if (all_equal(factors.fractions)) return;
-  code("lda {}", tables.operand("fractions", factors.fractions, 3));
-  code("sta {0}_sum0+1 / sta {0}_sum2+1 / sta {0}_sum3+1 / eor #$ff", label);
-  code("sta {0}_difference0+1 / sta {0}_difference2+1 / sta {0}_difference3+1", label);
-  code("lda {}", tables.operand("fractions", factors.fractions, 2));
-  code("sta {0}_sum1+1 / eor #$ff / sta {0}_difference1+1", label);
-}
+class MultiplyingConverter : public Converter {
+ public:
+  MultiplyingConverter(const Channels& channels, std::string label)
+      : channels_(channels), clamp_(*channels.clamp), label_(std::move(label)) {}
 
-// From the sum in math_a, math_a+1 and A, to its 16-bit form in scaled_high, and in both scaled_low and Y.
-void ShortMultiplyCode::emit_normalisation(Writer& code, ChannelTables& tables) const {
-  const auto [lowest, highest] = std::ranges::minmax(factors.shifts);
-  constexpr std::string_view shift_right = "lsr scaled_top / ror scaled_high / ror a";
-  if (lowest == highest && lowest < 0) {
-    code("sta math_a+2 / ldy math_a+1 / sty scaled_high / ldy math_a / sty scaled_low");
-    for (int64_t bit = 0; bit > lowest; --bit) code("lsr a / ror scaled_high / ror scaled_low");
-    return code("tay / bne {}_high / ldy scaled_low", label);
+  // Moves each channel's origin to the edge of its low clamp. Fails if a staircase is too long for 24 bits.
+  bool prove() {
+    const bool nudges = std::ranges::any_of(channels_.all, [](const Channel& channel) {
+      return normalising_shift(channel.multiplier) >= least_shift_for_nudges;
+    });
+    if (!std::ranges::all_of(channels_.all, [&](const Channel& channel) { return add(channel, nudges); }))
+      return false;
+    const auto [lowest, highest] = std::ranges::minmax(limits_);
+    if (highest - lowest <= affordable_limit_spread) std::ranges::fill(limits_, lowest);
+    for (int index = 0; index < channels_.count(); ++index)
+      has_lines_ &= is_near_by_low_byte(channels_.all[index].multiplier, static_cast<int>(limits_[index]));
+    return true;
   }
-  if (lowest >= 0) {
-    code("bne {}_high", label);
-  } else {
-    code("sta math_a+2 / sta scaled_top");
-  }
-  code("lda math_a+1 / sta scaled_high / lda math_a");
-  if (lowest == highest) {
-    for (int64_t bit = 0; bit < lowest; ++bit) code("asl a / rol scaled_high / bcs {}_high", label);
-  } else {
-    code("{}_shift: ldy {}", label,
-         choice == ChannelChoice::selected ? "#0" : tables.operand("shifts", factors.shifts));
-    const std::string_view unshifted = lowest < 0 ? "check_top" : "scaled";
-    if (lowest <= 0 && highest >= 0) code("beq {}_{}", label, unshifted);
-    if (lowest < 0 && highest > 0) code("bmi {}_right", label);
-    if (highest > 0) code(": asl a / rol scaled_high / bcs {}_high / dey / bne :-", label);
-    if (lowest < 0 && highest > 0) code("beq {}_check_top", label);
-    if (lowest < 0)
-      code("{0}_right: / {1} / iny / bne {0}_right / {0}_check_top: ldy scaled_top / bne {0}_high", label,
-           shift_right);
-    code("{}_scaled:", label);
-  }
-  code("sta scaled_low / tay");
-}
 
-// With the scaled sum v = (v1, v0) and the multiplier 1 + (m1, m0) / 65536, the result is
-// v + v1 * m1 + high(v1 * m0) + high(v0 * m1) + 1. Each product is a difference of two quarter squares.
-void ShortMultiplyCode::emit(Writer& code, ChannelTables& tables, std::string_view near_step) const {
-  const auto product = [&](int number, std::string_view half, int fraction_byte) {
-    const int factor = byte_of(factors.fractions.front(), fraction_byte);
-    const bool varies = !all_equal(factors.fractions);
-    if (varies) code("{}_sum{}:", label, number);
-    code("lda square_sum_{}+{},y", half, factor);
-    if (varies) code("{}_difference{}:", label, number);
-    code("sbc square_difference_{}+{},y", half, 255 - factor);
-  };
-  emit_normalisation(code, tables);
-  if (choice == ChannelChoice::in_x) emit_multiplier_choice(code, tables);
-  code("sec");
-  product(0, "high", 3);
-  code("sta partial / ldy scaled_high");
-  product(1, "high", 2);
-  code("sta partial+1");
-  product(2, "low", 3);
-  code("sta partial+2");
-  product(3, "high", 3);
-  code("tay / lda partial / adc partial+1 / bcc :+ / iny / clc / : adc partial+2 / bcc :+ / iny / clc");
-  code(": adc scaled_low / sta partial / tya / adc scaled_high / bcc {}_below_256", label);
-  code("{0}_high: lda #{1} / jmp {0}_requantized", label, byte_of(clamp.high, 0));
-  code("{0}_near_step: / {1} / {0}_below_256:", label, near_step);
-  if (clamp.high - clamp.low < 255) code("cmp #{} / bcs {}_high", clamp.high - clamp.low, label);
-  if (choice == ChannelChoice::selected || all_equal(factors.fraction_limits)) {
-    code("ldy partial / {}_limit: cpy #{}", label, factors.fraction_limits.front());
-  } else {
-    code("tay / lda partial / cmp {} / tya", tables.operand("limits", factors.fraction_limits));
+  [[nodiscard]] bool can_inline() const override { return true; }
+
+  // With the scaled sum v = (v1, v0) and the multiplier 1 + (m1, m0) / 65536, the result is
+  // v + v1 * m1 + high(v1 * m0) + high(v0 * m1) + 1. Each product is a difference of two quarter squares.
+  void emit(const Site& site, bool /*is_wide*/) const override {
+    Writer& code = site.code;
+    const std::string& label = site.label;
+    const std::vector<int64_t> fractions = site.served(fractions_);
+    const bool varies = !all_equal(fractions);
+    const auto product = [&](int number, std::string_view half, int fraction_byte) {
+      const int factor = byte_of(fractions.front(), fraction_byte);
+      if (varies) code("{}_sum{}:", label, number);
+      code("lda square_sum_{}+{},y", half, factor);
+      if (varies) code("{}_difference{}:", label, number);
+      code("sbc square_difference_{}+{},y", half, 255 - factor);
+    };
+    if (!has_lines_) code("sta math_a+2");
+    emit_scaling(site);
+    code("sta scaled_low / tay");
+    if (varies) emit_multiplier_choice(site);
+    code("sec");
+    product(0, "high", 3);
+    code("sta partial / ldy scaled_high");
+    product(1, "high", 2);
+    code("sta partial+1");
+    product(2, "low", 3);
+    code("sta partial+2");
+    product(3, "high", 3);
+    code("tay / lda partial / adc partial+1 / bcc :+ / iny / clc / : adc partial+2 / bcc :+ / iny / clc");
+    code(": adc scaled_low / sta partial / tya / adc scaled_high / bcc {}_below_256", label);
+    code("{0}_high: lda #{1} / jmp {0}_requantized / {0}_near_step:", label, byte_of(clamp_.high, 0));
+    if (site.channel) code("ldx #{}", *site.channel);
+    code("jsr {1}_settle / jmp {0}_requantized / {0}_below_256:", label, label_);
+    if (clamp_.high - clamp_.low < 255) code("cmp #{} / bcs {}_high", clamp_.high - clamp_.low, label);
+    if (site.selection != nullptr || all_equal(site.served(limits_))) {
+      code("ldy partial");
+      site.read("cpy", "limits", limits_);
+    } else {
+      code("tay / lda partial / cmp {} / tya", site.tables.operand("limits", limits_));
+    }
+    code("bcs {}_near_step / adc #{}", label, byte_of(clamp_.low, 0));
   }
-  code("bcs {}_near_step / adc #{}", label, byte_of(clamp.low, 0));
+
+  // A is the output above the low clamp, or 1 less.
+  void emit_side_path(const Site& site) const override {
+    Writer& code = site.code;
+    code("{}_settle:", label_);
+    if (!has_lines_) {
+      emit_routine_call(site, channels_, origins_, 3);
+      return code("rts");
+    }
+    const auto load = [&](std::string_view name, const std::vector<int64_t>& values, std::string_view place) {
+      for (int byte = 0; byte < 3; ++byte) {
+        site.read("lda", name, values, byte);
+        code("sta {}+{}", place, byte);
+      }
+    };
+    const int split = negative_steps(clamp_);
+    const bool has_both = split > 0 && split < clamp_.high - clamp_.low;
+    code("tay");
+    load("slopes", slopes_, "step_slope");
+    if (has_both) code("cpy #{} / bcs {}_above_zero", split, label_);
+    if (split > 0) load("negative_starts", negative_starts_, "step_start");
+    if (has_both) code("bcc {0}_compare / {0}_above_zero:", label_);
+    if (has_both || split == 0) load("starts", starts_, "step_start");
+    code("{}_compare: jsr compare_with_step / adc #{} / rts", label_, byte_of(clamp_.low, 0));
+  }
+
+ private:
+  bool add(const Channel& channel, bool nudges) {
+    const std::vector<int64_t> steps = find_steps(channel.multiplier, clamp_);
+    if (steps.empty()) return false;
+    int shift = normalising_shift(channel.multiplier);
+    const std::optional<ShortMultiply> proof = prove_short_multiply(channel.multiplier, steps, nudges);
+    // A result that falls short can still find the high clamp, and the side path finds the rest. A shorter
+    // shift or a later origin only makes it fall short.
+    if (!proof && shift < least_shift_to_drop) return false;
+    if (!proof) shift = 0;
+    ShortMultiply chosen = proof.value_or(ShortMultiply{.origin = steps.front() - 1});
+    const int64_t least = channel.least + channel.bias;
+    const int64_t most = channel.most + channel.bias;
+    const auto is_too_long = [&] { return std::min(most, steps.back()) - chosen.origin > largest_narrow; };
+    if (most < steps.front()) {
+      chosen.origin = most + 256;  // v is negative in either form
+    } else if (is_too_long() || most - chosen.origin > INT32_MAX / 2) {
+      chosen.origin = std::max(chosen.origin, least - 1);
+      chosen.fraction_limit = 0;
+      if (is_too_long() || chosen.nudge > 0) return false;
+    }
+    if (std::max(most - chosen.origin, chosen.origin - least) > INT32_MAX / 2) return false;
+
+    has_lines_ &= is_near_by_low_byte(channel.multiplier, chosen.fraction_limit);
+    const std::optional<StepLine> line =
+        has_lines_ ? fit_line(channel.multiplier, steps, clamp_) : std::nullopt;
+    has_lines_ &= line.has_value();
+    if (line) {
+      slopes_.push_back(line->slope);
+      negative_starts_.push_back(line->negative_start - chosen.origin * 65536);
+      starts_.push_back(line->start - chosen.origin * 65536);
+    }
+    biases.push_back(channel.bias - chosen.origin);
+    origins_.push_back(chosen.origin);
+    fractions_.push_back(fraction_of(channel.multiplier));
+    shifts_.push_back(shift);
+    nudges_.push_back(chosen.nudge);
+    limits_.push_back(chosen.fraction_limit);
+    return true;
+  }
+
+  // Each table read of the multiply has a byte of the multiplier as the low byte of its address.
+  void emit_multiplier_choice(const Site& site) const {
+    site.on_new_channel(
+        fmt::format("lda {1} / sta {0}_sum0+1 / sta {0}_sum2+1 / sta {0}_sum3+1 / eor #$ff / "
+                    "sta {0}_difference0+1 / sta {0}_difference2+1 / sta {0}_difference3+1 / "
+                    "lda {2} / sta {0}_sum1+1 / eor #$ff / sta {0}_difference1+1",
+                    site.label, site.tables.operand("fractions", fractions_, 3),
+                    site.tables.operand("fractions", fractions_, 2)));
+  }
+
+  // From v to its 16-bit form in A and scaled_high.
+  void emit_scaling(const Site& site) const {
+    Writer& code = site.code;
+    const std::string& label = site.label;
+    const auto [lowest, highest] = std::ranges::minmax(site.served(shifts_));
+    if (lowest == -1 && highest == -1)
+      return code("lsr a / bne {}_high / lda math_a+1 / ror a / sta scaled_high / lda math_a / ror a", label);
+
+    const std::string shift_left = fmt::format("asl a / rol scaled_high / bcs {}_high", label);
+    constexpr std::string_view shift_right = "lsr scaled_top / ror scaled_high / ror a";
+    code("{}", lowest >= 0 ? fmt::format("bne {}_high", label) : "sta scaled_top");
+    code("lda math_a+1 / sta scaled_high / lda math_a");
+    // What all channels have in common needs no loop.
+    const int64_t common = std::clamp<int64_t>(0, lowest, highest);
+    for (int64_t bit = 0; bit < std::abs(common); ++bit) code("{}", common > 0 ? shift_left : shift_right);
+    if (lowest < highest) {
+      std::vector<int64_t> rest = shifts_;
+      for (int64_t& shift : rest) shift -= common;
+      site.read("ldy", "further_shifts", rest);
+      code("beq {}_shifted", label);
+      if (lowest < common && highest > common) code("bmi {}_right", label);
+      if (highest > common) code(": / .passes {} / {} / dey / bne :-", highest - common, shift_left);
+      if (lowest < common && highest > common) code("beq {}_shifted", label);
+      if (lowest < common)
+        code("{0}_right: / .passes {1} / {2} / iny / bne {0}_right", label, common - lowest, shift_right);
+      code("{}_shifted:", label);
+    }
+    if (lowest < 0) code("ldy scaled_top / bne {}_high", label);
+    if (std::ranges::max(site.served(nudges_)) == 0) return;
+    code("sec");
+    site.read("sbc", "nudges", nudges_);
+    code("bcs :+ / ldy scaled_high / beq {}_low / dec scaled_high / :", label);
+  }
+
+  const Channels& channels_;
+  Clamp clamp_;
+  std::string label_;
+  bool has_lines_ = true;  // otherwise the side path calls the shared routine
+  // For each channel:
+  std::vector<int64_t> origins_;
+  std::vector<int64_t> fractions_;
+  std::vector<int64_t> shifts_;
+  std::vector<int64_t> nudges_;
+  std::vector<int64_t> limits_;
+  std::vector<int64_t> slopes_;
+  std::vector<int64_t> negative_starts_;
+  std::vector<int64_t> starts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Converter> multiplying_converter(const Channels& channels, std::string label) {
+  auto converter = std::make_unique<MultiplyingConverter>(channels, std::move(label));
+  return converter->prove() ? std::move(converter) : nullptr;
 }
 
 }  // namespace nnc64::kernels::dot

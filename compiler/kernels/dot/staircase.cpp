@@ -1,8 +1,8 @@
 #include "compiler/kernels/dot/staircase.h"
 
 #include <algorithm>
-
-#include "compiler/fixed/arithmetic.h"
+#include <map>
+#include <numeric>
 
 namespace nnc64::kernels::dot {
 namespace {
@@ -15,53 +15,148 @@ using Wide = __int128;
 constexpr int most_above = 3;
 constexpr int most_below = 3;
 constexpr int most_lost_by_right_shift = 2;
+// Past this, one unit of the sum is more than the nudge's byte can make up for.
+constexpr int longest_left_shift = 8;
 
-Wide floor_divide(Wide a, Wide b) { return a / b - (a % b < 0 ? 1 : 0); }
+Wide divided_down(Wide a, Wide b) { return a / b - (a % b < 0 ? 1 : 0); }
+Wide divided_up(Wide a, Wide b) { return divided_down(a + b - 1, b); }
+
+int common_factor_of(const Channel& channel) {
+  int factor = 0;
+  for (const int weight : channel.weights) factor = std::gcd(factor, weight);
+  return std::max(factor, 1);
+}
+
+// The start from which `slope` gives steps[first] to steps[end - 1].
+std::optional<int64_t> start_for(int64_t slope, std::span<const int64_t> steps, int first, int end) {
+  if (first == end) return 0;
+  int64_t least = INT64_MAX;
+  int64_t most = INT64_MIN;
+  for (int step = first; step < end; ++step) {
+    const int64_t start = steps[step] * 65536 - step * slope;
+    least = std::min(least, start);
+    most = std::max(most, start);
+  }
+  return most - least < 65536 ? std::optional(most) : std::nullopt;
+}
 
 }  // namespace
 
+// Undoes the rounding shift, the high multiply and the left shift in turn.
 std::vector<int64_t> find_steps(fixed::Multiplier multiplier, Clamp clamp) {
-  const int64_t limit = INT32_MAX >> std::max(multiplier.shift, 0);
+  const int left = std::max(multiplier.shift, 0);
+  const int right = std::max(-multiplier.shift, 0);
+  const int64_t limit = INT32_MAX >> left;
   std::vector<int64_t> steps;
-  int64_t low = -limit;
-  for (int output = clamp.low + 1; output <= clamp.high; ++output) {
-    for (int64_t high = limit + 1; low < high;) {
-      const int64_t middle = (low + high) >> 1;
-      if (fixed::requantize(static_cast<int32_t>(middle), multiplier) >= output - clamp.zero_point) {
-        high = middle;
-      } else {
-        low = middle + 1;
-      }
-    }
-    steps.push_back(low);
+  for (int level = clamp.low + 1 - clamp.zero_point; level <= clamp.high - clamp.zero_point; ++level) {
+    const Wide product =
+        right == 0 ? level : (Wide{1} << (right - 1)) * (2 * level - 1) + (level <= 0 ? 1 : 0);
+    const Wide sum = divided_up((2 * product - 1) * (1 << 30), Wide{multiplier.mantissa} << left);
+    steps.push_back(static_cast<int64_t>(std::clamp<Wide>(sum, -limit, limit + 1)));
   }
   return steps;
 }
 
+int Staircase::output(int64_t v) const {
+  return low + static_cast<int>(std::ranges::upper_bound(steps, v) - steps.begin());
+}
+
+std::vector<int64_t> Staircase::thresholds(int64_t page, int radix) const {
+  const int64_t start = page * radix;
+  std::vector<int64_t> found(std::ranges::upper_bound(steps, start),
+                             std::ranges::upper_bound(steps, start + 255));
+  for (int64_t& step : found) step -= start;
+  return found;
+}
+
+int Staircase::steepness(int64_t first_page, int64_t end_page, int radix) const {
+  int most = 0;
+  for (int64_t page = first_page; page < end_page; ++page)
+    most = std::max(most, output(page * radix + 255) - output(page * radix));
+  return most;
+}
+
+Staircases staircases_of(const Channels& channels, bool may_divide) {
+  Staircases result;
+  for (const Channel& channel : channels.all)
+    result.units.push_back(may_divide ? common_factor_of(channel) : 1);
+  // One whole staircase then serves all channels, where a part for each would not.
+  const bool is_common = std::ranges::all_of(channels.all,
+                                             [&](const Channel& channel) {
+                                               return channel.multiplier == channels.all.front().multiplier;
+                                             }) &&
+                         std::ranges::max(result.units) == 1 && channels.count() > 1;
+
+  std::map<Staircase, int> indices;
+  for (int index = 0; index < channels.count(); ++index) {
+    const Channel& channel = channels.all[index];
+    const int unit = result.units[index];
+    const auto least = static_cast<int64_t>(divided_up(channel.least, unit));
+    const auto most = static_cast<int64_t>(divided_down(channel.most, unit));
+    Staircase stairs{.low = channels.clamp->low};
+    for (const int64_t biased : find_steps(channel.multiplier, *channels.clamp)) {
+      const auto step = static_cast<int64_t>(divided_up(biased - channel.bias, unit));
+      if (!is_common && step <= least) ++stairs.low;
+      if (is_common || (step > least && step <= most)) stairs.steps.push_back(step);
+    }
+    // Only the low clamp may have a v of 0 or less.
+    const int64_t origin = stairs.low > channels.clamp->low ? least - 1
+                           : stairs.steps.empty()           ? most + 256
+                                                            : stairs.steps.front() - 1;
+    for (int64_t& step : stairs.steps) step -= origin;
+    result.biases.push_back(-origin);
+    const auto [place, is_new] = indices.try_emplace(stairs, result.distinct.size());
+    if (is_new) result.distinct.push_back(std::move(stairs));
+    result.index.push_back(place->second);
+  }
+  return result;
+}
+
 std::optional<ShortMultiply> prove_short_multiply(fixed::Multiplier multiplier,
-                                                  const std::vector<int64_t>& steps) {
-  if (multiplier.shift >= 0 || steps.empty()) return std::nullopt;
-  // v * mantissa / unit is the true result, in 256ths of an output.
-  const Wide unit = Wide{1} << (23 - multiplier.shift);
+                                                  std::span<const int64_t> steps, bool nudges) {
+  const int shift = normalising_shift(multiplier);
+  if (shift > longest_left_shift || steps.empty()) return std::nullopt;
+  // With u = v * scale - nudge, u * mantissa / unit is the true result in 256ths of an output.
+  const int64_t scale = nudges && shift > 0 ? 1 << shift : 1;
+  const Wide unit = (Wide{1} << (30 - shift)) * scale;
   const auto level = [](size_t step) { return Wide{256} * static_cast<int>(step + 1); };
 
   // Just below a step, the result must not reach that step.
-  int64_t origin = INT64_MIN;
+  int64_t zero = INT64_MIN;
   for (size_t step = 0; step < steps.size(); ++step) {
-    const auto largest_v = static_cast<int64_t>((level(step) - most_above) * unit / multiplier.mantissa);
-    origin = std::max(origin, steps[step] - 1 - largest_v);
+    const auto largest_u = static_cast<int64_t>((level(step) - most_above) * unit / multiplier.mantissa);
+    zero = std::max(zero, (steps[step] - 1) * scale - largest_u);
   }
-  if (origin >= steps.front()) return std::nullopt;
+  const int64_t origin = std::min(static_cast<int64_t>(divided_down(zero, scale)), steps.front() - 1);
+  const int64_t nudge = zero - origin * scale;
 
   // On a step, it may fall short, but only into the fractions that are not trusted.
-  const int below = most_below + (normalising_shift(multiplier) < 0 ? most_lost_by_right_shift : 0);
+  const int below = most_below + (shift < 0 ? most_lost_by_right_shift : 0);
   Wide shortfall = 1;
   for (size_t step = 0; step < steps.size(); ++step) {
     const Wide least_result =
-        floor_divide(Wide{steps[step] - origin} * multiplier.mantissa, unit) - below + 1;
+        divided_down(Wide{steps[step] * scale - zero} * multiplier.mantissa, unit) - below + 1;
     shortfall = std::max(shortfall, level(step) - least_result);
   }
-  return ShortMultiply{origin, static_cast<int>(std::max<Wide>(256 - shortfall, 0))};
+  if (nudge > (scale > 1 && shortfall < 256 ? 255 : 0)) return std::nullopt;
+  return ShortMultiply{origin, static_cast<int>(nudge), static_cast<int>(std::max<Wide>(256 - shortfall, 0))};
+}
+
+int negative_steps(Clamp clamp) {
+  return std::clamp(clamp.zero_point - clamp.low, 0, clamp.high - clamp.low);
+}
+
+// The slopes that fit lie between two fractions with denominators below 256, which are over 1/65536 apart. So
+// one of the true slope's two neighbours fits, unless a step is out of an int32's reach.
+std::optional<StepLine> fit_line(fixed::Multiplier multiplier, std::span<const int64_t> steps, Clamp clamp) {
+  const auto below = static_cast<int64_t>((Wide{1} << (47 - multiplier.shift)) / multiplier.mantissa);
+  const int split = negative_steps(clamp);
+  for (const int64_t slope : {below, below + 1}) {
+    const std::optional<int64_t> negative_start = start_for(slope, steps, 0, split);
+    const std::optional<int64_t> start = start_for(slope, steps, split, static_cast<int>(steps.size()));
+    if (negative_start && start) return StepLine{slope, *negative_start, *start};
+  }
+  return std::nullopt;
 }
 
 }  // namespace nnc64::kernels::dot

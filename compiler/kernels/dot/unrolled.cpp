@@ -42,7 +42,7 @@ class Unrolled {
         label_(group.label),
         inlines_(inlines),
         positions_(position_loops(group.dot)),
-        requantizer_(channels_, label_, group.is_lean),
+        requantizer_(group),
         tables_(label_),
         walk_(code_, label_, {input_place, inlines ? inline_output_place : group.output_pointer()}) {}
 
@@ -52,6 +52,7 @@ class Unrolled {
     if (!choose_methods()) return std::nullopt;
 
     code_("{}:", label_);
+    requantizer_.emit_start(code_);
     walk_.start(input, address_of(group_.dot.input));
     if (group_.stores_through_pointer()) walk_.start(output, group_.output_address());
     walk_.repeat(positions_, [&] { emit_position(); });
