@@ -1,6 +1,7 @@
 #include "compiler/assembler/assembler.h"
 
 #include "compiler/assembler/listing.h"
+#include "compiler/assembler/pauses/pauses.h"
 #include "compiler/assembler/print.h"
 #include "compiler/assembler/timing.h"
 
@@ -33,6 +34,9 @@ void read_input(Listing& listing) {
   for (const Overlay& overlay : input.overlays) read_overlay(listing, overlay);
   for (const Export& entry : input.exports) read_expression(listing, {"an export", entry.label});
   read_needed_runtime(listing);
+}
+
+void require_definitions(const Listing& listing) {
   for (const Symbol& symbol : listing.symbols) {
     if (symbol.kind != Symbol::Kind::undefined) continue;
     listing.at(symbol.place, [&] { throw Error("{} is not defined", symbol.name); });
@@ -111,6 +115,12 @@ Object::Object(Input input) {
   const auto listing = std::make_shared<Listing>();
   listing->input = std::move(input);
   read_input(*listing);
+  if (const auto& slicing = listing->input.slicing) {
+    size_chunks(*listing);
+    add_pauses(*listing, *slicing);
+    read_needed_runtime(*listing);
+  }
+  require_definitions(*listing);
   size_chunks(*listing);
   place_blocks(*listing);
   encode(*listing);
@@ -167,6 +177,29 @@ Size Ruler::measure(const Source& source) {
   const int file = static_cast<int>(listing.files.size());
   read(listing, resident_file(source));
   return size_of_file(listing, file);
+}
+
+Size Ruler::measure(const Source& source, const Slicing& slicing) {
+  const std::string root = fmt::format("slice_root: jsr {}\nlda #0\nrts\n", source.name);
+  Listing listing;
+  read(listing, {"equates", equates_});
+  read(listing, {"root", root});
+  const int file = static_cast<int>(listing.files.size());
+  read(listing, resident_file(source));
+  const auto bytes_elsewhere = [&] {
+    int bytes = 0;
+    for (const Chunk& chunk : listing.chunks) bytes += chunk.file == file ? 0 : chunk.size;
+    return bytes;
+  };
+  read_needed_runtime(listing);
+  size_chunks(listing);
+  const int bytes_before = bytes_elsewhere();
+  const int pause_cycles = add_pauses(listing, slicing);
+  const int added_bytes = bytes_elsewhere() - bytes_before;
+  Size size = size_of_file(listing, file);
+  size.pause_cycles = pause_cycles;
+  size.resident_pause_bytes = added_bytes;
+  return size;
 }
 
 const Size& Ruler::runtime_file(const std::string& path) {

@@ -33,6 +33,7 @@
 
 #include "compiler/assembler/packing.h"
 #include "compiler/support/bytes.h"
+#include "compiler/support/error.h"
 
 namespace nnc64::assembler {
 
@@ -57,12 +58,25 @@ struct Export {
   std::string c_name;
 };
 
+// Asks for the pauses that pauses/pauses.h describes.
+struct Slicing {
+  int cycles = 0;                              // the most for slice_resume, with its RTS
+  std::map<std::string, int> zero_page_bytes;  // by label, of the steps that use more than the runtime's
+};
+
+// Some code cannot be cut into slices that short.
+class CannotPause : public Error {
+ public:
+  using Error::Error;
+};
+
 struct Input {
   std::vector<Source> sources;  // they share one set of names
   std::vector<Overlay> overlays;
   std::vector<Export> exports;
   // The two blocks are exported as NAME_initialised and NAME_uninitialised.
   std::string name = "nnc64";
+  std::optional<Slicing> slicing;
 };
 
 // Both are multiples of 256.
@@ -134,6 +148,9 @@ struct Size {
   // Every file that it pulls in, directly or not, by its path below runtime6502/.
   std::set<std::string> runtime_files;
   std::set<std::string> imports;  // the names that it uses and nothing defines
+  // If it is sliced:
+  int pause_cycles = 0;          // the most that pausing and resuming take from a slice
+  int resident_pause_bytes = 0;  // what it adds to its runtime files and to its caller
 };
 
 // Sizes up pieces of source without encoding them. A name that nothing defines counts as an address.
@@ -144,6 +161,8 @@ class Ruler {
   explicit Ruler(std::string equates) : equates_(std::move(equates)) {}
 
   Size measure(const Source& source);
+  // With the pauses of a model whose only step is the label `source.name`. Throws CannotPause.
+  Size measure(const Source& source, const Slicing& slicing);
   // The size of one of `Size::runtime_files`.
   const Size& runtime_file(const std::string& path);
 

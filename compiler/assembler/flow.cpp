@@ -1,12 +1,15 @@
 #include "compiler/assembler/flow.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace nnc64::assembler {
 namespace {
 
 constexpr int chunk_address_bits = 32;
 constexpr int jump_cycles = 3;
+// So few instructions have no room for enough checks to make a branch over them long.
+constexpr int never_long_bytes = 10;
 // As data, these make the 6502 step over the next one or two bytes.
 constexpr int bit_zero_page = 0x24;
 constexpr int bit_absolute = 0x2c;
@@ -24,7 +27,7 @@ int most_cycles(const Opcode& opcode) {
 
 }  // namespace
 
-Flow::Flow(const Listing& listing) : listing_(listing), chunk_starts_{0} {
+Flow::Flow(const Listing& listing, Growth growth) : listing_(listing), growth_(growth), chunk_starts_{0} {
   for (const Chunk& chunk : listing.chunks) {
     Point point = chunk_starts_.back();
     for (const Statement& next : chunk.statements) {
@@ -82,6 +85,10 @@ std::optional<int64_t> Flow::evaluate(NodeId node, const Givens& givens) const {
   return apply(root.op, {*left}, {*right}).offset;
 }
 
+int64_t Flow::address_of(Point point) const {
+  return imaginary_address(chunk_of(point), statement(point).offset);
+}
+
 int64_t Flow::count(Point point, NodeId node, const Givens& givens) const {
   const auto value = evaluate(node, givens);
   if (!value || *value < 0 || *value > INT_MAX) throw Error("{}: that is not a count", describe(point));
@@ -89,7 +96,7 @@ int64_t Flow::count(Point point, NodeId node, const Givens& givens) const {
 }
 
 bool Flow::is_patched(Point point, int first, int last) const {
-  const int64_t address = imaginary_address(chunk_of(point), statement(point).offset);
+  const int64_t address = address_of(point);
   for (int byte = first; byte <= last; ++byte) {
     if (patched_.contains(address + byte)) return true;
   }
@@ -133,6 +140,8 @@ Moves Flow::moves_of_instruction(Point point) const {
     targets.push_back(*target);
   }
 
+  result.named_targets = targets;
+
   const bool is_stated = result.stated_cycles != no_node;
   if (!is_stated && is_patched(point, 0, 0)) return {.obstacle = "a patched opcode needs .cycles"};
   const bool is_branch = opcode.mode == Mode::relative;
@@ -152,15 +161,26 @@ Moves Flow::moves_of_instruction(Point point) const {
   if (is_call || (is_jump && !result.givens.empty())) {
     result.callees = targets;
     result.edges.push_back({is_call ? after_arguments(point) : to_caller, cycles});
-  } else if (here.size == long_branch_bytes) {
-    result.edges.push_back({point + 1, cycles + 1 + crossing_cycles(point, point + 1)});
-    for (const Point target : targets) result.edges.push_back({target, cycles + jump_cycles});
+  } else if (is_branch) {
+    result.edges = branch_edges(point, targets);
   } else {
     if (!leaves || targets.empty()) result.edges.push_back({leaves ? to_caller : point + 1, cycles});
-    for (const Point target : targets)
-      result.edges.push_back({target, cycles + (is_branch ? 1 + crossing_cycles(point, target) : 0)});
+    for (const Point target : targets) result.edges.push_back({target, cycles});
   }
   return result;
+}
+
+std::vector<Edge> Flow::branch_edges(Point branch, const std::vector<Point>& targets) const {
+  const Statement& here = statement(branch);
+  const bool is_long = here.size == long_branch_bytes || std::ranges::any_of(targets, [&](Point target) {
+                         return growth_ == Growth::expected &&
+                                std::abs(address_of(target) - address_of(branch)) > never_long_bytes;
+                       });
+  const int untaken = here.opcode->cycles;
+  std::vector<Edge> edges{{branch + 1, untaken + (is_long ? 1 + crossing_cycles(branch, branch + 1) : 0)}};
+  for (const Point target : targets)
+    edges.push_back({target, untaken + (is_long ? jump_cycles : 1 + crossing_cycles(branch, target))});
+  return edges;
 }
 
 std::optional<Point> Flow::code_at(NodeId address) const {
@@ -185,7 +205,7 @@ std::optional<Point> Flow::code_at(int chunk, int64_t offset) const {
 // Data after a JSR is for the callee, which returns past it.
 Point Flow::after_arguments(Point call) const {
   Point after = call + 1;
-  const Point end = chunk_starts_[chunk_of(call) + 1] - 1;
+  const Point end = end_of_chunk(call);
   for (Point point = after; point < end && statement(point).opcode == nullptr; ++point) {
     if (!takes_no_room(statement(point))) after = point + 1;
   }
@@ -197,7 +217,7 @@ int Flow::crossing_cycles(Point branch, Point target) const {
   const Chunk& chunk = listing_.chunks[chunk_of(branch)];
   if (chunk.in_page) return 0;
   const bool is_placed = !listing_.blocks.empty();
-  if (!is_placed && !chunk.aligned) return 1;
+  if (growth_ == Growth::expected || (!is_placed && !chunk.aligned)) return 1;
   const int start = is_placed ? chunk.offset : 0;
   return (start + statement(branch).offset + 2) / page_bytes !=
          (start + statement(target).offset) / page_bytes;

@@ -137,6 +137,7 @@ struct Assertion {
 
 struct Listing {
   Input input;  // owns the text that the views below refer to
+  std::string spliced_text;
   std::deque<File> files;
   std::deque<Symbol> symbols;
   std::unordered_map<std::string_view, int> symbol_by_name;

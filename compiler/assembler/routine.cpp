@@ -95,4 +95,11 @@ Routine::Routine(Flow& flow, Point entry) {
   for (int index = 0; index < std::ssize(members); ++index) ranks[members[index].point] = index;
 }
 
+std::optional<int> Routine::inner_loop(int loop, int member) const {
+  int inner = members[member].loop;
+  if (inner == loop) return {};
+  while (members[inner].outer_loop != loop) inner = members[inner].outer_loop;
+  return inner;
+}
+
 }  // namespace nnc64::assembler

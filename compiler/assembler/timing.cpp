@@ -19,8 +19,12 @@ void arrive(Timer::Times& times, int rank, int64_t time) {
 // pass ends at the next pass, except for the last, which leaves the loop.
 class Timer::Walk {
  public:
-  Walk(Timer& timer, const Routine& routine, const Givens& givens)
-      : timer_(timer), flow_(timer.flow_), routine_(routine), givens_(givens) {}
+  Walk(Timer& timer, const Routine& routine, Givens givens, std::set<Point> running)
+      : timer_(timer),
+        flow_(timer.flow_),
+        routine_(routine),
+        givens_(std::move(givens)),
+        running_(std::move(running)) {}
 
   Times run(int loop, Times arrivals) {
     Leg first = leg(loop, std::move(arrivals));
@@ -43,17 +47,9 @@ class Timer::Walk {
     return flow_.count(point, statement.argument, givens_);
   }
 
-  // The loop directly within `loop` that holds the point.
-  [[nodiscard]] std::optional<int> inner_loop(int loop, int rank) const {
-    int inner = routine_.members[rank].loop;
-    if (inner == loop) return {};
-    while (routine_.members[inner].outer_loop != loop) inner = routine_.members[inner].outer_loop;
-    return inner;
-  }
-
   Times step(int rank, int64_t time) {
     const Point point = routine_.members[rank].point;
-    time += timer_.set_off(point, givens_);
+    time += timer_.set_off(point, givens_, running_);
     Times next;
     for (const Edge& edge : flow_.moves(point).edges)
       arrive(next, routine_.rank(edge.to), time + edge.cycles);
@@ -67,7 +63,7 @@ class Timer::Walk {
       Times next;
       if (rank < loop || rank >= end) {
         arrive(result.exits, rank, time);
-      } else if (const auto inner = inner_loop(loop, rank)) {
+      } else if (const auto inner = routine_.inner_loop(loop, rank)) {
         const auto past = waiting.lower_bound(routine_.members[*inner].end);
         next = run(*inner, {waiting.begin(), past});
         waiting.erase(waiting.begin(), past);
@@ -112,22 +108,24 @@ class Timer::Walk {
   Timer& timer_;
   Flow& flow_;
   const Routine& routine_;
-  const Givens& givens_;
+  Givens givens_;
+  std::set<Point> running_;  // this routine and its callers
   std::map<int, Times> later_legs_;
 };
 
-int64_t Timer::subroutine(Point entry, const Givens& givens) {
+int64_t Timer::subroutine(Point entry, const Givens& givens, std::set<Point> callers) {
   if (const auto found = subroutines_.find({entry, givens}); found != subroutines_.end())
     return found->second;
-  if (!running_.insert(entry).second) throw Error("{}: this subroutine calls itself", flow_.describe(entry));
+  if (callers.contains(entry)) throw Error("{}: this subroutine calls itself", flow_.describe(entry));
+  callers.insert(entry);
   const Routine& points = routine(entry);
-  const Times exits = Walk(*this, points, givens).run(Routine::no_loop, {{points.rank(entry), 0}});
-  running_.erase(entry);
+  const Times exits =
+      Walk(*this, points, givens, std::move(callers)).run(Routine::no_loop, {{points.rank(entry), 0}});
   if (exits.empty()) throw Error("{}: this subroutine never returns", flow_.describe(entry));
   return subroutines_[{entry, givens}] = exits.at(to_caller);
 }
 
-int64_t Timer::set_off(Point point, const Givens& givens) {
+int64_t Timer::set_off(Point point, const Givens& givens, const std::set<Point>& callers) {
   const Moves& moves = flow_.moves(point);
   if (!moves.obstacle.empty()) throw Error("{}: {}", flow_.describe(point), moves.obstacle);
   if (moves.stated_cycles != no_node) return flow_.count(point, moves.stated_cycles, givens);
@@ -139,13 +137,12 @@ int64_t Timer::set_off(Point point, const Givens& givens) {
         flow_.count(point, equation.right, givens);
   }
   int64_t most = 0;
-  for (const Point callee : moves.callees) most = std::max(most, subroutine(callee, inner));
+  for (const Point callee : moves.callees) most = std::max(most, subroutine(callee, inner, callers));
   return most;
 }
 
 Timer::Times Timer::loop(const Routine& routine, int head, Times arrivals) {
-  const Givens none;
-  return Walk(*this, routine, none).run(head, std::move(arrivals));
+  return Walk(*this, routine, {}, {}).run(head, std::move(arrivals));
 }
 
 WorstCase worst_case(const Listing& listing, std::string_view label) {

@@ -30,9 +30,9 @@ class Timer {
   explicit Timer(Flow& flow) : flow_(flow) {}
 
   // With its RTS, and without a JSR.
-  int64_t subroutine(Point entry, const Givens& givens = {});
+  int64_t subroutine(Point entry, const Givens& givens = {}, std::set<Point> callers = {});
   // What the instruction sets off: its callee, or the cycles that are stated.
-  int64_t set_off(Point point, const Givens& givens = {});
+  int64_t set_off(Point point, const Givens& givens = {}, const std::set<Point>& callers = {});
   // When control leaves the loop with this head, if it enters at `arrivals`.
   Times loop(const Routine& routine, int head, Times arrivals);
 
@@ -44,7 +44,6 @@ class Timer {
   Flow& flow_;
   std::map<Point, Routine> routines_;
   std::map<std::pair<Point, Givens>, int64_t> subroutines_;
-  std::set<Point> running_;
 };
 
 // Turns that Error into the result's obstacle.

@@ -1,0 +1,210 @@
+#include "compiler/assembler/pauses/pauses.h"
+
+#include <algorithm>
+
+#include "compiler/assembler/pauses/checks.h"
+#include "compiler/assembler/pauses/costs.h"
+#include "compiler/assembler/pauses/liveness.h"
+#include "compiler/assembler/pauses/splicer.h"
+#include "compiler/support/text.h"
+
+namespace nnc64::assembler {
+namespace {
+
+constexpr int units_in_a_slice = 255;
+constexpr int runtime_zero_page_bytes = 32;
+// What a pause in a step costs is known only once its checks are placed.
+constexpr int usual_step_cycles = 600;
+constexpr int return_address_bytes = 2;
+// What a check pushes: its return address, A and the flags.
+constexpr int check_stack_bytes = 4;
+
+// What a pause in one of the root's callees has to do.
+struct PausingStep {
+  std::set<Point> checks;
+  std::vector<int> zero_page;
+  std::vector<Point> countdowns;
+  int stack_bytes = 0;
+
+  [[nodiscard]] int cycles() const {
+    return step_frame_cycles + stack_bytes * stack_byte_cycles +
+           static_cast<int>(zero_page.size() * zero_page_byte_cycles +
+                            countdowns.size() * countdown_reset_cycles);
+  }
+};
+
+class PauseWriter {
+ public:
+  PauseWriter(Listing& listing, const Slicing& slicing)
+      : listing_(listing),
+        slicing_(slicing),
+        flow_(listing, Flow::Growth::expected),
+        timer_(flow_),
+        root_(flow_.entry("slice_root")),
+        budget_(std::max(slicing.cycles - idle_pause_cycles, 1)),
+        unit_((budget_ + units_in_a_slice - 1) / units_in_a_slice),
+        placer_(flow_, timer_, std::max(budget_ - usual_step_cycles, budget_ / 3)),
+        splicer_(flow_) {}
+
+  int run() {
+    std::vector<Point> calls;
+    for (const Routine::Member& member : timer_.routine(root_).members) {
+      if (!flow_.moves(member.point).callees.empty()) calls.push_back(member.point);
+    }
+    placer_.place_below(calls);
+    std::map<Point, int64_t> extra_cycles;
+    std::erase_if(calls, [&](Point call) { return placer_.checks_from(callee_of(call)).empty(); });
+    for (const Point call : calls) extra_cycles[call] = step_at(callee_of(call)).cycles();
+    placer_.place_in_root(root_, extra_cycles);
+
+    for (const auto& entry : placer_.checks()) require_room(entry.first, 0);
+    for (const auto& [entry, step] : steps_) write_swap(entry, step);
+    for (const Point call : calls)
+      splicer_.insert_before(flow_.moves(call).edges.front().to, "jsr slice_leave_step");
+    for (const auto& [point, check] : placer_.checks()) write_check(point, check);
+    for (const Point call : calls) write_entering(call);
+    write_storage();
+    splicer_.apply(listing_);
+    size_chunks(listing_);
+    return idle_pause_cycles + largest([](const PausingStep& step) { return step.cycles(); });
+  }
+
+ private:
+  Point callee_of(Point call) { return flow_.moves(call).callees.front(); }
+  [[nodiscard]] int64_t units(int64_t cycles) const { return (cycles + unit_ - 1) / unit_; }
+  [[nodiscard]] int idle_units() const { return units_in_a_slice - budget_ / unit_; }
+
+  template <typename Measure>
+  [[nodiscard]] int largest(Measure measure) const {
+    int most = 0;
+    for (const auto& entry : steps_) most = std::max(most, static_cast<int>(measure(entry.second)));
+    return most;
+  }
+
+  void require_room(Point check, int pause_cycles) const {
+    const int64_t cycles = placer_.checks().at(check).cycles();
+    if (idle_units() + units(pause_cycles) + units(cycles) <= units_in_a_slice) return;
+    throw CannotPause("{}: {} cycles follow without a pause", flow_.describe(check), cycles);
+  }
+
+  const PausingStep& step_at(Point entry) {
+    const auto [found, is_new] = steps_.try_emplace(entry);
+    PausingStep& step = found->second;
+    if (!is_new) return step;
+    step.checks = placer_.checks_from(entry);
+    const ZeroPageBytes live = live_zero_page(flow_, timer_, entry, step.checks, zero_page_of(entry));
+    for (int address = 0; address < page_bytes; ++address) {
+      if (live[address]) step.zero_page.push_back(address);
+    }
+    for (const Point check : step.checks) {
+      if (placer_.checks().at(check).turns > 1) step.countdowns.push_back(check);
+    }
+    step.stack_bytes = stack_bytes(entry);
+    return step;
+  }
+
+  [[nodiscard]] ZeroPageBytes zero_page_of(Point entry) const {
+    const auto own = slicing_.zero_page_bytes.find(listing_.symbols[flow_.statement(entry).argument].name);
+    const int bytes = own == slicing_.zero_page_bytes.end() ? runtime_zero_page_bytes : own->second;
+    const auto first = flow_.evaluate(listing_.named("zero_page").expression);
+    return ZeroPageBytes().set() >> (page_bytes - bytes) << first.value_or(0);
+  }
+
+  // The most that lies on the stack when a check starts, with the routine's own return address.
+  int stack_bytes(Point entry) {
+    const Routine& routine = timer_.routine(entry);
+    std::map<Point, int> pushed{{entry, return_address_bytes}};
+    int most = 0;
+    for (std::vector<Point> waiting{entry}; !waiting.empty();) {
+      const Point point = waiting.back();
+      waiting.pop_back();
+      int bytes = pushed[point];
+      if (bytes >= page_bytes) throw CannotPause("{}: the stack grows in a loop", flow_.describe(point));
+      if (placer_.checks().contains(point)) most = std::max(most, bytes);
+      for (const Point callee : flow_.moves(point).callees) {
+        if (!placer_.checks_from(callee).empty()) most = std::max(most, bytes + stack_bytes(callee));
+      }
+      if (const Opcode* opcode = flow_.statement(point).opcode)
+        bytes += opcode->mnemonic.starts_with("ph") - opcode->mnemonic.starts_with("pl");
+      for (const Edge& edge : flow_.moves(point).edges) {
+        if (routine.rank(edge.to) == to_caller || (pushed.contains(edge.to) && pushed[edge.to] >= bytes))
+          continue;
+        pushed[edge.to] = bytes;
+        waiting.push_back(edge.to);
+      }
+    }
+    return most;
+  }
+
+  // A pause forfeits the turns that countdowns have paid for.
+  void write_swap(Point entry, const PausingStep& step) {
+    for (const Point check : step.checks) require_room(check, step.cycles());
+    Text text;
+    text("slice_swap{}: bcs @restore", entry);
+    for (size_t index = 0; index < step.zero_page.size(); ++index)
+      text("lda ${:02x}\nsta slice_zero_page+{}", step.zero_page[index], index);
+    if (!step.countdowns.empty()) text("@rewind: lda #1");
+    for (const Point check : step.countdowns) text("sta slice_turns{}", check);
+    text("rts\n@restore:");
+    for (size_t index = 0; index < step.zero_page.size(); ++index)
+      text("lda slice_zero_page+{}\nsta ${:02x}", index, step.zero_page[index]);
+    text("lda #{}\nrts", idle_units() + units(step.cycles()));
+    if (!step.countdowns.empty()) text("slice_rewind{} = @rewind", entry);
+    splicer_.add_chunk_near(entry, text.str());
+  }
+
+  void write_check(Point point, const Check& check) {
+    Text text;
+    if (check.turns > 1) text("dec slice_turns{}\nbne :+", point);
+    if (check.keeps_registers) text("php\npha");
+    text("lda #{}\njsr slice_spend{}", units(check.cycles()), check.keeps_registers ? "_pushed" : "");
+    if (check.turns > 1) text("lda #{}\nsta slice_turns{}", check.turns, point);
+    if (check.keeps_registers) text("pla\nplp");
+    if (check.turns > 1) text(":");
+    splicer_.insert_before(point, text.str());
+    if (check.turns > 1) splicer_.add_chunk_near(point, fmt::format("slice_turns{}: .byte 1", point));
+  }
+
+  void write_entering(Point call) {
+    const Point entry = callee_of(call);
+    while (flow_.statement(call - 1).kind == Statement::Kind::given ||
+           flow_.statement(call - 1).kind == Statement::Kind::cycles) {
+      --call;
+    }
+    splicer_.insert_before(
+        call, fmt::format("lda #<slice_swap{0}\nldx #>slice_swap{0}\njsr slice_enter_step", entry));
+    if (!steps_.at(entry).countdowns.empty())
+      splicer_.insert_before(call, fmt::format("jsr slice_rewind{}", entry));
+  }
+
+  void write_storage() {
+    splicer_.add_chunk_near(
+        root_,
+        fmt::format("slice_idle_units = {}\nslice_stack: .res {}\nslice_zero_page: .res {}", idle_units(),
+                    check_stack_bytes + largest([](const PausingStep& step) { return step.stack_bytes; }),
+                    largest([](const PausingStep& step) { return step.zero_page.size(); })));
+  }
+
+  Listing& listing_;
+  const Slicing& slicing_;
+  Flow flow_;
+  Timer timer_;
+  Point root_;
+  int budget_;  // in cycles
+  int unit_;
+  CheckPlacer placer_;
+  Splicer splicer_;
+  std::map<Point, PausingStep> steps_;
+};
+
+}  // namespace
+
+int add_pauses(Listing& listing, const Slicing& slicing) {
+  try {
+    return PauseWriter(listing, slicing).run();
+  } catch (const Error& error) {
+    throw CannotPause("{}", error.what());
+  }
+}
+
+}  // namespace nnc64::assembler

@@ -1,0 +1,130 @@
+; Runs slice_root as a coroutine. The assembler puts checks into all that it calls (compiler/assembler/pauses),
+; and defines slice_stack and slice_idle_units. Each check pays for the code ahead of it, in units of which a
+; slice has 255, and pauses if they have run out. pauses/costs.h has the cycles of these routines.
+
+; slice_begin: makes the next slice_resume start from the top.
+; Clobbers: A, X, N Z
+.segment "CODE"
+slice_begin:
+        lda #>(slice_root - 1)
+        sta slice_stack
+        lda #<(slice_root - 1)
+        sta slice_stack+1
+        lda #2
+        sta slice_depth+1
+        lda #0
+        sta slice_charge+1
+        sta slice_status_mask+1
+; Between steps, no zero page is in use.
+slice_leave_step:
+        lda #<slice_idle_swap
+        ldx #>slice_idle_swap
+; slice_enter_step: A (low), X (high) = the step's swap routine. With the carry clear that saves the step's zero
+; page. With the carry set it restores it, and returns in A the units that a pause in this step costs.
+slice_enter_step:
+        sta slice_save+1
+        stx slice_save+2
+        sta slice_restore+1
+        stx slice_restore+2
+        rts
+
+slice_idle_swap:
+        lda #slice_idle_units
+        rts
+
+; slice_run_whole: runs from the top without a pause.
+slice_run_whole:
+        lda #0
+        sta slice_base+1
+        sta slice_depth+1
+        jmp slice_root
+
+; slice_resume: runs on for one slice. slice_root ends with A = 0.
+; Out:      A = 0 and Z set once it has ended
+; Clobbers: X, Y, N C V, the steps' zero page
+.segment "CODE_INPAGE"
+slice_resume:
+        lda slice_depth+1
+        beq slice_return
+        tsx
+        stx slice_base+1
+        ldx #0
+slice_push:
+        lda slice_stack,x
+        pha
+        inx
+slice_depth:
+        cpx #0
+        bne slice_push
+        lda #0
+        sta slice_depth+1
+        php                     ; a check that pushed the flags must not bring back the last caller's I
+        pla
+        tsx
+        eor $0104,x
+slice_status_mask:
+        and #0
+        eor $0104,x
+        sta $0104,x
+        sec
+slice_restore:
+        jsr slice_idle_swap
+        clc
+slice_charge:
+        adc #0
+        sta slice_spent+1
+slice_x:
+        ldx #0
+slice_y:
+        ldy #0
+slice_return:
+        rts
+
+; slice_spend: pays A units, or pauses and pays them from the next slice.
+; slice_spend_pushed: the same after PHP and PHA.
+; Clobbers: A, N Z C V
+slice_spend_pushed:
+        clc
+        adc slice_spent+1
+        bcs :+
+        sta slice_spent+1
+        rts
+:       stx slice_x+1
+        ldx #%00000100
+        bne slice_pause
+slice_spend:
+        clc
+slice_spent:
+        adc #0
+        bcs :+
+        sta slice_spent+1
+        rts
+:       stx slice_x+1
+        ldx #0
+slice_pause:
+        stx slice_status_mask+1
+        sbc slice_spent+1
+slice_base:
+        ldx #0                  ; the stack pointer of slice_resume, or 0 for slice_run_whole
+        bne :+
+        ldx slice_x+1
+        rts
+:       .passes 0               ; the worst case is that of slice_run_whole
+        sta slice_charge+1
+        sty slice_y+1
+        clc
+slice_save:
+        jsr slice_idle_swap
+        tsx
+        txa
+        eor #$ff
+        sec
+        adc slice_base+1
+        sta slice_depth+1
+        tax
+@pull:  pla
+        sta slice_stack-1,x
+        dex
+        bne @pull
+        lda #1
+        rts
