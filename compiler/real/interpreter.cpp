@@ -65,7 +65,9 @@ Maker maker_of(Opcode opcode) {
     case Opcode::log_softmax:
     case Opcode::softmax: return along_rows;
 
+    case Opcode::dequantize:
     case Opcode::expand_dims:
+    case Opcode::quantize:  // between floats it marks where a tensor gets other steps
     case Opcode::reshape:
     case Opcode::squeeze: return view;
     case Opcode::broadcast_to:

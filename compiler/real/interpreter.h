@@ -22,6 +22,9 @@ bool only_moves(graph::Opcode opcode);
 // The outputs of an operator whose inputs are all constant.
 std::vector<Values> fold(const graph::Graph& graph, const graph::Operator& op);
 
+// For each element of `to`, the element of `from` that broadcasting pairs it with.
+std::vector<int> broadcast_indices(const graph::Shape& from, const graph::Shape& to);
+
 class Runner {
  public:
   // Starts reset, and keeps no reference to `graph`.

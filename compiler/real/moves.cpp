@@ -22,7 +22,6 @@ Step view(const Graph& /*graph*/, const Operator& op) {
 // The reference moves the elements' numbers once, which tells where each output comes from. The numbers start
 // at 1, since padding is 0.
 Step rearrange(const Graph& graph, const Operator& op) {
-  const graph::Type moved = graph.output(op).type;
   Graph numbered;
   Operator tracer = op;
   std::vector<int> sources;
@@ -32,7 +31,7 @@ Step rearrange(const Graph& graph, const Operator& op) {
     graph::Tensor tensor = graph.input(op, i);
     const bool joins = op.opcode == Opcode::concatenation || op.opcode == Opcode::pack;
     const bool is_padding = op.opcode == Opcode::padv2 && i == 2;
-    if (tensor.type == moved && (joins || is_padding || i == (op.opcode == Opcode::split ? 1 : 0))) {
+    if (joins || is_padding || i == (op.opcode == Opcode::split ? 1 : 0)) {
       std::vector<int> numbers(tensor.elements());
       std::iota(numbers.begin(), numbers.end(), count);
       count += tensor.elements();

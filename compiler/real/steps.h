@@ -11,9 +11,6 @@ using graph::Opcode;
 using graph::Operator;
 using graph::Shape;
 
-// For each element of `to`, the element of `from` that broadcasting pairs it with.
-std::vector<int> broadcast_indices(const Shape& from, const Shape& to);
-
 // layers.cpp
 Step fully_connected(const Graph& graph, const Operator& op);
 Step convolution(const Graph& graph, const Operator& op);

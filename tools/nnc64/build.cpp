@@ -24,7 +24,7 @@ Medium medium_of(const BuildArguments& arguments) {
 }
 
 // Naming a cartridge is enough to ask for one.
-link::Options options_for(Medium medium, link::Options options) {
+CodeOptions options_for(Medium medium, CodeOptions options) {
   plan::Memory& memory = options.code.memory;
   if (medium == Medium::crt && memory == plan::Memory::ram) memory = plan::Memory::easyflash;
   if ((medium == Medium::crt) != (memory == plan::Memory::easyflash)) {
@@ -119,16 +119,18 @@ void report(const BuildArguments& arguments, const link::Program& program, const
 
 int build(const BuildArguments& arguments) {
   const Medium medium = medium_of(arguments);
-  const link::Options options = options_for(medium, arguments.options);
+  const CodeOptions options = options_for(medium, arguments.options);
   const bool has_reu = options.code.memory == plan::Memory::reu;
   const Path reu_path = has_reu ? Path(arguments.output).replace_extension(".reu") : Path();
   std::vector<Path> sources = arguments.samples;
   sources.insert(sources.end(), {arguments.model, arguments.classes});
+  sources.insert(sources.end(), options.calibration_files.begin(), options.calibration_files.end());
   check_distinct({arguments.output, reu_path, arguments.symbols}, sources);
 
-  const graph::Graph graph = load_model(arguments.model);
+  const graph::Graph graph = load_model(arguments.model, options, arguments.pixel_range);
   const apps::Request request = request_of(arguments, graph);
-  const link::Program program = link_for(medium, graph, options, request);
+  const link::Program program =
+      link_for(medium, graph, calibrated(options, graph, arguments.pixel_range), request);
   // First, as these are what one needs if the check fails.
   if (!arguments.keep.empty())
     keep_files(arguments.keep, link::work_files(program), {arguments.output, reu_path, arguments.symbols});

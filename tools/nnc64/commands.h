@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "compiler/apps/apps.h"
-#include "compiler/link/fit.h"
 #include "compiler/support/files.h"
+#include "tools/nnc64/loading.h"
 #include "tools/runner/runner.h"
 #include "tools/samples/samples.h"
 
@@ -26,7 +26,7 @@ struct BuildArguments {
   Path keep;
   bool no_pack = false;
   std::optional<samples::PixelRange> pixel_range;
-  link::Options options;
+  CodeOptions options;
 };
 int build(const BuildArguments& arguments);
 
@@ -40,7 +40,7 @@ struct RunArguments {
   bool profile = false;
   bool json = false;
   std::optional<samples::PixelRange> pixel_range;
-  link::Options options;
+  CodeOptions options;
   // For a program:
   std::string keys;
   Path screenshot;
@@ -55,7 +55,7 @@ struct VerifyArguments {
   Engine engine = Engine::sim;
   bool json = false;
   std::optional<samples::PixelRange> pixel_range;
-  link::Options options;
+  CodeOptions options;
 };
 int verify(const VerifyArguments& arguments);
 
@@ -64,7 +64,7 @@ enum class Format : uint8_t { text, json, config };
 struct InspectArguments {
   Path model;
   Format format = Format::text;
-  link::Options options;
+  CodeOptions options;
 };
 int inspect(const InspectArguments& arguments);
 
@@ -75,8 +75,20 @@ struct EmitArguments {
   bool blob = false;
   std::optional<int> origin;
   bool save_zero_page = false;
-  link::Options options;
+  CodeOptions options;
 };
 int emit(const EmitArguments& arguments);
+
+struct QuantizeArguments {
+  Path model;
+  Path output;
+  Path labels;
+  Path classes;
+  std::optional<double> max_loss;  // in percentage points
+  bool json = false;
+  std::optional<samples::PixelRange> pixel_range;
+  CodeOptions options;
+};
+int quantize_model(const QuantizeArguments& arguments);
 
 }  // namespace nnc64::command

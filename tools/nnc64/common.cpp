@@ -8,8 +8,6 @@
 #include <set>
 #include <sstream>
 
-#include "compiler/import/import.h"
-
 namespace nnc64::command {
 namespace {
 
@@ -27,20 +25,6 @@ std::string with_file_name(const Path& path, const std::string& message) {
 
 FileError::FileError(const Path& path, const Error& error)
     : Error("{}", with_file_name(path, error.what())) {}
-
-graph::Graph load_model(const Path& path) {
-  const Bytes file = read_file(path);
-  try {
-    import::Model model = import::load(file);
-    if (!model.warnings.empty()) {
-      const std::string start = path.string() + ": warning: ";
-      fmt::print(stderr, "{}{}\n", start, to_string(model.warnings, "\n" + start));
-    }
-    return std::move(model.graph);
-  } catch (const Error& error) {
-    throw FileError(path, error);
-  }
-}
 
 int64_t total_macs(const graph::Graph& graph) {
   int64_t total = 0;

@@ -18,8 +18,15 @@ class FileError : public Error {
   FileError(const Path& path, const Error& error);
 };
 
-// Prints the model's warnings.
-graph::Graph load_model(const Path& path);
+// Runs `work`, whose errors are about the file at `path` but don't name it.
+template <typename Work>
+auto about_file(const Path& path, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw FileError(path, error);
+  }
+}
 
 int64_t total_macs(const graph::Graph& graph);
 

@@ -21,12 +21,12 @@ void check_usage(const EmitArguments& arguments) {
 
 int emit(const EmitArguments& arguments) {
   check_usage(arguments);
-  const graph::Graph graph = load_model(arguments.model);
+  const graph::Graph graph = load_model(arguments.model, arguments.options);
+  const link::Options options = calibrated(arguments.options, graph);
   const link::LibraryRequest request{arguments.name, arguments.save_zero_page};
   const link::Library library =
-      arguments.origin
-          ? link::blob_library(link::link_blob(graph, arguments.options, request, *arguments.origin))
-          : link::source_library(graph, arguments.options, request);
+      arguments.origin ? link::blob_library(link::link_blob(graph, options, request, *arguments.origin))
+                       : link::source_library(graph, options, request);
   // The model itself may be a C array called NAME.c or NAME.h.
   for (const OutputFile& file : library.files)
     check_distinct({arguments.folder / file.path}, {arguments.model});

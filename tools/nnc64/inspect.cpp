@@ -152,18 +152,18 @@ void add_fit(Json& json, const Graph& graph, const link::Options& options) {
   }
 }
 
-import::Model examine(const Path& path){const Bytes file = read_file(path);
-try {
-  return import::examine(file);
-} catch (const Error& error) {
-  throw FileError(path, error);
-}
+// A .tflite file in floats can be described as it is, with its blockers.
+import::Model examine(const InspectArguments& arguments){const Path& path = arguments.model;
+const bool is_described_as_it_is =
+    arguments.options.calibration_files.empty() && lower_case_extension(path) != ".onnx";
+const Bytes file = is_described_as_it_is ? read_file(path) : quantized_file(path, arguments.options);
+return about_file(path, [&] { return import::examine(file); });
 }  // namespace
 
 }  // namespace nnc64::command
 
 int inspect(const InspectArguments& arguments) {
-  const import::Model model = examine(arguments.model);
+  const import::Model model = examine(arguments);
   const Graph& graph = model.graph;
   Json json{{"model", arguments.model.string()},
             {"inputs", describe_ports(graph, graph.inputs, "input")},
@@ -179,7 +179,7 @@ int inspect(const InspectArguments& arguments) {
     fmt::print("{}", inspect_config(json));
     return 0;
   }
-  if (model.blockers.empty()) add_fit(json, graph, arguments.options);
+  if (model.blockers.empty()) add_fit(json, graph, calibrated(arguments.options, graph));
   if (arguments.format == Format::json) {
     print_json(json);
     return 0;

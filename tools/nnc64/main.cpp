@@ -40,11 +40,15 @@ void add_choice(CLI::App& app, const std::string& name, Value& value,
   add_parsed(app, name, names, choose, help);
 }
 
-void add_code_options(CLI::App& app, link::Options& options) {
+void add_code_options(CLI::App& app, CodeOptions& options) {
   using enum plan::Memory;
   constexpr int any_size = 1 << 24;
   plan::Options& code = options.code;
   app.option_defaults()->group("Code options");
+  app.add_option("--calibrate", options.calibration_files,
+                 "Typical inputs, to quantize a float model and time kernels on; may be repeated")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
   add_choice(app, "--toolchain", options.toolchain,
              {{"llvm-mos", toolchain::Kind::llvm_mos}, {"cc65", toolchain::Kind::cc65}},
              "Default: llvm-mos if it is installed, otherwise cc65");
@@ -80,7 +84,7 @@ void add_engine(CLI::App& app, Engine& engine) {
 }
 
 void add_model(CLI::App& app, Path& model) {
-  add_path(app, "MODEL", "", model, "A quantized .tflite file")->required();
+  add_path(app, "MODEL", "", model, "A .tflite or .onnx file")->required();
 }
 
 Action add_build(CLI::App& app) {
@@ -180,6 +184,21 @@ Action add_emit(CLI::App& app) {
   return [arguments] { return emit(*arguments); };
 }
 
+Action add_quantize(CLI::App& app) {
+  const auto arguments = std::make_shared<QuantizeArguments>();
+  add_model(app, arguments->model);
+  add_path(app, "-o,--output", "FILE", arguments->output, "The .tflite file to write")->required();
+  add_path(app, "--labels", "FILE", arguments->labels, "The class of each sample of --calibrate");
+  add_path(app, "--classes", "FILE", arguments->classes, "Class names, one a line");
+  add_parsed(
+      app, "--max-loss", "POINTS", [arguments](auto& text) { arguments->max_loss = parse_points(text); },
+      "Spend this many percentage points of accuracy on cycles, or on bytes");
+  app.add_flag("--json", arguments->json, "Print one JSON object");
+  add_pixel_range(app, arguments->pixel_range);
+  add_code_options(app, arguments->options);
+  return [arguments] { return quantize_model(*arguments); };
+}
+
 int run_command_line(int argc, char** argv) {
   CLI::App app("Compiles quantized TensorFlow Lite models for the Commodore 64.", "nnc64");
   app.set_version_flag("--version", "nnc64 " NNC64_VERSION);
@@ -189,6 +208,8 @@ int run_command_line(int argc, char** argv) {
       {"run", add_run(*app.add_subcommand("run", "Run a model on samples, or run a program"))},
       {"verify", add_verify(*app.add_subcommand("verify", "Check that compiled models are exact"))},
       {"inspect", add_inspect(*app.add_subcommand("inspect", "Describe a model, and say whether it fits"))},
+      {"quantize",
+       add_quantize(*app.add_subcommand("quantize", "Make an int8 .tflite of a float or ONNX model"))},
       {"emit", add_emit(*app.add_subcommand("emit", "Write a model for use in your own program"))}};
   try {
     app.parse(argc, argv);
@@ -197,7 +218,8 @@ int run_command_line(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw UsageError("{}", error.what());
   }
-  if (app.get_subcommands().empty()) throw UsageError("give a command: build, run, verify, inspect or emit");
+  if (app.get_subcommands().empty())
+    throw UsageError("give a command: build, run, verify, inspect, quantize or emit");
   return actions.at(app.get_subcommands()[0]->get_name())();
 }
 

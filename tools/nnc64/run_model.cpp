@@ -17,7 +17,8 @@ Run run_samples(const RunArguments& arguments, const graph::Graph& graph, const 
   if (arguments.engine == Engine::host) {
     return {runner::run_on_host(graph, inputs, ProgressLine("running", inputs.size()).callback())};
   }
-  Run run{.program = link::link_program(graph, arguments.options, {.kind = apps::Kind::harness})};
+  Run run{.program = link::link_program(graph, calibrated(arguments.options, graph, arguments.pixel_range),
+                                        {.kind = apps::Kind::harness})};
   const runner::Target target{graph, *run.program};
   run.results =
       runner::run(target, arguments.engine, inputs, ProgressLine("running", inputs.size()).callback());
@@ -103,7 +104,8 @@ int run_model(const RunArguments& arguments) {
   if (arguments.profile && arguments.engine == Engine::host)
     throw UsageError("--profile needs a 6502, not --engine host");
   check_distinct({arguments.output}, {arguments.file, arguments.input, arguments.classes});
-  const graph::Graph graph = load_model(arguments.file);
+  check_distinct({arguments.output}, arguments.options.calibration_files);
+  const graph::Graph graph = load_model(arguments.file, arguments.options, arguments.pixel_range);
   const auto edges = graph::output_edges(graph);
   if (!arguments.output.empty()) samples::check_output_format(arguments.output, edges);
   const auto class_names = arguments.classes.empty() ? std::vector<std::string>()

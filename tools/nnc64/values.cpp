@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "compiler/support/error.h"
+#include "compiler/support/text.h"
 
 namespace nnc64::command {
 
@@ -34,6 +35,16 @@ int parse_reu_size(std::string_view text) {
     throw UsageError("--reu-size: there is no REU of {} KB; its size is a power of two", kilobytes);
   }
   return kilobytes;
+}
+
+double parse_points(std::string_view text) {
+  const std::string_view number = text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0));
+  double points = 0;
+  const auto [end, failure] = std::from_chars(number.data(), number.data() + number.size(), points);
+  if (failure == std::errc() && end == number.data() + number.size() && points >= 0 && points <= 100)
+    return points;
+  throw UsageError("--max-loss takes percentage points from 0 to 100, such as 1 or 0.5, not \"{}\"",
+                   printable(text));
 }
 
 }  // namespace nnc64::command

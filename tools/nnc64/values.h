@@ -13,4 +13,7 @@ int parse_number(std::string_view option, std::string_view text, int least, int 
 plan::ZeroPage parse_zero_page(std::string_view text);
 int parse_reu_size(std::string_view text);
 
+// The value of --max-loss.
+double parse_points(std::string_view text);
+
 }  // namespace nnc64::command

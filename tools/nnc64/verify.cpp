@@ -71,7 +71,7 @@ Json difference_json(const runner::Difference& difference) {
 }
 
 Json verify_case(const Case& test, const VerifyArguments& arguments) {
-  const graph::Graph graph = load_model(test.model);
+  const graph::Graph graph = load_model(test.model, arguments.options, arguments.pixel_range);
   const std::vector<Bytes> inputs = inputs_of(test, graph, arguments);
   const std::vector<Bytes> expected = expected_of(test, graph, inputs.size());
   Json json{{"samples", inputs.size()}, {"macs", total_macs(graph)}};
@@ -82,7 +82,8 @@ Json verify_case(const Case& test, const VerifyArguments& arguments) {
     if (expected.empty()) throw Error("--engine host has nothing to compare with but expected outputs");
     results = runner::run_on_host(graph, inputs, progress.callback());
   } else {
-    const link::Program program = link::link_program(graph, arguments.options, {.kind = apps::Kind::harness});
+    const link::Program program = link::link_program(
+        graph, calibrated(arguments.options, graph, arguments.pixel_range), {.kind = apps::Kind::harness});
     const runner::Target target{graph, program};
     results = runner::run(target, arguments.engine, inputs, progress.callback());
     json.update(measurements(program, results, total_macs(graph)));

@@ -1,0 +1,1 @@
+nnc64_library(quantize nnc64_import nnc64_real)

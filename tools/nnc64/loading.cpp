@@ -1,0 +1,69 @@
+#include "tools/nnc64/loading.h"
+
+#include "compiler/import/import.h"
+#include "compiler/quantize/comparison.h"
+#include "compiler/quantize/quantize.h"
+#include "tools/nnc64/common.h"
+
+namespace nnc64::command {
+namespace {
+
+std::vector<Bytes> read_all(const std::vector<Path>& paths, const samples::Edges& edges,
+                            std::optional<samples::PixelRange> pixel_range) {
+  std::vector<Bytes> all;
+  for (const Path& path : paths)
+    std::ranges::move(samples::read(path, edges, pixel_range), std::back_inserter(all));
+  return all;
+}
+
+}  // namespace
+
+Error needs_samples(const Path& path, quantize::Kind kind) {
+  if (kind == quantize::Kind::legacy_uint8) {
+    return Error(
+        "this is {}, which needs converting to int8\n  help: run nnc64 quantize {} -o int8.tflite, which "
+        "needs no samples for it",
+        name_of(kind), path.string());
+  }
+  return Error(
+      "this is {}, and quantizing it needs samples\n  help: add --calibrate FILE, with a few hundred typical "
+      "inputs",
+      name_of(kind));
+}
+
+Bytes quantized_file(const Path& path, const CodeOptions& options,
+                     std::optional<samples::PixelRange> pixel_range) {
+  Bytes file = read_file(path);
+  if (about_file(path, [&] { return quantize::kind_of(path, file); }) == quantize::Kind::integers)
+    return file;
+  const quantize::Original original = about_file(path, [&] { return quantize::load_original(path, file); });
+  if (options.calibration_files.empty()) throw FileError(path, needs_samples(path, original.kind));
+  const std::vector<Bytes> bytes = read_all(options.calibration_files, original.inputs, pixel_range);
+  const quantize::Samples samples{original.inputs, bytes};
+  quantize::Quantized quantized = about_file(path, [&] { return quantize::quantize(original, samples); });
+  if (const auto warning =
+          disagreement_warning(quantize::compare_some(original, quantized.graph, samples, {})))
+    fmt::print(stderr, "{}: warning: {}\n", path.string(), *warning);
+  return std::move(quantized.file);
+}
+
+graph::Graph load_model(const Path& path, const CodeOptions& options,
+                        std::optional<samples::PixelRange> pixel_range) {
+  const Bytes file = quantized_file(path, options, pixel_range);
+  import::Model model = about_file(path, [&] { return import::load(file);
+});
+if (!model.warnings.empty()) {
+  const std::string start = path.string() + ": warning: ";
+  fmt::print(stderr, "{}{}\n", start, to_string(model.warnings, "\n" + start));
+}
+return std::move(model.graph);
+}  // namespace nnc64::command
+
+link::Options calibrated(const CodeOptions& options, const graph::Graph& graph,
+                         std::optional<samples::PixelRange> pixel_range) {
+  link::Options result = options;
+  result.calibration = read_all(options.calibration_files, input_edges(graph), pixel_range);
+  return result;
+}
+
+}  // namespace nnc64::command
