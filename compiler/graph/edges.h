@@ -1,7 +1,8 @@
 #pragma once
 
 // The model's inputs and outputs as the 6502 sees them. It has no floats: the host does the QUANTIZE after
-// a float input and the DEQUANTIZE before a float output, exactly as TFLM would.
+// a float input and the DEQUANTIZE before a float output, exactly as TFLM would. Before that QUANTIZE, a
+// MUL and an ADD may give each element of the input a range of its own.
 
 #include <string>
 #include <vector>
@@ -19,6 +20,9 @@ struct Edge {
   float scale = 0;  // 0 for plain integers, such as indices
   int zero_point = 0;
   bool is_float = false;  // in the model, and so in sample files
+  // None, or one of each for every element: the tensor then holds value * gain + offset.
+  std::vector<float> gains;
+  std::vector<float> offsets;
 
   [[nodiscard]] int elements() const { return element_count(shape); }
   // Its share of a sample in the model's own types.
@@ -26,12 +30,17 @@ struct Edge {
   // Real values to and from the tensor's integers. Plain integers stand for themselves.
   [[nodiscard]] int64_t quantize(float value) const;
   [[nodiscard]] float dequantize(int64_t value) const;
+  // An edge without gains that takes the same values as one element, to within half a step. Its zero point
+  // may lie outside its type.
+  [[nodiscard]] Edge element(int index) const;
 };
 
 std::vector<Edge> input_edges(const Graph& graph);
 std::vector<Edge> output_edges(const Graph& graph);
 
-// Whether `op` is a QUANTIZE or DEQUANTIZE that only the host runs.
+// The operators that the host runs on a float input, in order; none if it has no such conversion.
+std::vector<const Operator*> input_conversion(const Graph& graph, int tensor);
+// Whether only the host runs `op`.
 bool is_edge_conversion(const Graph& graph, const Operator& op);
 
 // A sample is the bytes of each edge in turn, in the model's own types.

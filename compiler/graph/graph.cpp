@@ -64,9 +64,11 @@ int size_of(Type type) {
   }
 }
 
-int64_t lowest(Type type) { return type == Type::uint8 ? 0 : -highest(type) - 1; }
+int64_t lowest(Type type) { return type == Type::uint8 || type == Type::boolean ? 0 : -highest(type) - 1; }
 
-int64_t highest(Type type) { return type == Type::uint8 ? UINT8_MAX : INT64_MAX >> (64 - 8 * size_of(type)); }
+int64_t highest(Type type) {
+  return type == Type::uint8 || type == Type::boolean ? UINT8_MAX : INT64_MAX >> (64 - 8 * size_of(type));
+}
 
 int element_count(std::span<const int> shape) {
   return std::accumulate(shape.begin(), shape.end(), 1, std::multiplies());
@@ -75,7 +77,7 @@ int element_count(std::span<const int> shape) {
 int64_t load_integer(Type type, ByteView bytes, size_t index) {
   const size_t size = size_of(type);
   const ByteView element = bytes.subspan(index * size, size);
-  int64_t value = type != Type::uint8 && element.back() >= 0x80 ? -1 : 0;
+  int64_t value = lowest(type) < 0 && element.back() >= 0x80 ? -1 : 0;
   for (size_t i = size; i-- > 0;) value = value * 256 + element[i];
   return value;
 }

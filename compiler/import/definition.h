@@ -50,6 +50,7 @@ struct Operand {
     state,      // kept between inferences
     parameter,  // constant int32 or int64, such as an axis
     indices,    // int32, computed or constant
+    condition,  // bool, computed or constant
     unread,     // left to the operator's own rules
   };
 
@@ -69,7 +70,7 @@ struct Definition {
     layer,       // never folded
     function,    // folded if its inputs are constant
     arithmetic,  // the same, and then also on plain int32
-    copy,        // the same, and then also on any type
+    copy,        // the same, and then also on any type; it moves bools and floats as it does int8
   };
 
   Opcode opcode;

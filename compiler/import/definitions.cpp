@@ -34,10 +34,24 @@ Operands lstm_operands() {
   return operands;
 }
 
+Forms casts() {
+  Forms forms;
+  for (const Type from : {boolean, int8, int16, int32, float32}) {
+    for (const Type to : {int8, int16, int32, float32}) forms.push_back({from, to});
+  }
+  return forms;
+}
+
 std::vector<Definition> make_definitions() {
   const Forms narrow = {{int8, int8}};
   const Forms both = {{int8, int8}, {int16, int16}};
   const Forms moved = {{int8, int8}, {int16, int16}, {int32, int32}};
+  const Form floats = {float32, float32};
+  const Forms narrow_or_float = {{int8, int8}, floats};
+  const Forms numbers = {{int8, int8}, {int16, int16}, {int32, int32}, floats};
+  const Forms ordered = {{int8, boolean}, {int32, boolean}, {float32, boolean}};
+  const Forms equated = {{boolean, boolean}, {int8, boolean}, {int32, boolean}, {float32, boolean}};
+  const Forms logical = {{boolean, boolean}};
   const Forms to_index = {{int8, int32}, {int8, int64}};
   const Form dot8 = {int8, int8, int32, int8};
   const Form dot16 = {int16, int8, int64, int16};
@@ -48,23 +62,26 @@ std::vector<Definition> make_definitions() {
   const Operands one = {input};
   const Operands two = {input, input};
   const Operands with_axis = {input, parameter("axis")};
+  const Operands selected = {{"condition", Role::condition}, input, input};
   const Operands resized = {input, parameter("size")};
 
   using namespace rule;
   using Rules = std::vector<const Rule*>;
   const Rules unscaled = {&kept_scale};
-  const Rules added = {&clamping_activation, &add_factor};
+  const Rules added = {&clamping_activation, &add_factor, &plain_integers};
   const Rules pooled = {&clamping_activation, &window, &padded_size, &kept_scale};
   const Rules convolved = {&clamping_activation, &window, &padded_size, &factor, &wide_bias};
   const Rules sigmoid = {&standard_output, &usable_scale};
 
   return {
-      {Opcode::abs, function, one, narrow, shapes::same, {&factor}},
-      {Opcode::add, arithmetic, two, both, shapes::broadcast, added},
+      {Opcode::abs, function, one, narrow_or_float, shapes::same, {&factor}},
+      {Opcode::add, arithmetic, two, numbers, shapes::broadcast, added},
       {Opcode::arg_max, function, with_axis, to_index, shapes::arg_extreme},
       {Opcode::arg_min, function, with_axis, to_index, shapes::arg_extreme},
       {Opcode::average_pool_2d, layer, one, both, shapes::pool, pooled},
       {Opcode::batch_matmul, layer, two, narrow, shapes::batch_matmul, {&factor}},
+      {Opcode::broadcast_to, copy, {input, parameter("shape")}, moved, shapes::broadcast_to, unscaled},
+      {Opcode::cast, function, one, casts(), shapes::same},
       {Opcode::concatenation,
        copy,
        one,
@@ -73,6 +90,7 @@ std::vector<Definition> make_definitions() {
        {&no_activation, &same_quantization},
        true},
       {Opcode::conv_2d, layer, {input, weights(0), optional_bias}, dots, shapes::convolution, convolved},
+      {Opcode::cos, function, one, {floats}, shapes::same},
       {Opcode::depth_to_space, copy, one, narrow, shapes::depth_to_space, unscaled},
       {Opcode::depthwise_conv_2d,
        layer,
@@ -85,12 +103,12 @@ std::vector<Definition> make_definitions() {
        one,
        {{int8, float32}, {uint8, float32}, {int16, float32}},
        shapes::same},
-      {Opcode::elu,
-       function,
-       one,
-       {{int8, int8}, {float32, float32}},
-       shapes::same,
-       {&factor, &inner_floats}},
+      {Opcode::div, arithmetic, two, {{int8, int8}, {int32, int32}, floats}, shapes::broadcast, {&clamping_activation, &quotient_factor, &plain_integers, &small_quotients}},
+      {Opcode::dynamic_update_slice, copy, {input, input, {"starts", Role::indices}}, moved, shapes::update_slice, unscaled},
+      {Opcode::elu, function, one, narrow_or_float, shapes::same, {&factor}},
+      {Opcode::embedding_lookup, copy, {{"indices", Role::indices}, input}, {{int8, int8}, {int8, float32}}, shapes::embedding_lookup, {&indices_in_range, &kept_scale}},
+      {Opcode::equal, function, two, equated, shapes::broadcast, {&compared_scale}},
+      {Opcode::exp, function, one, {floats}, shapes::same},
       {Opcode::expand_dims, copy, with_axis, moved, shapes::expand_dims, unscaled},
       {Opcode::fill, copy, {parameter("shape"), {"value", Role::constant}}, {}, shapes::fill},
       {Opcode::fully_connected,
@@ -102,9 +120,11 @@ std::vector<Definition> make_definitions() {
       {Opcode::gather,
        copy,
        {input, {"indices", Role::indices}},
-       both,
+       moved,
        shapes::gather,
        {&indices_in_range, &kept_scale}},
+      {Opcode::greater, function, two, ordered, shapes::broadcast, {&compared_scale}},
+      {Opcode::greater_equal, function, two, ordered, shapes::broadcast, {&compared_scale}},
       {Opcode::hard_swish, function, one, narrow, shapes::same, {&usable_scale}},
       {Opcode::l2_normalization,
        function,
@@ -113,13 +133,22 @@ std::vector<Definition> make_definitions() {
        shapes::rows,
        {&no_activation, &standard_output, &row_length}},
       {Opcode::leaky_relu, function, one, both, shapes::same, {&factor}},
+      {Opcode::less, function, two, ordered, shapes::broadcast, {&compared_scale}},
+      {Opcode::less_equal, function, two, ordered, shapes::broadcast, {&compared_scale}},
+      {Opcode::log, function, one, {floats}, shapes::same},
+      {Opcode::log_softmax, layer, one, narrow_or_float, shapes::rows, {&standard_output, &usable_scale, &row_length, &float_log_softmax}},
+      {Opcode::logical_and, function, two, logical, shapes::broadcast},
+      {Opcode::logical_not, function, one, logical, shapes::same},
+      {Opcode::logical_or, function, two, logical, shapes::broadcast},
       {Opcode::logistic, function, one, both, shapes::same, sigmoid},
       {Opcode::max_pool_2d, layer, one, both, shapes::pool, pooled},
-      {Opcode::maximum, arithmetic, two, both, shapes::broadcast, unscaled},
+      {Opcode::maximum, arithmetic, two, numbers, shapes::broadcast, unscaled},
       {Opcode::mean, function, with_axis, both, shapes::reduction, {&factor}},
-      {Opcode::minimum, arithmetic, two, both, shapes::broadcast, unscaled},
-      {Opcode::mul, arithmetic, two, both, shapes::broadcast, {&clamping_activation, &factor}},
-      {Opcode::neg, function, one, {{float32, float32}}, shapes::same, {&inner_floats}},
+      {Opcode::minimum, arithmetic, two, numbers, shapes::broadcast, unscaled},
+      {Opcode::mirror_pad, copy, {input, parameter("paddings")}, both, shapes::mirror_pad, unscaled},
+      {Opcode::mul, arithmetic, two, numbers, shapes::broadcast, {&clamping_activation, &factor, &plain_integers}},
+      {Opcode::neg, function, one, {floats}, shapes::same},
+      {Opcode::not_equal, function, two, equated, shapes::broadcast, {&compared_scale}},
       {Opcode::pack, copy, one, moved, shapes::pack, unscaled, true},
       {Opcode::pad, copy, {input, parameter("paddings")}, both, shapes::pad, unscaled},
       {Opcode::padv2,
@@ -129,7 +158,7 @@ std::vector<Definition> make_definitions() {
        shapes::pad,
        unscaled},
       {Opcode::prelu, function, two, narrow, shapes::prelu, {&factor}},
-      {Opcode::quantize, function, one, requantized, shapes::same, {&factor, &inner_floats}},
+      {Opcode::quantize, function, one, requantized, shapes::same, {&factor}},
       {Opcode::reduce_max, function, with_axis, both, shapes::reduction, {&same_quantization}},
       {Opcode::reduce_prod, arithmetic, with_axis, {}, shapes::reduction},
       {Opcode::relu, function, one, both, shapes::same, {&factor}},
@@ -143,18 +172,23 @@ std::vector<Definition> make_definitions() {
        {&resize_size, &bilinear_sampling, &kept_scale}},
       {Opcode::resize_nearest_neighbor, function, resized, both, shapes::resize, {&resize_size, &kept_scale}},
       {Opcode::reverse_v2, copy, with_axis, moved, shapes::reverse, unscaled},
-      {Opcode::rsqrt, function, one, narrow, shapes::same, {&factor, &usable_scale}},
+      {Opcode::rsqrt, function, one, narrow_or_float, shapes::same, {&factor, &usable_scale}},
+      {Opcode::select, copy, selected, moved, shapes::select, unscaled},
+      {Opcode::select_v2, copy, selected, moved, shapes::select, unscaled},
       {Opcode::shape, function, {{"input", Role::unread}}, {{int32}, {int64}}, shapes::shape},
+      {Opcode::sin, function, one, {floats}, shapes::same},
       {Opcode::slice, copy, {input, parameter("begin"), parameter("size")}, moved, shapes::slice, unscaled},
       {Opcode::softmax,
        function,
        one,
        {{int8, int8}, {int8, int16}, {int16, int16}},
        shapes::rows,
-       {&factor, &standard_output, &usable_scale, &row_length}},
+       {&factor, &standard_output, &usable_scale, &row_length, &swamped_scores}},
       {Opcode::space_to_depth, copy, one, narrow, shapes::space_to_depth, unscaled},
       {Opcode::split, copy, {parameter("axis"), input}, moved, shapes::split, unscaled},
       {Opcode::split_v, copy, {input, parameter("sizes"), parameter("axis")}, moved, shapes::split, unscaled},
+      {Opcode::sqrt, function, one, {floats}, shapes::same},
+      {Opcode::square, function, one, {floats}, shapes::same},
       {Opcode::squared_difference, function, two, narrow, shapes::broadcast, {&factor}},
       {Opcode::squeeze, copy, one, moved, shapes::view, unscaled},
       {Opcode::strided_slice,
@@ -163,7 +197,7 @@ std::vector<Definition> make_definitions() {
        moved,
        shapes::slice,
        {&plain_slice, &kept_scale}},
-      {Opcode::sub, arithmetic, two, both, shapes::broadcast, added},
+      {Opcode::sub, arithmetic, two, numbers, shapes::broadcast, added},
       {Opcode::sum, function, with_axis, both, shapes::reduction, {&factor}},
       {Opcode::svdf,
        layer,

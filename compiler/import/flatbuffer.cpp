@@ -77,6 +77,7 @@ graph::Options read_options(const tflite::Operator& op) {
   NNC64_READ(adjoint_x);
   NNC64_READ(adjoint_y);
   NNC64_READ(block_size);
+  NNC64_READ(repeats_edge);
   NNC64_READ(rank);
   NNC64_READ(cell_clip);
   NNC64_READ(time_major);
@@ -94,6 +95,7 @@ graph::Options read_options(Opcode opcode, const tflite::Operator& op) {
     case Opcode::conv_2d: return read_options<tflite::Conv>(op);
     case Opcode::depth_to_space: return read_options<tflite::DepthToSpace>(op);
     case Opcode::depthwise_conv_2d: return read_options<tflite::Depthwise>(op);
+    case Opcode::div: return read_options<tflite::Div>(op);
     case Opcode::fully_connected: return read_options<tflite::FullyConnected>(op);
     case Opcode::gather: return read_options<tflite::Gather>(op);
     case Opcode::l2_normalization: return read_options<tflite::L2Norm>(op);
@@ -102,6 +104,7 @@ graph::Options read_options(Opcode opcode, const tflite::Operator& op) {
     case Opcode::reduce_max:
     case Opcode::reduce_prod:
     case Opcode::sum: return read_options<tflite::Reducer>(op);
+    case Opcode::mirror_pad: return read_options<tflite::MirrorPad>(op);
     case Opcode::mul: return read_options<tflite::Mul>(op);
     case Opcode::pack: return read_options<tflite::Stack>(op);
     case Opcode::resize_bilinear: return read_options<tflite::ResizeBilinear>(op);
@@ -118,14 +121,23 @@ graph::Options read_options(Opcode opcode, const tflite::Operator& op) {
   }
 }
 
-bool has_known_size(Type type) { return size_of(type) > 1 || type == Type::int8 || type == Type::uint8; }
+bool has_known_size(Type type) {
+  return size_of(type) > 1 || type == Type::int8 || type == Type::uint8 || type == Type::boolean || type == Type::int4;
+}
+
+// The low half of a byte comes first.
+Bytes unpack_int4(ByteView packed, int64_t count) {
+  Bytes values;
+  for (int64_t i = 0; i < count; ++i) values.push_back(((packed[i / 2] >> (i % 2 * 4) & 15) ^ 8) - 8);
+  return values;
+}
 
 class Reader {
  public:
-  explicit Reader(ByteView file)
+  Reader(ByteView file, int subgraph)
       : file_(file),
         model_(*tflite::GetModel(file.data())),
-        subgraph_(*element(model_.subgraphs(), 0, "subgraph")) {
+        subgraph_(*element(model_.subgraphs(), subgraph, "subgraph")) {
     for (int64_t i = 0; i < length(model_.metadata()); ++i) {
       is_compressed_ |= name_from(model_.metadata()->Get(i)->name()) == "COMPRESSION_METADATA";
     }
@@ -150,6 +162,12 @@ class Reader {
 
   // Counts bytes before they are copied, since tensors can share them in the file.
   void spend(int64_t bytes) { limit::total_bytes.check(total_bytes_ += bytes); }
+
+  // For names that must stay apart however long they are.
+  std::string whole_name(const flatbuffers::String* name) {
+    spend(name == nullptr ? 0 : name->size());
+    return flatbuffers::GetString(name);
+  }
 
   [[nodiscard]] ByteView buffer(uint32_t index) const {
     if (index == 0 && length(model_.buffers()) == 0) return {};
@@ -211,7 +229,10 @@ class Reader {
 
     const ByteView data = buffer(from.buffer());
     if (data.empty() || tensor.is_state || !facts.unread.empty()) return;
-    if (std::ssize(data) == bytes) {
+    if (tensor.type == Type::int4 && std::ssize(data) == (bytes + 1) / 2) {
+      tensor.type = Type::int8;
+      tensor.data = unpack_int4(data, bytes);
+    } else if (std::ssize(data) == bytes) {
       tensor.data.assign(data.begin(), data.end());
     } else if (is_compressed_ || !has_known_size(tensor.type)) {
       facts.unread = is_compressed_ ? "compressed" : "packed";
@@ -248,6 +269,11 @@ class Reader {
     count_inputs(op);
     op.options = read_options(op.opcode, from);
     if (op.opcode == Opcode::custom) op.custom_name = name_from(code.custom_name());
+    if (op.opcode == Opcode::call_once) source_.setup = options_of<tflite::CallOnce>(from).subgraph();
+    if (op.opcode == Opcode::var_handle && !op.outputs.empty()) {
+      const auto& handle = options_of<tflite::VarHandle>(from);
+      source_.facts[op.outputs[0]].variable = {whole_name(handle.container()), whole_name(handle.name())};
+    }
 
     const auto& dense = options_of<tflite::FullyConnected>(from);
     if (dense.weights_format() != 0 && op.has_input(1)) source_.facts[op.inputs[1]].unread = "shuffled";
@@ -316,11 +342,11 @@ bool is_flatbuffer(ByteView file) {
   return file.size() >= 8 && tflite::ModelBufferHasIdentifier(file.data());
 }
 
-Source read_flatbuffer(ByteView file) {
+Source read_flatbuffer(ByteView file, int subgraph) {
   flatbuffers::Verifier verifier(file.data(), file.size());
   if (!tflite::VerifyModelBuffer(verifier))
     throw damaged("its tables are cut short or point outside the file");
-  return Reader(file).read();
+  return Reader(file, subgraph).read();
 }
 
 }  // namespace nnc64::import

@@ -3,7 +3,8 @@
 // Reads a TensorFlow Lite model.
 // Leaves: a graph that the reference and lowering can trust. Indices, shapes, types and scales fit each
 //         operator's definition, every tensor is written once before it is read, none is empty, and
-//         shape arithmetic is folded away.
+//         shape arithmetic is folded away. Variables are in Graph::variables, and compressed constants
+//         are unpacked.
 
 #include <string>
 #include <vector>
@@ -29,7 +30,7 @@ std::string to_string(const std::vector<Finding>& findings, std::string_view sep
 // An operator as the file has it.
 struct ListedOperator {
   graph::Operator op;
-  bool is_dropped = false;  // folded into constants, or of no use to any output
+  bool is_dropped = false;  // folded into constants or variables, or of no use to any output
   int64_t macs = 0;
 };
 
@@ -41,13 +42,29 @@ struct Model {
   std::vector<ListedOperator> listed_operators;
 };
 
+// Where the model ends: as in the file, before a last softmax or sigmoid, or at the best score's index.
+enum class Head { model, logits, argmax };
+
+// An output that becomes an input of the next inference. Each is given by its name or its number.
+struct Feedback {
+  std::string output;
+  std::string input;
+};
+
+struct Options {
+  Head head = Head::model;
+  std::vector<Feedback> states;
+
+  [[nodiscard]] bool changes_edges() const { return head != Head::model || !states.empty(); }
+};
+
 // Takes a .tflite file or its `xxd -i` C array, and throws if that is no model or a damaged one.
-Model examine(ByteView file);
+Model examine(ByteView file, const Options& options = {});
 
 // The same, but also throws one Error that lists all blockers. Errors leave out the file's name, and each
 // blocker after the first starts a line with "error: ".
-Model load(ByteView file);
-Model load(const Path& path);
+Model load(ByteView file, const Options& options = {});
+Model load(const Path& path, const Options& options = {});
 
 // The text of docs/operators.md.
 std::string operators_page();

@@ -17,20 +17,20 @@ using Kind = Definition::Kind;
 bool is_byte(Type type) { return type == Type::int8 || type == Type::uint8; }
 bool is_float(Type type) { return type == Type::float32 || type == Type::float16; }
 
-const Rule& explain_unsupported(Opcode opcode) {
-  const auto is_among = [name = name_of(opcode)](std::initializer_list<std::string_view> names) {
+const Rule& explain_unsupported(const graph::Operator& op) {
+  const auto is_among = [name = name_of(op)](std::initializer_list<std::string_view> names) {
     return std::ranges::count(names, name) > 0;
   };
-  if (opcode == Opcode::custom) return rule::no_custom;
+  if (is_among({"ethos-u", "edgetpu-custom-op"})) return rule::no_accelerator;
+  if (op.opcode == Opcode::custom) return rule::no_custom;
   if (is_among({"WHILE", "IF", "CALL"})) return rule::no_control_flow;
-  if (is_among({"CALL_ONCE", "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE"})) return rule::no_variables;
   if (is_among({"SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"})) return rule::no_space_to_batch;
   return rule::listed_operator;
 }
 
 // Whether it makes floats with the help of quantized constants.
 bool is_hybrid(const graph::Graph& graph, const graph::Operator& op) {
-  return !op.outputs.empty() && graph.output(op).type == Type::float32 &&
+  return op.opcode != Opcode::embedding_lookup && !op.outputs.empty() && graph.output(op).type == Type::float32 &&
          std::ranges::any_of(op.inputs, [&](int index) {
            return index != graph::absent && graph.tensors[index].is_constant() &&
                   is_byte(graph.tensors[index].type);
@@ -43,7 +43,7 @@ class Check {
       : source_(source), op_(op), site_{source.graph, op}, definition_(definition) {}
 
   // Each step runs only where those before it have made it safe.
-  Verdict run(const Rule& float_rule, bool shapes_are_open) && {
+  Verdict run(Floats floats, bool shapes_are_open) && {
     if (!passes([&] { check_counts(); })) return std::move(verdict_);
     const bool is_readable = passes([&] { check_storage(); });
     verdict_.folds = can_fold();
@@ -53,7 +53,7 @@ class Check {
     });
     if (is_readable && has_parameters) check_shapes(shapes_are_open);
     const bool is_plain = folds_as_plain_numbers();
-    if (!is_plain && passes([&] { check_types(float_rule); })) check_quantization();
+    if (!is_plain && passes([&] { check_types(floats); })) check_quantization();
     if (verdict_.has_sound_shapes && verdict_.blockers.empty() &&
         (!is_plain || definition_.kind == Kind::copy)) {
       apply(Rule::Stage::tensors);
@@ -85,11 +85,21 @@ class Check {
     }
   }
 
+  // Computed weights make a FULLY_CONNECTED a product of two activations.
+  [[nodiscard]] Operand operand_at(size_t position) const {
+    Operand operand = definition_.operand(position);
+    if (op_.opcode == Opcode::fully_connected && position == 1 && site_.input().type == Type::int8 &&
+        !site_.input(1).is_constant() && source_.facts[op_.inputs[1]].unread.empty()) {
+      return {operand.name};
+    }
+    return operand;
+  }
+
   // Calls visit(operand, tensor index) for the inputs that are there.
   template <typename Visit>
   void for_each_input(Visit visit) const {
     for (size_t i = 0; i < op_.inputs.size(); ++i) {
-      if (op_.has_input(i)) visit(definition_.operand(i), op_.inputs[i]);
+      if (op_.has_input(i)) visit(operand_at(i), op_.inputs[i]);
     }
   }
 
@@ -147,6 +157,8 @@ class Check {
       if ((operand.role == Role::parameter || operand.role == Role::indices) && !is_whole) {
         report(rule::listed_types, fmt::format("has {} {}, not int32", name_of(found.type), operand.name));
       }
+      if (operand.role == Role::condition && found.type != Type::boolean)
+        report(rule::listed_types, fmt::format("has {} {}, not bool", name_of(found.type), operand.name));
     });
   }
 
@@ -186,7 +198,7 @@ class Check {
   [[nodiscard]] bool folds_as_plain_numbers() const {
     const Type type = site_.output().type;
     bool is_plain =
-        verdict_.folds && definition_.kind != Kind::function && (size_of(type) > 1 || is_byte(type));
+        verdict_.folds && definition_.kind != Kind::function && (size_of(type) > 1 || is_byte(type) || type == Type::boolean);
     for_each_tensor([&](const Operand& operand, int index) {
       if (!operand.is_typed()) return;
       is_plain &= tensor(index).type == type;
@@ -199,17 +211,20 @@ class Check {
 
   [[nodiscard]] bool matches(const Form& form) const {
     const std::vector<std::string_view> names = definition_.typed_names();
+    // A copy is the same for every type of one size, and floats are quantized before they are moved.
+    const Type moved = site_.output().type;
+    const bool moves_as_int8 = definition_.kind == Kind::copy && (moved == Type::float32 || moved == Type::boolean);
     bool all_match = true;
     for_each_tensor([&](const Operand& operand, int index) {
       // "output" is not among the names, and so finds the form's last type.
-      if (operand.is_typed())
-        all_match &= tensor(index).type == form[std::ranges::find(names, operand.name) - names.begin()];
+      if (!operand.is_typed()) return;
+      const Type type = form[std::ranges::find(names, operand.name) - names.begin()];
+      all_match &= tensor(index).type == (moves_as_int8 && form.front() == form.back() && type == Type::int8 ? moved : type);
     });
     return all_match;
   }
 
-  void check_types(const Rule& float_rule) {
-    if (std::ranges::any_of(definition_.forms, [&](const Form& form) { return matches(form); })) return;
+  void check_types(Floats floats) {
     std::vector<std::string> types;
     bool has_float = false;
     bool has_uint8 = false;
@@ -219,8 +234,13 @@ class Check {
       has_float |= is_float(tensor(index).type);
       has_uint8 |= tensor(index).type == Type::uint8;
     });
+    const bool converts = op_.opcode == Opcode::quantize || op_.opcode == Opcode::dequantize;
+    if ((!has_float || converts || floats.lie_inside) &&
+        std::ranges::any_of(definition_.forms, [&](const Form& form) { return matches(form); })) {
+      return;
+    }
     const std::string found = fmt::format("has {}", fmt::join(types, ", "));
-    if (has_float || has_uint8) return report(has_float ? float_rule : rule::no_legacy_uint8, found);
+    if (has_float || has_uint8) return report(has_float ? *floats.rule : rule::no_legacy_uint8, found);
     if (definition_.forms.empty())
       return report(rule::constant_operands, "works on more than constants and shapes");
     std::vector<std::string> forms;
@@ -234,14 +254,29 @@ class Check {
            (op_.opcode == Opcode::softmax && site_.input().type == Type::int8);
   }
 
+  // Whether the operator takes integers that stand for themselves.
+  [[nodiscard]] bool needs_no_scale(Type type) const {
+    return type == Type::boolean || op_.opcode == Opcode::cast ||
+           (definition_.kind == Kind::copy && site_.output().type != Type::float32) ||
+           (size_of(type) >= 4 && op_.opcode != Opcode::quantize);
+  }
+
+  // Keras masks attention with nearly the lowest float, which the scores' scale then has to cover.
+  [[nodiscard]] bool may_hold_mask(const Operand& operand) const {
+    const Opcode opcode = op_.opcode;
+    return definition_.kind == Kind::copy || opcode == Opcode::add || opcode == Opcode::softmax ||
+           (operand.name == "output" &&
+            (opcode == Opcode::mul || opcode == Opcode::batch_matmul || opcode == Opcode::quantize));
+  }
+
   void check_quantization() {
     for_each_tensor([&](const Operand& operand, int index) {
       const Tensor& found = tensor(index);
       if (!operand.is_typed() || operand.role == Role::constant || found.type == Type::float32) return;
-      if (size_of(found.type) >= 4 && op_.opcode != Opcode::quantize && found.scales.empty()) return;
+      if (found.scales.empty() && needs_no_scale(found.type)) return;
       const int axis = operand.channel_axis.value_or(rule::most_axes);
       const bool has_channels = axis < found.rank() && axis == source_.facts[index].channel_axis;
-      if (const Breach breach = check_scales(found, has_channels ? found.shape[axis] : 1)) {
+      if (const Breach breach = check_scales(found, has_channels ? found.shape[axis] : 1, may_hold_mask(operand) ? FLT_MAX : 0x1p30F)) {
         report(rule::one_scale, fmt::format("has {} in its {}", *breach, operand.name));
       }
       if (operand.role != Role::weights && (found.type != Type::int16 || takes_int16_offset())) return;
@@ -265,11 +300,11 @@ Finding breach_of(const Rule& rule, std::string message, int operator_index) {
   return {operator_index, std::move(message), std::string(rule.statement), std::string(rule.fix)};
 }
 
-Breach check_scales(const Tensor& tensor, int channels) {
+Breach check_scales(const Tensor& tensor, int channels, float largest) {
   const auto count = std::ssize(tensor.scales);
   if (count != 1 && (count != channels || count == 0)) return fmt::format("{} scales", count);
   for (int i = 0; i < count; ++i) {
-    const bool is_usable = tensor.scales[i] >= FLT_MIN && tensor.scales[i] <= 0x1p30F;  // and so no NaN
+    const bool is_usable = tensor.scales[i] >= FLT_MIN && tensor.scales[i] <= largest;  // and so no NaN
     if (!is_usable) return fmt::format("the scale {:g}", tensor.scales[i]);
     if (tensor.zero_points[i] < lowest(tensor.type) || tensor.zero_points[i] > highest(tensor.type))
       return fmt::format("the zero point {}", tensor.zero_points[i]);
@@ -277,22 +312,25 @@ Breach check_scales(const Tensor& tensor, int channels) {
   return {};
 }
 
-const Rule& explain_floats(const graph::Graph& graph) {
-  if (std::ranges::count(graph.tensors, Type::float16, &Tensor::type) > 0) return rule::no_float16;
+Floats explain_floats(const graph::Graph& graph) {
+  const bool lie_inside = std::ranges::any_of(graph.tensors, [](const Tensor& tensor) {
+    return !tensor.is_constant() && (!tensor.scales.empty() || tensor.type == Type::int8);
+  });
+  if (std::ranges::count(graph.tensors, Type::float16, &Tensor::type) > 0) return {&rule::no_float16, false};
   const bool has_hybrid =
       std::ranges::any_of(graph.operators, [&](const graph::Operator& op) { return is_hybrid(graph, op); });
-  if (has_hybrid) return rule::no_dynamic_range;
+  if (has_hybrid) return {&rule::no_dynamic_range, lie_inside};
   const bool has_quantized_layer = std::ranges::any_of(graph.operators, [&](const graph::Operator& op) {
     return !op.outputs.empty() && op.opcode != Opcode::quantize && !graph.output(op).scales.empty();
   });
-  return has_quantized_layer ? rule::no_float_layers : rule::no_float32;
+  return {has_quantized_layer ? &rule::no_float_layers : &rule::no_float32, lie_inside};
 }
 
-Verdict check_operator(Source& source, graph::Operator& op, const Rule& float_rule, bool shapes_are_open) {
+Verdict check_operator(Source& source, graph::Operator& op, Floats floats, bool shapes_are_open) {
   if (const Definition* definition = find_definition(op.opcode))
-    return Check(source, op, *definition).run(float_rule, shapes_are_open);
+    return Check(source, op, *definition).run(floats, shapes_are_open);
   const std::string_view found = op.opcode == Opcode::custom ? "is a custom operator" : "is not supported";
-  return {.blockers = {breach_of(explain_unsupported(op.opcode),
+  return {.blockers = {breach_of(explain_unsupported(op),
                                  fmt::format("{} {}", label(source.graph, op), found), op.index)}};
 }
 

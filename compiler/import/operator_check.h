@@ -15,16 +15,19 @@ struct Verdict {
   bool folds = false;
 };
 
+// What a model's floats are.
+struct Floats {
+  const Rule* rule;  // tells best why it has them
+  bool lie_inside;   // among quantized tensors, where some are compiled
+};
+Floats explain_floats(const graph::Graph& graph);
+
 // Holds an operator against its definition. Completes its options, and its outputs' open shapes.
-// `float_rule` explains the floats of this model; with `shapes_are_open`, misfits between shapes are
-// only an echo of the open input, and go unreported.
-Verdict check_operator(Source& source, graph::Operator& op, const Rule& float_rule, bool shapes_are_open);
+// With `shapes_are_open`, misfits between shapes are only an echo of the open input, and go unreported.
+Verdict check_operator(Source& source, graph::Operator& op, Floats floats, bool shapes_are_open);
 
-// The rule that tells best why a model has floats in it.
-const Rule& explain_floats(const graph::Graph& graph);
-
-// What is wrong with a tensor's scales and zero points, if it may have `channels` of them.
-Breach check_scales(const Tensor& tensor, int channels = 1);
+// What is wrong with a tensor's scales and zero points, if it may have `channels` of them, up to `largest`.
+Breach check_scales(const Tensor& tensor, int channels = 1, float largest = 0x1p30F);
 
 Finding breach_of(const Rule& rule, std::string message, int operator_index = graph::absent);
 

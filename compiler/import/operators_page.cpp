@@ -21,6 +21,10 @@ Inputs broadcast, convolutions take groups, and every operator takes a batch. Th
 FULLY_CONNECTED is optional. An operator whose inputs are all constant is folded at compile time, unless it is
 a pool or has weights or a matrix product; so is int32 arithmetic on shapes. Folded operators cost nothing.
 
+Operators that only move elements, from RESHAPE to SELECT_V2, also move bools, and floats on their way to a
+QUANTIZE. int4 weights and the tables of TFLM_DECODE are unpacked at compile time. CALL_ONCE, VAR_HANDLE,
+READ_VARIABLE and ASSIGN_VARIABLE give a model [state](state.md).
+
 ## Operators
 )";
 
@@ -31,6 +35,7 @@ std::vector<const Rule*> add_operators(Text& page) {
   for (const Definition& definition : definitions()) {
     std::vector<std::string> forms;
     for (const Form& form : definition.forms) forms.push_back(definition.describe(form));
+    if (definition.opcode == Opcode::cast) forms = {"bool, or any of int8, int16, int32 and float32, to any of those four"};
     if (forms.empty() || definition.opcode == Opcode::shape) forms = {"folded only"};
     std::vector<ptrdiff_t> numbers;
     for (const Rule* rule : definition.rules) {

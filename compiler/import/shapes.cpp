@@ -1,6 +1,7 @@
 #include "compiler/import/shapes.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "compiler/import/limits.h"
@@ -115,6 +116,24 @@ Shapes rows(const Site& site) {
 }
 
 Shapes broadcast(const Site& site) { return {broadcast_pair(site.input(0).shape, site.input(1).shape)}; }
+
+Shapes broadcast_to(const Site& site) {
+  limit::axes.check(site.input(1).elements());
+  const Shape shape = site.input(1).ints();
+  std::ranges::for_each(shape, as_size);
+  require(broadcast_pair(site.input().shape, shape) == shape, "can't broadcast {} to {}",
+          to_string(site.input().shape), to_string(shape));
+  return {shape};
+}
+
+// The older SELECT doesn't broadcast.
+Shapes select(const Site& site) {
+  if (site.op.opcode == Opcode::select) {
+    require_shape(site.input(2), site.input(1).shape, "an input");
+    if (site.input().rank() > 0) require_shape(site.input(), site.input(1).shape, "a condition");
+  }
+  return {broadcast_pair(broadcast(site)[0], site.input(2).shape)};
+}
 
 Shapes prelu(const Site& site) {
   require_fit(broadcast(site) == same(site), site.input(1).shape, site.input().shape);
@@ -345,6 +364,16 @@ Shapes pad(const Site& site) {
   return {shape};
 }
 
+Shapes mirror_pad(const Site& site) {
+  Shapes padded = pad(site);
+  const std::vector<int> amounts = site.input(1).ints();
+  for (size_t i = 0; i < amounts.size(); ++i) {
+    const int size = site.input().shape[i / 2];
+    require(amounts[i] < size + (site.options().repeats_edge ? 1 : 0), "mirrors {} elements of {}", amounts[i], size);
+  }
+  return padded;
+}
+
 Shapes transpose(const Site& site) {
   const std::vector<int> order = parameter(site, 1, site.input().rank(), "permutation");
   Shape shape;
@@ -376,6 +405,21 @@ Shapes gather(const Site& site) {
   Shape shape = without(input, axis);
   shape.insert(shape.begin() + axis, indices.begin() + batch_dims, indices.end());
   return {shape};
+}
+
+Shapes embedding_lookup(const Site& site) {
+  Shape shape = site.input(1).shape;
+  resolve_axis(1, site.input(1).rank());
+  shape[0] = of_rank(site.input(), 1, "indices")[0];
+  return {shape};
+}
+
+Shapes update_slice(const Site& site) {
+  const Shape& whole = site.input().shape;
+  const Shape& update = of_rank(site.input(1), site.input().rank(), "an update");
+  require(std::ranges::equal(update, whole, std::less_equal()), "can't put {} into {}", to_string(update), to_string(whole));
+  require_shape(site.input(2), {site.input().rank()}, "starts");
+  return {whole};
 }
 
 Shapes resize(const Site& site) {

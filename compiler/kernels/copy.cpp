@@ -19,7 +19,8 @@ struct CopySide {
 int stride_of(const fixed::Access& access) { return access.strides.empty() ? 0 : access.strides.front(); }
 
 std::string byte_of_address(const fixed::Access& access, int byte) {
-  return fmt::format("#<(({}) >> {})", address_of(access), 8 * byte);
+  if (byte < 2) return fmt::format("#{}({})", "<>"[byte], address_of(access));
+  return fmt::format("#<(({}) >> 16)", address_of(access));
 }
 
 class CopyWriter {

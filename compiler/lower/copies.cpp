@@ -102,24 +102,40 @@ void lower_block_shuffle(Lowering& lowering, const Operator& op) {
        strided(lowering.input(op), {a * b * run, run, b * run, 1}));
 }
 
-// An index outside the axis, which TFLM leaves undefined, takes the nearest end.
-void lower_gather(Lowering& lowering, const Operator& op) {
-  const Shape& shape = lowering.graph.input(op).shape;
-  const Tensor& indices = lowering.graph.input(op, 1);
-  const int size = shape[op.options.axis];
-  const int batches = outer_count(shape, op.options.batch_dims);
-  const int rows = outer_count(shape, op.options.axis) / batches;
-  const int picks = indices.elements() / batches;
-  const int run = inner_count(shape, op.options.axis);
-  const auto start_of = [&](const Value& index) { return clamp(index, 0, size - 1) * run; };
+void lower_broadcast(Lowering& lowering, const Operator& op) {
+  const Shape& shape = lowering.graph.output(op).shape;
+  take(lowering, op.outputs[0], shape, broadcast(lowering.input(op), lowering.graph.input(op).shape, shape));
+}
 
-  Numbers starts;
-  for (const int64_t index : indices.integers()) starts.push_back(start_of(index).constant());
-  const Value start = indices.is_constant() ? lowering.each("indices", starts, {picks, 0, 1})
-                                            : start_of(load(strided(lowering.input(op, 1), {picks, 0, 1})));
-  const Shape loops{batches, rows, picks, run};
-  lowering.map(loops, strided(lowering.output(op), dense_strides(loops)),
-               load(strided(lowering.input(op), {rows * size * run, size * run, 0, 1}), start));
+// From the last axis to the first, the two sides are reflections of what the output holds so far.
+void lower_mirror_pad(Lowering& lowering, const Operator& op) {
+  const Shape& shape = lowering.graph.input(op).shape;
+  const std::vector<int> amounts = lowering.graph.input(op, 1).ints();
+  Access corner = lowering.output(op);
+  for (size_t axis = 0; axis < shape.size(); ++axis) corner.offset += amounts[2 * axis] * corner.strides[axis];
+  lowering.map(shape, corner, load(lowering.input(op)));
+  Shape filled = shape;
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    const int stride = corner.strides[axis];
+    const auto reflect = [&](int first, int count) {
+      Access to = corner;
+      Access from = corner;
+      to.offset += first * stride;
+      from.offset += mirrored(op.options, shape[axis], first) * stride;
+      from.strides[axis] = -stride;
+      filled[axis] = count;
+      lowering.map(filled, to, load(from));
+    };
+    reflect(-amounts[2 * axis], amounts[2 * axis]);
+    reflect(shape[axis], amounts[2 * axis + 1]);
+    filled[axis] = lowering.graph.output(op).shape[axis];
+    corner.offset -= amounts[2 * axis] * stride;
+  }
+}
+
+void lower_select(Lowering& lowering, const Operator& op) {
+  const auto element = [&](size_t position) { return lowering.broadcast_element(op, position); };
+  lowering.map(lowering.graph.output(op).shape, lowering.output(op), if_negative(element(0) - 1, element(2), element(1)));
 }
 
 }  // namespace nnc64::lower

@@ -4,7 +4,9 @@
 #include <numeric>
 
 #include "compiler/graph/edges.h"
-#include "compiler/lower/formulas.h"
+#include "compiler/graph/floats.h"
+#include "compiler/lower/float_pairs.h"
+#include "compiler/lower/plain_formulas.h"
 #include "compiler/lower/sum_tables.h"
 
 namespace nnc64::lower {
@@ -56,15 +58,23 @@ Elementwise::Elementwise(Lowering& lowering)
       sources_[op.outputs[0]] = source;
       continue;
     }
-    for (const int tensor : op.inputs) {
+    if (makes_floats(graph_, op)) continue;
+    for (const int tensor : takes_floats(graph_, op) ? float_sources(graph_, op) : op.inputs) {
       if (tensor != graph::absent) is_read_[tensor] = true;
     }
   }
+  for (const graph::Variable& variable : graph_.variables) is_read_[variable.after] = true;
+}
+
+bool Elementwise::takes(const Operator& op) const { return has_plain_formula(graph_, op) || is_elementwise(op.opcode); }
+
+Formula Elementwise::formula(const Operator& op) const {
+  return has_plain_formula(graph_, op) ? plain_formula_of(lowering_, op) : formula_of(lowering_, op);
 }
 
 // The 8-bit tensor that alone decides the operator's output, if there is one.
 int Elementwise::common_source(const Operator& op) const {
-  if (!is_elementwise(op.opcode)) return graph::absent;
+  if (!takes(op)) return graph::absent;
   const int first = op.inputs[0];
   const int second = op.has_input(1) ? op.inputs[1] : first;
   const int source = sources_[is_scalar_constant(graph_.tensors[first]) ? second : first];
@@ -74,9 +84,17 @@ int Elementwise::common_source(const Operator& op) const {
 
 void Elementwise::lower(const Operator& op) {
   const int output = op.outputs[0];
-  if (sources_[output] == output) return compute(op);
-  tabulate(op);
-  if (is_read_[output]) store(output);
+  if (sources_[output] != output) {
+    tabulate(op);
+    if (is_read_[output]) store(output);
+  } else if (makes_floats(graph_, op)) {
+    return;  // the operator that ends the floats does it all
+  } else if (!takes_floats(graph_, op)) {
+    compute(op);
+  } else if (const Operator* before = graph_.producer(op.inputs[0]);
+             before == nullptr || before->opcode != Opcode::log_softmax) {
+    lower_float_pair(lowering_, op);
+  }
 }
 
 // The tensor's element for each byte of its source.
@@ -91,12 +109,12 @@ Numbers Elementwise::values_of(int tensor) const {
 }
 
 void Elementwise::tabulate(const Operator& op) {
-  const Formula formula = formula_of(lowering_, op);
+  const Formula result = formula(op);
   const Numbers first = values_of(op.inputs[0]);
   const Numbers second = op.has_input(1) ? values_of(op.inputs[1]) : first;
   Numbers& table = tables_[op.outputs[0]];
   for (int byte = 0; byte < byte_values; ++byte)
-    table.push_back(formula(first[byte], second[byte]).constant());
+    table.push_back(result(first[byte], second[byte]).constant());
 }
 
 void Elementwise::store(int tensor) {
@@ -118,14 +136,12 @@ void Elementwise::compute(const Operator& op) {
     return broadcast(lowering_.input(op, position), graph_.input(op, position).shape, output.shape);
   };
   const auto element = [&](size_t position) -> Value {
-    if (!op.has_input(position)) return 0;
-    const Tensor& input = graph_.input(op, position);
-    return is_scalar_constant(input) ? input.integers()[0] : load(walk(position));
+    return op.has_input(position) ? lowering_.broadcast_element(op, position) : 0;
   };
   const bool by_tables =
       has_sum_tables(graph_, op) && output.elements() >= least_elements_for_sum_tables(lowering_.goal);
   const Value result = by_tables ? sum_by_tables(lowering_, op, load_byte(walk(0)), load_byte(walk(1)))
-                                 : formula_of(lowering_, op)(element(0), element(1));
+                                 : formula(op)(element(0), element(1));
   lowering_.map(output.shape, lowering_.output(op), result);
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "compiler/lower/formulas.h"
 #include "compiler/lower/lowering.h"
 
 namespace nnc64::lower {
@@ -14,11 +15,13 @@ class Elementwise {
  public:
   explicit Elementwise(Lowering& lowering);
 
-  // Takes the graph's element-wise operators in order.
+  [[nodiscard]] bool takes(const Operator& op) const;
+  // Gets the graph's element-wise operators in order.
   void lower(const Operator& op);
 
  private:
   [[nodiscard]] int common_source(const Operator& op) const;
+  [[nodiscard]] Formula formula(const Operator& op) const;
   [[nodiscard]] Numbers values_of(int tensor) const;
   void tabulate(const Operator& op);
   void store(int tensor);

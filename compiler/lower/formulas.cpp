@@ -3,7 +3,6 @@
 #include <gemmlowp/fixedpoint/fixedpoint.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "compiler/fixed/arithmetic.h"
@@ -41,27 +40,10 @@ Formula unary(Function function) {
   return [function](const Value& a, const Value&) -> Value { return function(a); };
 }
 
-float to_float(const Value& bits) { return std::bit_cast<float>(static_cast<int32_t>(bits.constant())); }
-
 Formula quantize(const Site& site) {
-  if (site.input.type == Type::float32) {
-    return unary([&output = site.output](const Value& a) {
-      return graph::quantize(to_float(a), output.scale(), output.zero_point(), output.type);
-    });
-  }
   return unary([site, ratio = site.double_ratio()](const Value& a) {
     return site.finish(requantize(wrap(site.centred(a), 4), ratio));
   });
-}
-
-Formula dequantize(const Site& site) {
-  return unary([&input = site.input](const Value& a) {
-    return std::bit_cast<int32_t>(graph::dequantize(a.constant(), input.scale(), input.zero_point()));
-  });
-}
-
-Formula neg(const Site&) {
-  return unary([](const Value& a) { return std::bit_cast<int32_t>(-to_float(a)); });
 }
 
 Formula relu(const Site& site) {
@@ -104,12 +86,6 @@ Formula absolute(const Site& site) {
 }
 
 Formula elu(const Site& site) {
-  if (site.input.type == Type::float32) {
-    return unary([](const Value& a) {
-      const float x = to_float(a);
-      return std::bit_cast<int32_t>(x < 0 ? std::expm1(x) : x);
-    });
-  }
   return unary([site](const Value& a) {
     const float x = site.input.scale() * static_cast<float>(site.centred_constant(a));
     const float y = (x < 0 ? std::exp(x) - 1 : x) * (1 / site.output.scale());
@@ -215,8 +191,6 @@ using Maker = Formula (*)(const Site&);
 Maker maker_of(Opcode opcode) {
   switch (opcode) {
     case Opcode::quantize: return quantize;
-    case Opcode::dequantize: return dequantize;
-    case Opcode::neg: return neg;
     case Opcode::relu: return relu;
     case Opcode::relu6: return relu6;
     case Opcode::leaky_relu: return leaky_relu;

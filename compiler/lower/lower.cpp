@@ -2,7 +2,6 @@
 
 #include "compiler/graph/edges.h"
 #include "compiler/lower/elementwise.h"
-#include "compiler/lower/formulas.h"
 #include "compiler/lower/operators.h"
 #include "compiler/support/error.h"
 
@@ -26,6 +25,7 @@ void lower_operator(Lowering& lowering, const Operator& op) {
     case Opcode::arg_max:
     case Opcode::arg_min: return lower_arg_extreme(lowering, op);
     case Opcode::softmax: return lower_softmax(lowering, op);
+    case Opcode::log_softmax: return lower_log_softmax(lowering, op);
     case Opcode::l2_normalization: return lower_l2_normalization(lowering, op);
     case Opcode::reshape:
     case Opcode::squeeze:
@@ -44,7 +44,13 @@ void lower_operator(Lowering& lowering, const Operator& op) {
     case Opcode::tile: return lower_tile(lowering, op);
     case Opcode::depth_to_space:
     case Opcode::space_to_depth: return lower_block_shuffle(lowering, op);
+    case Opcode::broadcast_to: return lower_broadcast(lowering, op);
+    case Opcode::mirror_pad: return lower_mirror_pad(lowering, op);
+    case Opcode::select:
+    case Opcode::select_v2: return lower_select(lowering, op);
+    case Opcode::embedding_lookup:
     case Opcode::gather: return lower_gather(lowering, op);
+    case Opcode::dynamic_update_slice: return lower_update_slice(lowering, op);
     case Opcode::resize_nearest_neighbor: return lower_resize_nearest(lowering, op);
     case Opcode::resize_bilinear: return lower_resize_bilinear(lowering, op);
     default: throw Error("this operator has no lowering");
@@ -60,7 +66,7 @@ fixed::Program lower(const graph::Graph& graph, Goal goal) {
     if (is_edge_conversion(graph, op)) continue;
     lowering.begin_layer(op);
     try {
-      if (is_elementwise(op.opcode)) {
+      if (elementwise.takes(op)) {
         elementwise.lower(op);
       } else {
         lower_operator(lowering, op);

@@ -5,6 +5,7 @@
 
 #include "compiler/fixed/arithmetic.h"
 #include "compiler/graph/edges.h"
+#include "compiler/lower/state.h"
 #include "compiler/support/error.h"
 
 namespace nnc64::lower {
@@ -15,6 +16,7 @@ using Role = fixed::Buffer::Role;
 Element element_of(Type type) {
   switch (type) {
     case Type::int8: return Element::int8;
+    case Type::boolean:
     case Type::uint8: return Element::uint8;
     case Type::int16: return Element::int16;
     case Type::int32: return Element::int32;
@@ -54,11 +56,18 @@ Access Lowering::place(int tensor) {
   return strided(*found, dense_strides(source.shape));
 }
 
+Value Lowering::broadcast_element(const Operator& op, size_t position) {
+  const Tensor& source = graph.input(op, position);
+  if (source.is_constant() && source.elements() == 1) return source.integers()[0];
+  return load(broadcast(input(op, position), source.shape, graph.output(op).shape));
+}
+
 void Lowering::view(int tensor, const Access& source) {
   if (has_role(source, Role::temporary)) {
     places_[tensor] = source;
+    places_[tensor]->element = element_of(graph.tensors[tensor].type);
   } else {  // state may change under a view, and an edge may not be constant
-    map({graph.tensors[tensor].elements()}, strided(place(tensor), {1}), load(strided(source, {1})));
+    copy(place(tensor), source, graph.tensors[tensor].elements());
   }
 }
 
@@ -118,6 +127,21 @@ void Lowering::add(fixed::Depthwise depthwise) {
   add_step(std::move(depthwise));
 }
 
+void Lowering::add(fixed::Copy copy) {
+  if (graph::element_count(copy.loops) == 1) {
+    copy.loops.clear();
+    copy.input.strides.clear();
+    copy.output.strides.clear();
+    if (copy.input_displacement) copy.input_displacement->strides.clear();
+    if (copy.output_displacement) copy.output_displacement->strides.clear();
+  }
+  add_step(std::move(copy));
+}
+
+void Lowering::copy(const Access& to, const Access& from, int elements) {
+  map({elements}, strided(to, {1}), load(strided(from, {1})));
+}
+
 fixed::Program Lowering::finish() {
   std::vector<bool> is_edge(places_.size());
   for (const graph::Edge& input : input_edges(graph)) {
@@ -128,25 +152,43 @@ fixed::Program Lowering::finish() {
     program_.outputs.push_back(edge(output.tensor));
     is_edge[output.tensor] = true;
   }
+  std::vector<Carried> variables;
+  for (const graph::Variable& variable : graph.variables)
+    variables.push_back({place(variable.before).buffer, apart_from_variables(variable.after), variable.initial});
   for (int tensor = 0; tensor < std::ssize(places_); ++tensor) {
     const std::optional<Access>& found = places_[tensor];
-    if (found && !is_edge[tensor] && has_role(*found, Role::temporary)) {
-      program_.intermediates.push_back(edge(tensor));
-    }
+    if (found && !is_edge[tensor] && has_role(*found, Role::temporary))
+      program_.intermediates.push_back({tensor, found->buffer, found->offset, graph.tensors[tensor].bytes()});
+  }
+  for (const Carried& variable : update_in_place(program_, std::move(variables))) {
+    begin_final_copies();
+    const Element element = variable.after.element;
+    copy({variable.before, element}, variable.after, static_cast<int>(variable.initial.size()) / size_of(element));
   }
   return std::move(program_);
 }
 
 fixed::TensorPlace Lowering::edge(int tensor) {
+  const Access at = apart_from_variables(tensor);
+  return {tensor, at.buffer, at.offset, graph.tensors[tensor].bytes()};
+}
+
+// The tensor in a temporary buffer that stays as it is when variables get their next values.
+Access Lowering::apart_from_variables(int tensor) {
   const Tensor& source = graph.tensors[tensor];
-  Access at = place(tensor);
-  if (!has_role(at, Role::temporary)) {
-    if (program_.layers.empty()) program_.layers.push_back({0, "COPY"});
-    const Value element = load(at);
-    at = temporary(source.name, at.element, source.shape);
-    map(source.shape, at, element);
-  }
-  return {tensor, at.buffer, at.offset, source.bytes()};
+  const Access at = place(tensor);
+  const bool is_in_variable = std::ranges::any_of(
+      graph.variables, [&](const graph::Variable& variable) { return place(variable.before).buffer == at.buffer; });
+  if (has_role(at, Role::temporary) && !is_in_variable) return at;
+  begin_final_copies();
+  const Access apart = temporary(source.name, at.element, source.shape);
+  copy(apart, at, source.elements());
+  return apart;
+}
+
+void Lowering::begin_final_copies() {
+  if (std::exchange(are_copies_final_, true)) return;
+  program_.layers.push_back({program_.layers.empty() ? 0 : program_.layers.back().operator_index, "COPY"});
 }
 
 bool Lowering::has_role(const Access& access, Role role) const {

@@ -47,6 +47,8 @@ class Lowering {
   Access place(int tensor);
   Access input(const Operator& op, size_t position = 0) { return place(op.inputs[position]); }
   Access output(const Operator& op, size_t position = 0) { return place(op.outputs[position]); }
+  // An input's element, for loops over the shape of the operator's output.
+  Value broadcast_element(const Operator& op, size_t position);
   // Makes `tensor` the elements that lie side by side from `source` on, at no cost.
   void view(int tensor, const Access& source);
 
@@ -61,6 +63,9 @@ class Lowering {
            std::vector<int> reduction = {});
   void add(fixed::Dot dot);
   void add(fixed::Depthwise depthwise);
+  void add(fixed::Copy copy);
+  // Copies elements that lie side by side.
+  void copy(const Access& to, const Access& from, int elements);
 
   // Runs the steps that `body` adds `count` times.
   template <typename Body>
@@ -70,7 +75,7 @@ class Lowering {
     if (count > 1) program_.repeats.push_back({first, step_count() - 1, count});
   }
 
-  // Names the model's edges and hands the program over.
+  // Names the model's edges, carries its variables over, and hands the program over.
   fixed::Program finish();
 
  private:
@@ -80,11 +85,14 @@ class Lowering {
   void add_step(fixed::Primitive primitive);
   void count_constants(size_t bytes);
   fixed::TensorPlace edge(int tensor);
+  Access apart_from_variables(int tensor);
+  void begin_final_copies();
 
   fixed::Program program_;
   std::vector<std::optional<Access>> places_;
   std::map<Bytes, int> tables_;
   int64_t constant_bytes_ = 0;
+  bool are_copies_final_ = false;
 };
 
 // `access` moved on by `elements`, or walked by other strides. These strides count elements, not bytes.

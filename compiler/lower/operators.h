@@ -37,7 +37,17 @@ void lower_pad(Lowering& lowering, const Operator& op);
 void lower_transpose(Lowering& lowering, const Operator& op);
 void lower_tile(Lowering& lowering, const Operator& op);
 void lower_block_shuffle(Lowering& lowering, const Operator& op);
+void lower_broadcast(Lowering& lowering, const Operator& op);
+void lower_mirror_pad(Lowering& lowering, const Operator& op);
+void lower_select(Lowering& lowering, const Operator& op);
+
+// indexed.cpp
 void lower_gather(Lowering& lowering, const Operator& op);
+void lower_update_slice(Lowering& lowering, const Operator& op);
+
+// log_softmax.cpp and float_log_softmax.cpp. The second also does the QUANTIZE that follows.
+void lower_log_softmax(Lowering& lowering, const Operator& op);
+void lower_float_log_softmax(Lowering& lowering, const Operator& op);
 
 // resizes.cpp
 void lower_resize_nearest(Lowering& lowering, const Operator& op);

@@ -1,5 +1,8 @@
 // Operators that move elements without changing them.
 
+#include <bit>
+
+#include "compiler/graph/edges.h"
 #include "compiler/reference/operators.h"
 
 namespace nnc64::reference {
@@ -74,8 +77,9 @@ void transpose(Call& call) {
 }
 
 void gather(Call& call) {
-  const Array& input = call.inputs[0];
-  const Array& indices = call.inputs[1];
+  const size_t table = call.op.opcode == Opcode::embedding_lookup ? 1 : 0;
+  const Array& input = call.inputs[table];
+  const Array& indices = call.inputs[1 - table];
   const std::span shape(input.shape());
   const int axis = call.options.axis;
   const int batches = graph::element_count(shape.first(call.options.batch_dims));
@@ -90,6 +94,40 @@ void gather(Call& call) {
       next = std::copy_n(input.values.begin() + (int64_t{row} * shape[axis] + index) * inner, inner, next);
     }
   }
+  if (input.type() == call.outputs[0].type()) return;
+  for (int64_t& value : call.outputs[0].values)
+    value = std::bit_cast<int32_t>(graph::dequantize(value, input.scale(), input.zero_point()));
+}
+
+void broadcast_to(Call& call) {
+  generate(call.outputs[0], [&](const Index& index) { return call.inputs[0].at(index); });
+}
+
+void mirror_pad(Call& call) {
+  copy_by_axis(call, call.outputs[0].shape(), [&](size_t axis, int i) {
+    const auto before = static_cast<int>(call.inputs[1].values[2 * axis]);
+    return mirrored(call.options, call.inputs[0].shape()[axis], i - before);
+  });
+}
+
+void select(Call& call) {
+  generate(call.outputs[0],
+           [&](const Index& index) { return call.inputs[call.inputs[0].at(index) != 0 ? 1 : 2].at(index); });
+}
+
+// The starts are clamped, so that the whole update lands inside.
+void update_slice(Call& call) {
+  const Array& update = call.inputs[1];
+  Array& output = call.outputs[0];
+  output.values = call.inputs[0].values;
+  for_each_index(update.shape(), [&](const Index& index) {
+    Index to = index;
+    for (size_t axis = 0; axis < to.size(); ++axis) {
+      const int room = output.shape()[axis] - update.shape()[axis];
+      to[axis] += static_cast<int>(std::clamp<int64_t>(call.inputs[2].values[axis], 0, room));
+    }
+    output.values[output.offset(to)] = update.at(index);
+  });
 }
 
 void depth_to_space(Call& call) {

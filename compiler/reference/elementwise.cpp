@@ -7,7 +7,9 @@
 #include <cmath>
 #include <functional>
 
+#include "compiler/graph/constants.h"
 #include "compiler/graph/edges.h"
+#include "compiler/graph/floats.h"
 #include "compiler/reference/arithmetic.h"
 #include "compiler/reference/operators.h"
 
@@ -18,15 +20,9 @@ namespace {
 using Unary = std::function<int64_t(int64_t)>;
 using Binary = std::function<int64_t(int64_t, int64_t)>;
 
-float as_float(int64_t bits) { return std::bit_cast<float>(static_cast<int32_t>(bits)); }
-int64_t as_bits(float value) { return std::bit_cast<int32_t>(value); }
+bool has_floats(const Call& call) { return takes_floats(call.graph, call.op) || makes_floats(call.graph, call.op); }
 
 Unary quantize(const Tensor& input, const Tensor& output) {
-  if (input.type == Type::float32) {
-    return [&](int64_t x) {
-      return graph::quantize(as_float(x), output.scale(), output.zero_point(), output.type);
-    };
-  }
   const Multiplier multiplier = Multiplier::of(double{input.scale()} / output.scale());
   return [=, finish = Finish(output)](int64_t x) { return finish(multiplier.times(x)); };
 }
@@ -41,8 +37,6 @@ Unary leaky_relu(const Tensor& input, const Tensor& output, float alpha) {
 }
 
 Unary elu(const Tensor& input, const Tensor& output) {
-  if (input.type == Type::float32)
-    return [](int64_t x) { return as_float(x) < 0 ? as_bits(std::expm1(as_float(x))) : x; };
   return [&](int64_t x) {
     const float real = input.scale() * static_cast<float>(x);
     const float result = real < 0 ? std::exp(real) - 1 : real;
@@ -120,11 +114,11 @@ Unary unary_function(const Call& call) {
   const Tensor& input = *call.inputs[0].tensor;
   const Tensor& output = *call.outputs[0].tensor;
   const auto rescale = [&] { return Multiplier::of(input.scale() / output.scale()); };
+  if (has_floats(call)) return [&](int64_t x) { return float_result(call.graph, call.op, x + input.zero_point()); };
   switch (call.op.opcode) {
     case Opcode::quantize: return quantize(input, output);
-    case Opcode::dequantize:
-      return [&](int64_t x) { return as_bits(graph::dequantize(x, input.scale(), 0)); };
-    case Opcode::neg: return [](int64_t x) { return as_bits(-as_float(x)); };
+    case Opcode::cast: return [&](int64_t x) { return x + input.zero_point(); };
+    case Opcode::logical_not: return [](int64_t x) { return x == 0 ? 1 : 0; };
     case Opcode::abs:
       return [multiplier = rescale(), finish = Finish(output)](int64_t x) {
         return finish(multiplier.times(std::abs(x)));
@@ -181,21 +175,63 @@ Binary product(const Call& call) {
       [=](int64_t x, int64_t alpha) { return finish(x >= 0 ? of_input.times(x) : of_both.times(x * alpha)); };
 }
 
+// The numerator, shifted up as far as it goes, times the divisor's reciprocal.
+Binary quotient(const Call& call) {
+  using Q0 = gemmlowp::FixedPoint<int32_t, 0>;
+  const Array& output = call.outputs[0];
+  const Multiplier rescale = Multiplier::of(call.inputs[0].scale() / (call.inputs[1].scale() * output.scale()));
+  return [=, finish = Finish(*output.tensor, call.options.activation)](int64_t a, int64_t b) {
+    const int64_t numerator = b < 0 ? -a : a;
+    const auto divisor = static_cast<uint32_t>(std::abs(b));
+    const int zeros = std::countl_zero(divisor);
+    const int32_t reciprocal =
+        b == 0 ? graph::reciprocal_of_zero
+               : gemmlowp::one_over_one_plus_x_for_x_in_0_1(Q0::FromRaw(static_cast<int32_t>(divisor << zeros & INT32_MAX))).raw();
+    const int headroom = std::countl_zero(static_cast<uint32_t>(numerator < 0 ? ~numerator : numerator)) - 1;
+    const int32_t product = Multiplier{rescale.mantissa, 0}.times(Multiplier{reciprocal, headroom}.times(numerator));
+    const int shift = 31 - zeros + headroom - rescale.shift;
+    // x86-64 shifts by the low five bits of the count, and the rounding then always goes up from zero.
+    if (shift > 31) return finish((product >> (shift - 32)) + (product < 0 ? 0 : 1));
+    return finish(gemmlowp::RoundingDivideByPOT(product, shift));
+  };
+}
+
+// int8 inputs are compared as real values with 8 fraction bits.
+Binary comparison(const Call& call) {
+  const auto value_of = [](const Array& input) -> Unary {
+    if (input.type() != Type::int8) return [&input](int64_t x) { return x + input.zero_point(); };
+    return [to_real = Multiplier::of(input.scale())](int64_t x) { return to_real.times(x * 256); };
+  };
+  return [&call, left = value_of(call.inputs[0]), right = value_of(call.inputs[1])](int64_t a, int64_t b) {
+    return graph::compare(call.op.opcode, left(a), right(b)) ? 1 : 0;
+  };
+}
+
+// For the operators that ignore scales and zero points.
+int64_t raw_result(const Call& call, int64_t a, int64_t b) {
+  if (has_floats(call)) return float_result(call.graph, call.op, a, b);
+  switch (call.op.opcode) {
+    case Opcode::add: return a + b;
+    case Opcode::sub: return a - b;
+    case Opcode::mul: return a * b;
+    case Opcode::div: return b == 0 ? a : a / b;
+    case Opcode::maximum: return std::max(a, b);
+    case Opcode::minimum: return std::min(a, b);
+    case Opcode::logical_and: return a != 0 && b != 0 ? 1 : 0;
+    default: return a != 0 || b != 0 ? 1 : 0;
+  }
+}
+
 Binary binary_function(const Call& call) {
   const Opcode opcode = call.op.opcode;
-  if (opcode == Opcode::maximum || opcode == Opcode::minimum) {
-    // These compare the raw integers.
-    return [&call, opcode](int64_t a, int64_t b) {
-      a += call.inputs[0].zero_point();
-      b += call.inputs[1].zero_point();
-      return opcode == Opcode::maximum ? std::max(a, b) : std::min(a, b);
+  const Type type = call.outputs[0].type();
+  if (graph::is_comparison(opcode) && !has_floats(call)) return comparison(call);
+  if (opcode == Opcode::maximum || opcode == Opcode::minimum || (type != Type::int8 && type != Type::int16)) {
+    return [&call](int64_t a, int64_t b) {
+      return raw_result(call, a + call.inputs[0].zero_point(), b + call.inputs[1].zero_point());
     };
   }
-  if (call.outputs[0].type() == Type::int32) {  // arithmetic on shapes
-    return [opcode](int64_t a, int64_t b) {
-      return opcode == Opcode::mul ? a * b : opcode == Opcode::add ? a + b : a - b;
-    };
-  }
+  if (opcode == Opcode::div) return quotient(call);
   return opcode == Opcode::mul || opcode == Opcode::prelu ? product(call) : on_common_scale(call);
 }
 

@@ -89,6 +89,7 @@ void binary(Call& call);
 void reduce(Call& call);
 void arg_extreme(Call& call);
 void softmax(Call& call);
+void log_softmax(Call& call);
 void l2_normalization(Call& call);
 
 // copies.cpp
@@ -99,6 +100,10 @@ void pad(Call& call);
 void transpose(Call& call);
 void tile(Call& call);
 void gather(Call& call);
+void broadcast_to(Call& call);
+void mirror_pad(Call& call);
+void select(Call& call);
+void update_slice(Call& call);
 void depth_to_space(Call& call);
 void space_to_depth(Call& call);
 

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "compiler/graph/constants.h"
 #include "compiler/reference/arithmetic.h"
 #include "compiler/reference/operators.h"
 
@@ -139,6 +140,65 @@ void softmax16(Call& call) {
   });
 }
 
+// TFLM's logarithm of a sum with 12 integer bits. It brings the sum to between 2^-1/2 and 1 by a power of the
+// root of two, and takes a rational function of what is left.
+gemmlowp::FixedPoint<int32_t, 5> logarithm(int32_t sum) {
+  using Q0 = gemmlowp::FixedPoint<int32_t, 0>;
+  using Q6 = gemmlowp::FixedPoint<int32_t, 6>;
+  namespace constant = graph::logarithm;
+  const auto headroom = [](Q0 x) { return std::countl_zero(static_cast<uint32_t>(x.raw())) - 1; };
+  const auto raised = [](Q0 x, int bits) {
+    return Q0::FromRaw(static_cast<int32_t>(std::min<int64_t>(int64_t{x.raw()} << bits, INT32_MAX)));
+  };
+  const Q0 x = Q0::FromRaw(sum);
+  const Q0 root_half = Q0::FromRaw(constant::root_half);
+  const Q0 middle = Q0::FromRaw(constant::fourth_root_half);
+  const int odd_headroom = headroom(x * root_half);
+  const Q0 r = Q0::FromRaw(std::min(raised(raised(x, headroom(x)) * root_half, 1).raw(), raised(x, odd_headroom).raw()));
+  const int quarters = std::max(4 * (11 - headroom(x)) + 1, 4 * (12 - odd_headroom) - 1);
+
+  const Q0 p = gemmlowp::RoundingHalfSum(r, middle);
+  const Q0 q = (r - middle) + (r - middle);
+  const Q0 numerator = q * r + q * (q * q) * Q0::FromRaw(constant::numerator_cubic);
+  const Q0 denominator_less_one =
+      p * (Q0::FromRaw(constant::denominator_base) + q + Q0::FromRaw(constant::denominator_square) * (q * q)) +
+      Q0::FromRaw(constant::denominator_linear) * q;
+  return gemmlowp::Rescale<5>(Q6::FromRaw(quarters << 23) * Q0::FromRaw(constant::of_two) +
+                              gemmlowp::Rescale<6>(numerator) * gemmlowp::one_over_one_plus_x_for_x_in_0_1(denominator_less_one));
+}
+
+void log_softmax8(Call& call) {
+  using Q5 = gemmlowp::FixedPoint<int32_t, 5>;
+  const Multiplier to_q5 = Multiplier::of(std::ldexp(double{call.inputs[0].scale()}, Q5::kFractionalBits));
+  const Multiplier from_q5 = Multiplier::of(std::ldexp(1.0 / to_q5.mantissa, 31 - to_q5.shift));
+  const int64_t radius = int64_t{31} << Q5::kFractionalBits >> to_q5.shift;
+  for_each_row(call, [&](Row row, OutputRow results) {
+    const int64_t largest = std::ranges::max(row);
+    int32_t sum = 0;
+    for (const int64_t x : row) {
+      if (x - largest >= -radius)
+        sum += gemmlowp::Rescale<12>(gemmlowp::exp_on_negative_values(Q5::FromRaw(to_q5.times(x - largest)))).raw();
+    }
+    const int64_t log_sum = logarithm(sum).raw();
+    const int64_t too_low = std::max<int64_t>(-radius - 1, from_q5.times(log_sum + INT32_MIN));
+    std::ranges::transform(row, results.begin(), [&](int64_t x) -> int64_t {
+      if (x - largest <= too_low) return INT8_MIN;
+      const auto result = static_cast<int32_t>(to_q5.times(x - largest) - log_sum);
+      return call.outputs[0].saturate(gemmlowp::RoundingDivideByPOT(result, 22) + INT8_MAX);
+    });
+  });
+}
+
+void log_softmax_of_floats(Call& call) {
+  const auto real = [](int64_t bits) { return std::bit_cast<float>(static_cast<int32_t>(bits)); };
+  for_each_row(call, [&](Row row, OutputRow results) {
+    const float largest = real(std::ranges::max(row, {}, real));
+    float sum = 0;
+    for (const int64_t x : row) sum += std::exp(real(x) - largest);
+    std::ranges::transform(row, results.begin(), [&](int64_t x) { return std::bit_cast<int32_t>(real(x) - largest - std::log(sum)); });
+  });
+}
+
 }  // namespace
 
 void reduce(Call& call) {
@@ -170,6 +230,8 @@ void arg_extreme(Call& call) {
 }
 
 void softmax(Call& call) { (call.inputs[0].type() == Type::int8 ? softmax8 : softmax16)(call); }
+
+void log_softmax(Call& call) { (call.inputs[0].type() == Type::int8 ? log_softmax8 : log_softmax_of_floats)(call); }
 
 void l2_normalization(Call& call) {
   const int zero_point = call.inputs[0].zero_point();

@@ -21,6 +21,14 @@ void compute(Call& call) {
     case Opcode::resize_nearest_neighbor: return resize_nearest_neighbor(call);
 
     case Opcode::abs:
+    case Opcode::cast:
+    case Opcode::cos:
+    case Opcode::exp:
+    case Opcode::log:
+    case Opcode::logical_not:
+    case Opcode::sin:
+    case Opcode::sqrt:
+    case Opcode::square:
     case Opcode::dequantize:
     case Opcode::elu:
     case Opcode::hard_swish:
@@ -33,6 +41,15 @@ void compute(Call& call) {
     case Opcode::rsqrt:
     case Opcode::tanh: return unary(call);
     case Opcode::add:
+    case Opcode::div:
+    case Opcode::equal:
+    case Opcode::greater:
+    case Opcode::greater_equal:
+    case Opcode::less:
+    case Opcode::less_equal:
+    case Opcode::logical_and:
+    case Opcode::logical_or:
+    case Opcode::not_equal:
     case Opcode::maximum:
     case Opcode::minimum:
     case Opcode::mul:
@@ -47,6 +64,7 @@ void compute(Call& call) {
     case Opcode::arg_max:
     case Opcode::arg_min: return arg_extreme(call);
     case Opcode::softmax: return softmax(call);
+    case Opcode::log_softmax: return log_softmax(call);
     case Opcode::l2_normalization: return l2_normalization(call);
 
     case Opcode::expand_dims:
@@ -66,13 +84,23 @@ void compute(Call& call) {
     case Opcode::padv2: return pad(call);
     case Opcode::transpose: return transpose(call);
     case Opcode::tile: return tile(call);
+    case Opcode::broadcast_to: return broadcast_to(call);
+    case Opcode::mirror_pad: return mirror_pad(call);
+    case Opcode::embedding_lookup:
     case Opcode::gather: return gather(call);
+    case Opcode::select:
+    case Opcode::select_v2: return select(call);
+    case Opcode::dynamic_update_slice: return update_slice(call);
     case Opcode::depth_to_space: return depth_to_space(call);
     case Opcode::space_to_depth: return space_to_depth(call);
 
     case Opcode::svdf: return svdf(call);
     case Opcode::unidirectional_sequence_lstm: return lstm(call);
-    default: break;
+    case Opcode::assign_variable:
+    case Opcode::call_once:
+    case Opcode::custom:
+    case Opcode::read_variable:
+    case Opcode::var_handle: break;
   }
   throw std::logic_error("import let through " + name_of(call.op));
 }
@@ -119,6 +147,8 @@ void Runner::reset() {
   tensors_.clear();
   for (const Tensor& tensor : graph_.tensors)
     tensors_.push_back(tensor.is_state ? initial_state(tensor) : tensor.data);
+  variables_.clear();
+  for (const graph::Variable& variable : graph_.variables) variables_.push_back(variable.initial);
 }
 
 void Runner::run_operator(const graph::Operator& op) {
@@ -132,9 +162,11 @@ void Runner::run_operator(const graph::Operator& op) {
 std::vector<Bytes> Runner::run_edges(const std::vector<Bytes>& inputs) {
   const std::vector<graph::Edge> edges = input_edges(graph_);
   for (size_t i = 0; i < edges.size(); ++i) tensors_[edges[i].tensor] = inputs[i];
+  for (size_t i = 0; i < variables_.size(); ++i) tensors_[graph_.variables[i].before] = variables_[i];
   for (const graph::Operator& op : graph_.operators) {
     if (!is_edge_conversion(graph_, op)) run_operator(op);
   }
+  for (size_t i = 0; i < variables_.size(); ++i) variables_[i] = tensors_[graph_.variables[i].after];
   std::vector<Bytes> outputs;
   for (const graph::Edge& edge : output_edges(graph_)) outputs.push_back(tensors_[edge.tensor]);
   return outputs;

@@ -2,8 +2,8 @@
 
 // Runs a graph on the host, in plain loops that give the bytes of TFLM's reference kernels.
 // Needs: a graph that import accepted.
-// The 6502 can't report an error, so the two inputs that TFLM rejects as it runs get an answer: a GATHER
-// index is clamped, and RSQRT treats a negative number as zero.
+// The 6502 can't report an error, so the inputs that TFLM rejects as it runs get an answer: an index into a
+// table is clamped, RSQRT treats a negative number as zero, and an int32 divisor of 0 counts as 1.
 
 #include <vector>
 
@@ -35,6 +35,7 @@ class Runner {
 
   const graph::Graph& graph_;
   std::vector<Bytes> tensors_;
+  std::vector<Bytes> variables_;  // as the next inference finds them
 };
 
 }  // namespace nnc64::reference

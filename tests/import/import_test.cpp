@@ -181,7 +181,7 @@ TEST(Import, WarnsOnlyWhereTflmIsWrong) {
   for (const Path& folder : case_folders()) {
     const import::Model model = import::examine(read_file(folder / "model.tflite"));
     // The converter gives the second's REVERSE_V2 a new scale.
-    const bool is_wrong =
+    const bool is_wrong = folder.filename() == "keras_causal_attention" ||
         folder.filename() == "relu6_keras_alone" || folder.filename() == "bidirectional_lstm";
     EXPECT_EQ(model.warnings.size(), is_wrong ? 1 : 0) << folder << to_string(model.warnings, "\n");
   }
@@ -290,7 +290,7 @@ TEST(Refusal, NamesEachFault) {
       {dense, [](Draft& d) { d.input(1).quantization->details_type = 2; }, "in blocks"},
       {dense, [](Draft& d) { d.output().type = static_cast<int8_t>(Type::int16); }, "but takes int8 input"},
       {dense, [](Draft& d) { d.graph().outputs = {d.op().inputs[1]}; }, "is a constant"},
-      {dense,
+      {"conv_2d_valid",
        [](Draft& d) {
          d.data(d.input(1)).clear();
          d.graph().inputs.push_back(d.op().inputs[1]);
