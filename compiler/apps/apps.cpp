@@ -96,8 +96,7 @@ bool can_plot(const Subject& subject, const graph::Graph& graph) {
   const auto is_axis = [](const std::vector<graph::Edge>& edges) {
     return value_count(edges) == 1 && edges[0].bytes <= 2 && edges[0].scale != 0;
   };
-  return is_axis(subject.inputs) && is_axis(subject.outputs) &&
-         std::ranges::none_of(graph.tensors, &graph::Tensor::is_state);
+  return is_axis(subject.inputs) && is_axis(subject.outputs) && !graph.has_state();
 }
 
 struct Variant {

@@ -33,8 +33,8 @@ bool has_port(const std::vector<Port>& ports, int tensor) {
 bool is_by_constant(const Graph& graph, const Operator& op, Opcode opcode) {
   if (op.opcode != opcode || op.options.activation != Activation::none || !op.has_input(1)) return false;
   const Tensor& constant = graph.input(op, 1);
-  return constant.is_constant() && constant.type == Type::float32 && constant.shape == graph.input(op).shape &&
-         std::ranges::all_of(constant.floats(), [&](float value) {
+  return constant.is_constant() && constant.type == Type::float32 &&
+         constant.shape == graph.input(op).shape && std::ranges::all_of(constant.floats(), [&](float value) {
            return std::isfinite(value) && (opcode == Opcode::add || value > 0);
          });
 }
@@ -86,7 +86,8 @@ std::vector<Edge> input_edges(const Graph& graph) {
   std::vector<Edge> edges;
   for (const Port& port : graph.inputs) {
     const std::vector<const Operator*> steps = input_conversion(graph, port.tensor);
-    Edge& edge = edges.emplace_back(edge_at(graph, port, steps.empty() ? port.tensor : steps.back()->outputs[0]));
+    Edge& edge =
+        edges.emplace_back(edge_at(graph, port, steps.empty() ? port.tensor : steps.back()->outputs[0]));
     if (steps.size() > 1) {
       edge.gains = graph.input(*steps[0], 1).floats();
       edge.offsets = graph.input(*steps[1], 1).floats();
@@ -108,7 +109,8 @@ bool is_edge_conversion(const Graph& graph, const Operator& op) {
   if (!op.has_input(0) || op.outputs.empty()) return false;
   if (graph.input(op).type == Type::float32) {
     return std::ranges::any_of(graph.inputs, [&](const Port& port) {
-      return is_float(graph, port) && std::ranges::count(input_conversion(graph, port.tensor), op.outputs, &Operator::outputs) > 0;
+      return is_float(graph, port) &&
+             std::ranges::count(input_conversion(graph, port.tensor), op.outputs, &Operator::outputs) > 0;
     });
   }
   return op.opcode == Opcode::dequantize && has_port(graph.outputs, op.outputs[0]) &&

@@ -64,7 +64,8 @@ bool is_comparison(Opcode opcode) {
 }
 
 int64_t quantize_inside(float value, const Tensor& output) {
-  const auto sum = static_cast<int32_t>(int64_t{truncated(std::round(value / output.scale()))} + output.zero_point());
+  const auto sum =
+      static_cast<int32_t>(int64_t{truncated(std::round(value / output.scale()))} + output.zero_point());
   return std::clamp<int64_t>(sum, lowest(output.type), highest(output.type));
 }
 
@@ -72,8 +73,8 @@ int64_t float_result(const Graph& graph, const Operator& op, int64_t a, int64_t 
   const Tensor& input = graph.input(op);
   const Tensor& output = graph.output(op);
   if (input.type != Type::float32) {
-    return std::bit_cast<int32_t>(op.opcode == Opcode::cast ? static_cast<float>(a)
-                                                            : dequantize(a, input.scale(), input.zero_point()));
+    return std::bit_cast<int32_t>(
+        op.opcode == Opcode::cast ? static_cast<float>(a) : dequantize(a, input.scale(), input.zero_point()));
   }
   const auto x = std::bit_cast<float>(static_cast<int32_t>(a));
   const auto y = std::bit_cast<float>(static_cast<int32_t>(b));

@@ -31,7 +31,9 @@ size_t packed_index(ByteView indices, size_t position, size_t bits) {
 
 // Returns false for a scheme other than tables.
 bool decode(ByteView indices, ByteView tables, int channel_axis, Tensor& output) {
-  const auto cut_short = [&] { return damaged("a compressed tensor of {} bytes is cut short", output.bytes()); };
+  const auto cut_short = [&] {
+    return damaged("a compressed tensor of {} bytes is cut short", output.bytes());
+  };
   if (tables.size() < DecodeHeader::bytes) throw cut_short();
   const DecodeHeader header(tables);
   const size_t channels = std::max<size_t>(output.scales.size(), 1);
@@ -67,7 +69,8 @@ std::vector<Finding> decode_constants(Source& source) {
         continue;
       }
       facts.unread = "compressed";
-      blockers.push_back(breach_of(rule::dense_tensors, label(graph, op) + " does not use a table", op.index));
+      blockers.push_back(
+          breach_of(rule::dense_tensors, label(graph, op) + " does not use a table", op.index));
     }
   }
   std::erase_if(graph.operators, is_decode);

@@ -122,7 +122,8 @@ graph::Options read_options(Opcode opcode, const tflite::Operator& op) {
 }
 
 bool has_known_size(Type type) {
-  return size_of(type) > 1 || type == Type::int8 || type == Type::uint8 || type == Type::boolean || type == Type::int4;
+  return size_of(type) > 1 || type == Type::int8 || type == Type::uint8 || type == Type::boolean ||
+         type == Type::int4;
 }
 
 // The low half of a byte comes first.

@@ -199,9 +199,11 @@ std::vector<Finding> check_floats(const Graph& graph) {
     };
     // What follows the first breach is only its echo.
     if (op.opcode == Opcode::log_softmax) {
-      if (const Breach breach = check_float_log_softmax(graph, op)) return finding(rule::float_log_softmax, *breach);
+      if (const Breach breach = check_float_log_softmax(graph, op))
+        return finding(rule::float_log_softmax, *breach);
     }
-    if (const Breach breach = check_float_operator(graph, op, sources)) return finding(rule::no_float_layers, *breach);
+    if (const Breach breach = check_float_operator(graph, op, sources))
+      return finding(rule::inner_floats, *breach);
   }
   return {};
 }

@@ -30,8 +30,8 @@ const Rule& explain_unsupported(const graph::Operator& op) {
 
 // Whether it makes floats with the help of quantized constants.
 bool is_hybrid(const graph::Graph& graph, const graph::Operator& op) {
-  return op.opcode != Opcode::embedding_lookup && !op.outputs.empty() && graph.output(op).type == Type::float32 &&
-         std::ranges::any_of(op.inputs, [&](int index) {
+  return op.opcode != Opcode::embedding_lookup && !op.outputs.empty() &&
+         graph.output(op).type == Type::float32 && std::ranges::any_of(op.inputs, [&](int index) {
            return index != graph::absent && graph.tensors[index].is_constant() &&
                   is_byte(graph.tensors[index].type);
          });
@@ -197,8 +197,8 @@ class Check {
   // Whether the operator is folded without a look at scales.
   [[nodiscard]] bool folds_as_plain_numbers() const {
     const Type type = site_.output().type;
-    bool is_plain =
-        verdict_.folds && definition_.kind != Kind::function && (size_of(type) > 1 || is_byte(type) || type == Type::boolean);
+    bool is_plain = verdict_.folds && definition_.kind != Kind::function &&
+                    (size_of(type) > 1 || is_byte(type) || type == Type::boolean);
     for_each_tensor([&](const Operand& operand, int index) {
       if (!operand.is_typed()) return;
       is_plain &= tensor(index).type == type;
@@ -213,13 +213,15 @@ class Check {
     const std::vector<std::string_view> names = definition_.typed_names();
     // A copy is the same for every type of one size, and floats are quantized before they are moved.
     const Type moved = site_.output().type;
-    const bool moves_as_int8 = definition_.kind == Kind::copy && (moved == Type::float32 || moved == Type::boolean);
+    const bool moves_as_int8 =
+        definition_.kind == Kind::copy && (moved == Type::float32 || moved == Type::boolean);
     bool all_match = true;
     for_each_tensor([&](const Operand& operand, int index) {
       // "output" is not among the names, and so finds the form's last type.
       if (!operand.is_typed()) return;
       const Type type = form[std::ranges::find(names, operand.name) - names.begin()];
-      all_match &= tensor(index).type == (moves_as_int8 && form.front() == form.back() && type == Type::int8 ? moved : type);
+      all_match &= tensor(index).type ==
+                   (moves_as_int8 && form.front() == form.back() && type == Type::int8 ? moved : type);
     });
     return all_match;
   }
@@ -276,7 +278,8 @@ class Check {
       if (found.scales.empty() && needs_no_scale(found.type)) return;
       const int axis = operand.channel_axis.value_or(rule::most_axes);
       const bool has_channels = axis < found.rank() && axis == source_.facts[index].channel_axis;
-      if (const Breach breach = check_scales(found, has_channels ? found.shape[axis] : 1, may_hold_mask(operand) ? FLT_MAX : 0x1p30F)) {
+      if (const Breach breach = check_scales(found, has_channels ? found.shape[axis] : 1,
+                                             may_hold_mask(operand) ? FLT_MAX : 0x1p30F)) {
         report(rule::one_scale, fmt::format("has {} in its {}", *breach, operand.name));
       }
       if (operand.role != Role::weights && (found.type != Type::int16 || takes_int16_offset())) return;

@@ -126,7 +126,8 @@ Breach check_standard_output(const Site& site) {
   const Tensor& output = site.output();
   if (site.op.opcode == Opcode::log_softmax) {
     return unless(!rescales(site) || (output.scale() == 0x1p-4F && output.zero_point() == INT8_MAX),
-                  "has the output scale {:g} and zero point {}, not 1/16 and 127", output.scale(), output.zero_point());
+                  "has the output scale {:g} and zero point {}, not 1/16 and 127", output.scale(),
+                  output.zero_point());
   }
   const bool is_unsigned = site.input().type == Type::int8 &&
                            (site.op.opcode == Opcode::softmax || site.op.opcode == Opcode::logistic);
@@ -153,8 +154,9 @@ bool has_usable_scale(const Site& site) {
 Breach check_usable_scale(const Site& site) {
   const std::string beta =
       site.op.opcode == Opcode::softmax ? fmt::format(", with beta {:g}", site.options().beta) : "";
-  return unless(!rescales(site) || has_usable_scale(site), "has the input scale {:g} and the output scale {:g}{}",
-                site.input().scale(), site.output().scale(), beta);
+  return unless(!rescales(site) || has_usable_scale(site),
+                "has the input scale {:g} and the output scale {:g}{}", site.input().scale(),
+                site.output().scale(), beta);
 }
 
 Breach check_row_length(const Site& site) {
@@ -169,7 +171,8 @@ Breach check_same_quantization(const Site& site) {
     const Tensor& input = site.input(i);
     for (const int index : site.op.outputs) {
       const Tensor& output = site.graph.tensors[index];
-      if (input.scales.size() != 1 || output.type == Type::float32 || quantized_alike(input, output)) continue;
+      if (input.scales.size() != 1 || output.type == Type::float32 || quantized_alike(input, output))
+        continue;
       return fmt::format("has the scale {:g} and zero point {} going in, but {:g} and {} coming out",
                          input.scale(), input.zero_point(), output.scale(), output.zero_point());
     }
@@ -187,8 +190,8 @@ double quotient_factor_of(const Site& site) {
 }
 
 Breach check_quotient_factor(const Site& site) {
-  return unless(!rescales(site) || is_between(quotient_factor_of(site), 0x1p-20, 0x1p20), "has to rescale by {:g}",
-                quotient_factor_of(site));
+  return unless(!rescales(site) || is_between(quotient_factor_of(site), 0x1p-20, 0x1p20),
+                "has to rescale by {:g}", quotient_factor_of(site));
 }
 
 // TFLM shifts by the numerator's spare bits, up to 31, plus the divisor's bits, less the factor's exponent.
@@ -196,7 +199,8 @@ Breach check_small_quotients(const Site& site) {
   if (!rescales(site)) return {};
   const Tensor& divisor = site.input(1);
   int64_t largest = 1;
-  for (const int64_t value : divisor.is_constant() ? divisor.integers() : std::vector<int64_t>{INT8_MIN, INT8_MAX})
+  for (const int64_t value :
+       divisor.is_constant() ? divisor.integers() : std::vector<int64_t>{INT8_MIN, INT8_MAX})
     largest = std::max(largest, std::abs(value - divisor.zero_point()));
   return unless(std::ilogb(largest) <= std::ilogb(quotient_factor_of(site)), "divides in int8");
 }
@@ -273,7 +277,8 @@ const Rule standard_output{
     export_again, check_standard_output};
 const Rule usable_scale{"The scales are within what TFLM's fixed-point approximation can take.", recalibrate,
                         check_usable_scale};
-const Rule row_length{"The last axis has at most 4095 elements.", "cut a last softmax off with --head logits, or leave this step to the calling program",
+const Rule row_length{"The last axis has at most 4095 elements.",
+                      "cut a last softmax off with --head logits, or leave this step to the calling program",
                       check_row_length};
 const Rule same_quantization{"Inputs and output share one scale and zero point.",
                              "put a QUANTIZE before the input, as the converter does",
@@ -281,24 +286,28 @@ const Rule same_quantization{"Inputs and output share one scale and zero point."
 const Rule float_log_softmax{
     "In float, it lies straight between a DEQUANTIZE and a QUANTIZE of int8, with scales from 2^-12 to 16.",
     "cut it off with --head logits, or export the model without it", [](const Site&) { return Breach(); }};
-const Rule plain_integers{"With int32 there is no fused activation. Results wrap, and a divisor of 0 counts as 1.",
-                          "use MINIMUM and MAXIMUM in place of the activation",
-                          [](const Site& site) {
-                            return site.output().type == Type::int32 ? activation_up_to(site, Activation::none) : Breach();
-                          }};
+const Rule plain_integers{
+    "With int32 there is no fused activation. Results wrap, and a divisor of 0 counts as 1.",
+    "use MINIMUM and MAXIMUM in place of the activation", [](const Site& site) {
+      return site.output().type == Type::int32 ? activation_up_to(site, Activation::none) : Breach();
+    }};
 const Rule compared_scale{"The scales of int8 inputs are below 1, as TFLM needs.",
-                          "multiply both sides by a small constant before comparing them", check_compared_scale};
+                          "multiply both sides by a small constant before comparing them",
+                          check_compared_scale};
 const Rule quotient_factor{"The factor between input and output scales is from 2^-20 to 2^20.", recalibrate,
                            check_quotient_factor};
 const Rule small_quotients{
-    "TFLM's int8 DIV shifts too far for some quotients near zero, and nnc64 matches what it then gives on x86-64: "
+    "TFLM's int8 DIV shifts too far for some quotients near zero, and nnc64 matches what it then gives on "
+    "x86-64: "
     "those results are numerically wrong.",
-    "multiply by a reciprocal, or leave the DIV in float between DEQUANTIZE and QUANTIZE", check_small_quotients,
-    Stage::warning};
+    "multiply by a reciprocal, or leave the DIV in float between DEQUANTIZE and QUANTIZE",
+    check_small_quotients, Stage::warning};
 const Rule swamped_scores{
     "A huge mask value takes up the whole range of the scores, so that all the others round to one number.",
     "mask with a small number, such as -30, and check that the quantized model is still accurate",
-    [](const Site& site) { return unless(site.input().scale() < 0x1p12F, "has the input scale {:g}", site.input().scale()); },
+    [](const Site& site) {
+      return unless(site.input().scale() < 0x1p12F, "has the input scale {:g}", site.input().scale());
+    },
     Stage::warning};
 const Rule plain_slice{"There is no ellipsis or new axis.",
                        "index each axis explicitly, and add axes with a reshape",

@@ -35,7 +35,8 @@ std::vector<const Rule*> add_operators(Text& page) {
   for (const Definition& definition : definitions()) {
     std::vector<std::string> forms;
     for (const Form& form : definition.forms) forms.push_back(definition.describe(form));
-    if (definition.opcode == Opcode::cast) forms = {"bool, or any of int8, int16, int32 and float32, to any of those four"};
+    if (definition.opcode == Opcode::cast)
+      forms = {"bool, or any of int8, int16, int32 and float32, to any of those four"};
     if (forms.empty() || definition.opcode == Opcode::shape) forms = {"folded only"};
     std::vector<ptrdiff_t> numbers;
     for (const Rule* rule : definition.rules) {

@@ -28,9 +28,10 @@ size_t find_port(const std::vector<Port>& ports, const std::string& wanted, std:
     if (std::to_string(i) == wanted) return i;
     known.push_back(fmt::format("{} \"{}\"", i, harmless(ports[i].name)));
   }
-  throw Error("--state names the {} \"{}\", which the model lacks\n  help: write OUTPUT=INPUT, with a number or a "
-              "name for each; the {}s are {}",
-              kind, harmless(wanted), kind, fmt::join(known, ", "));
+  throw Error(
+      "--state names the {} \"{}\", which the model lacks\n  help: write OUTPUT=INPUT, with a number or a "
+      "name for each; the {}s are {}",
+      kind, harmless(wanted), kind, fmt::join(known, ", "));
 }
 
 void erase_ports(std::vector<Port>& ports, const std::set<size_t, std::greater<>>& positions) {
@@ -90,8 +91,8 @@ void feed_back(Graph& graph, const std::vector<Feedback>& pairs) {
     const Tensor taken = graph.tensors[input.tensor];
     if (given.type != taken.type || given.elements() != taken.elements()) {
       throw Error("--state can't feed the output \"{}\", which is {} {}, to the input \"{}\", which is {} {}",
-                  harmless(output.name), name_of(given.type), graph::to_string(given.shape), harmless(input.name),
-                  name_of(taken.type), graph::to_string(taken.shape));
+                  harmless(output.name), name_of(given.type), graph::to_string(given.shape),
+                  harmless(input.name), name_of(taken.type), graph::to_string(taken.shape));
     }
     Bytes zero(taken.bytes());
     for (int i = 0; i < taken.elements(); ++i) store_integer(taken.type, zero, i, taken.zero_point());
@@ -124,15 +125,17 @@ void append_arg_max(Graph& graph, size_t position, int operator_index) {
   if (graph.tensors[scores].scales.empty()) return;  // already an index
   const auto last = std::ranges::find_if(shape.rbegin(), shape.rend(), [](int size) { return size > 1; });
   if (last == shape.rend()) {
-    throw Error("--head argmax needs several scores, but the output \"{}\" has one\n  help: use --head logits, "
-                "and compare that score with its zero point",
-                harmless(port.name));
+    throw Error(
+        "--head argmax needs several scores, but the output \"{}\" has one\n  help: use --head logits, "
+        "and compare that score with its zero point",
+        harmless(port.name));
   }
   const auto axis = static_cast<uint8_t>(shape.rend() - last - 1);
   shape.erase(shape.begin() + axis);
   const int parameter = add_tensor(graph, {.name = "axis", .type = Type::int32, .data = {axis, 0, 0, 0}});
   port.tensor = add_tensor(graph, {port.name, Type::int32, shape});
-  graph.operators.push_back({Opcode::arg_max, operator_index, {scores, parameter}, {port.tensor}, {.axis = axis}});
+  graph.operators.push_back(
+      {Opcode::arg_max, operator_index, {scores, parameter}, {port.tensor}, {.axis = axis}});
 }
 
 }  // namespace nnc64::import

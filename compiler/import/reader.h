@@ -24,7 +24,7 @@ struct VariableName {
 struct TensorFacts {
   graph::Shape signature;  // the shape with -1 for open sizes; empty if none is open
   int channel_axis = 0;
-  std::string_view unread;  // a way of storing it that we don't read, such as "sparse"
+  std::string_view unread;               // a way of storing it that we don't read, such as "sparse"
   std::optional<VariableName> variable;  // that it is the handle of
 };
 
@@ -32,7 +32,7 @@ struct TensorFacts {
 struct Source {
   graph::Graph graph;
   std::vector<TensorFacts> facts;  // for each tensor
-  std::optional<int> setup;  // the subgraph that CALL_ONCE runs
+  std::optional<int> setup;        // the subgraph that CALL_ONCE runs
 };
 
 bool is_flatbuffer(ByteView file);

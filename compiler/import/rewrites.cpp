@@ -19,9 +19,11 @@ void drop_unused(graph::Graph& graph) {
   std::vector<int> waiting;
   for (const graph::Port& port : graph.outputs) waiting.push_back(port.tensor);
   for (const graph::Operator& op : graph.operators) {
-    for (const int output : op.outputs) needs[output] = output == op.outputs[0] ? op.inputs : std::vector{op.outputs[0]};
+    for (const int output : op.outputs)
+      needs[output] = output == op.outputs[0] ? op.inputs : std::vector{op.outputs[0]};
     // The QUANTIZE after a float input stays in any case, since it defines that input.
-    if (op.opcode == graph::Opcode::quantize && is_edge_conversion(graph, op)) waiting.push_back(op.outputs[0]);
+    if (op.opcode == graph::Opcode::quantize && is_edge_conversion(graph, op))
+      waiting.push_back(op.outputs[0]);
   }
   std::vector<bool> is_used(graph.tensors.size());
   while (!waiting.empty()) {
@@ -31,7 +33,8 @@ void drop_unused(graph::Graph& graph) {
     is_used[tensor] = true;
     std::ranges::copy(needs[tensor], std::back_inserter(waiting));
   }
-  std::erase_if(graph.operators, [&](const graph::Operator& op) { return !op.outputs.empty() && !is_used[op.outputs[0]]; });
+  std::erase_if(graph.operators,
+                [&](const graph::Operator& op) { return !op.outputs.empty() && !is_used[op.outputs[0]]; });
   std::erase_if(graph.variables, [&](const graph::Variable& variable) { return !is_used[variable.before]; });
 }
 

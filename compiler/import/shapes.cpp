@@ -369,7 +369,8 @@ Shapes mirror_pad(const Site& site) {
   const std::vector<int> amounts = site.input(1).ints();
   for (size_t i = 0; i < amounts.size(); ++i) {
     const int size = site.input().shape[i / 2];
-    require(amounts[i] < size + (site.options().repeats_edge ? 1 : 0), "mirrors {} elements of {}", amounts[i], size);
+    require(amounts[i] < size + (site.options().repeats_edge ? 1 : 0), "mirrors {} elements of {}",
+            amounts[i], size);
   }
   return padded;
 }
@@ -417,7 +418,8 @@ Shapes embedding_lookup(const Site& site) {
 Shapes update_slice(const Site& site) {
   const Shape& whole = site.input().shape;
   const Shape& update = of_rank(site.input(1), site.input().rank(), "an update");
-  require(std::ranges::equal(update, whole, std::less_equal()), "can't put {} into {}", to_string(update), to_string(whole));
+  require(std::ranges::equal(update, whole, std::less_equal()), "can't put {} into {}", to_string(update),
+          to_string(whole));
   require_shape(site.input(2), {site.input().rank()}, "starts");
   return {whole};
 }

@@ -94,8 +94,8 @@ class Resolver {
     Bytes initial = set_up != initial_values_.end()
                         ? set_up->second
                         : Bytes(before.bytes(), graph_.tensors[uses.first_assigned].zero_point());
-    if (std::ssize(initial) != before.bytes() || after.type != before.type || after.bytes() != before.bytes() ||
-        after.is_state) {
+    if (std::ssize(initial) != before.bytes() || after.type != before.type ||
+        after.bytes() != before.bytes() || after.is_state) {
       return block(subject + " changes its type or size");
     }
     if (changes) {

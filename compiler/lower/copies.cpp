@@ -112,7 +112,8 @@ void lower_mirror_pad(Lowering& lowering, const Operator& op) {
   const Shape& shape = lowering.graph.input(op).shape;
   const std::vector<int> amounts = lowering.graph.input(op, 1).ints();
   Access corner = lowering.output(op);
-  for (size_t axis = 0; axis < shape.size(); ++axis) corner.offset += amounts[2 * axis] * corner.strides[axis];
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    corner.offset += amounts[2 * axis] * corner.strides[axis];
   lowering.map(shape, corner, load(lowering.input(op)));
   Shape filled = shape;
   for (size_t axis = shape.size(); axis-- > 0;) {
@@ -135,7 +136,8 @@ void lower_mirror_pad(Lowering& lowering, const Operator& op) {
 
 void lower_select(Lowering& lowering, const Operator& op) {
   const auto element = [&](size_t position) { return lowering.broadcast_element(op, position); };
-  lowering.map(lowering.graph.output(op).shape, lowering.output(op), if_negative(element(0) - 1, element(2), element(1)));
+  lowering.map(lowering.graph.output(op).shape, lowering.output(op),
+               if_negative(element(0) - 1, element(2), element(1)));
 }
 
 }  // namespace nnc64::lower

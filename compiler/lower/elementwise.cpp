@@ -66,7 +66,9 @@ Elementwise::Elementwise(Lowering& lowering)
   for (const graph::Variable& variable : graph_.variables) is_read_[variable.after] = true;
 }
 
-bool Elementwise::takes(const Operator& op) const { return has_plain_formula(graph_, op) || is_elementwise(op.opcode); }
+bool Elementwise::takes(const Operator& op) const {
+  return has_plain_formula(graph_, op) || is_elementwise(op.opcode);
+}
 
 Formula Elementwise::formula(const Operator& op) const {
   return has_plain_formula(graph_, op) ? plain_formula_of(lowering_, op) : formula_of(lowering_, op);

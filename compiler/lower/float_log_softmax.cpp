@@ -1,6 +1,6 @@
 // A float LOG_SOFTMAX between a DEQUANTIZE and a QUANTIZE, as PyTorch's exporter leaves it.
-// Exact: each float rounding is done in whole numbers, and the estimates of exp and log are corrected wherever
-// they would give another byte than this computer's expf and logf.
+// Exact: each float rounding is done in whole numbers, and the estimates of exp and log are corrected
+// wherever they would give another byte than this computer's expf and logf.
 
 #include <bit>
 #include <cmath>
@@ -35,7 +35,9 @@ Value to_float_precision(const Value& x) {
 // The sum of two floats that are not negative, all as their bits.
 Value add_floats(const Value& a, const Value& b) {
   const auto exponent = [](const Value& bits) { return maximum(bits >> 23, 1) - 1; };
-  const auto mantissa = [&](const Value& bits) { return within(bits - (exponent(bits) << 23), 0, (1 << 24) - 1); };
+  const auto mantissa = [&](const Value& bits) {
+    return within(bits - (exponent(bits) << 23), 0, (1 << 24) - 1);
+  };
   const Value larger = maximum(a, b);
   const Value smaller = minimum(a, b);
   const Value gap = clamp(exponent(larger) - exponent(smaller), 0, 26);
@@ -52,7 +54,8 @@ class FloatLogarithm {
   FloatLogarithm() {
     for (int part = 0; part < 64; ++part) {
       inverses_.push_back((256 * 64 + 63 + part) / (64 + part));
-      logarithms_.push_back(std::llround(std::ldexp(std::log(256.0 / static_cast<double>(inverses_.back())), bits)));
+      logarithms_.push_back(
+          std::llround(std::ldexp(std::log(256.0 / static_cast<double>(inverses_.back())), bits)));
     }
   }
 
@@ -96,31 +99,39 @@ class FloatLogSoftmax {
     // An estimate of the quotient leaves two results, and a limit decides.
     const int coarse_bits = std::ilogb(output_.scale()) + fine_bits - 7;
     const int64_t inverse = std::llround(std::ldexp(1.0 / output_.scale(), 22 + coarse_bits - fine_bits));
-    const Value about = minimum((minimum(total >> coarse_bits, UINT16_MAX) * inverse) >> 22, std::ssize(limits_) - 1);
+    const Value about =
+        minimum((minimum(total >> coarse_bits, UINT16_MAX) * inverse) >> 22, std::ssize(limits_) - 1);
     const Value steps = about + if_negative(lowering_.look_up("limits", limits_, about) - total, 1, 0);
     lowering_.map({rows_, length_}, result_, maximum(output_.zero_point() - steps, INT8_MIN));
   }
 
  private:
-  [[nodiscard]] float real(int element) const { return graph::dequantize(element, input_.scale(), input_.zero_point()); }
+  [[nodiscard]] float real(int element) const {
+    return graph::dequantize(element, input_.scale(), input_.zero_point());
+  }
   [[nodiscard]] int64_t in_units(float value) const { return std::llround(std::ldexp(value, unit_bits_)); }
   [[nodiscard]] Value fine_distance(const Value& steps, const Value& error) const {
     return within(steps * scale_ + error, 0, UINT32_MAX) << (fine_bits - unit_bits_);
   }
 
-  // How far an element lies below its row's largest: some steps of the scale, and the error of three roundings.
+  // How far an element lies below its row's largest: some steps of the scale, and the error of three
+  // roundings.
   void find_distances() {
     Numbers errors;
     for (int element = INT8_MIN; element <= INT8_MAX; ++element) {
       errors.push_back(in_units(real(element)) - (element - input_.zero_point()) * scale_);
       for (int lower = INT8_MIN; lower <= element; ++lower)
-        distances_.emplace(element - lower, in_units(real(element) - real(lower)) - (element - lower) * scale_);
+        distances_.emplace(element - lower,
+                           in_units(real(element) - real(lower)) - (element - lower) * scale_);
     }
     const Access largest = lowering_.temporary("largest", Element::int8, {rows_});
     lowering_.map({rows_}, largest, maximum_over(element_), {length_});
     steps_ = within(load(largest) - element_, 0, UINT8_MAX);
-    const auto error_of = [&](const Value& element) { return lowering_.look_up("errors", errors, element + 128); };
-    const Value unrounded = within(steps_ * scale_ + error_of(load(largest)) - error_of(element_), 0, UINT32_MAX);
+    const auto error_of = [&](const Value& element) {
+      return lowering_.look_up("errors", errors, element + 128);
+    };
+    const Value unrounded =
+        within(steps_ * scale_ + error_of(load(largest)) - error_of(element_), 0, UINT32_MAX);
     const Access kept = lowering_.temporary("errors", Element::int16, {rows_, length_});
     lowering_.map({rows_, length_}, kept, to_float_precision(unrounded) - steps_ * scale_);
     error_ = within(load(kept), -largest_error, largest_error);
@@ -129,7 +140,9 @@ class FloatLogSoftmax {
   // For each number of steps below the output's zero point, the largest sum that rounds to no more.
   void find_limits() {
     for (int steps = 0; steps <= output_.zero_point() - INT8_MIN; ++steps) {
-      const auto is_within = [&](int64_t bits) { return std::round(float_of(bits) / output_.scale()) <= static_cast<float>(steps); };
+      const auto is_within = [&](int64_t bits) {
+        return std::round(float_of(bits) / output_.scale()) <= static_cast<float>(steps);
+      };
       int64_t last = bits_of((static_cast<float>(steps) + 0.5F) * output_.scale());
       while (is_within(last)) ++last;
       while (!is_within(last)) --last;
@@ -153,7 +166,9 @@ class FloatLogSoftmax {
     }
     const auto estimate = [&](const Value& steps, const Value& error) {
       return lowering_.look_up("exponentials", wholes, steps) +
-             ((lowering_.look_up("fractions", fractions, steps) - lowering_.look_up("slopes", slopes, steps) * error) >> 16);
+             ((lowering_.look_up("fractions", fractions, steps) -
+               lowering_.look_up("slopes", slopes, steps) * error) >>
+              16);
     };
     const auto key = [](const Value& steps, const Value& error) { return (steps << 10) + error; };
     Corrections corrections;
@@ -163,7 +178,8 @@ class FloatLogSoftmax {
       if (amount != 0) corrections[key(steps, error).constant()] = amount;
     }
     const Access all = lowering_.temporary("exponentials", Element::int32, {rows_, length_});
-    map_corrected(lowering_, {rows_, length_}, all, estimate(steps_, error_), key(steps_, error_), corrections);
+    map_corrected(lowering_, {rows_, length_}, all, estimate(steps_, error_), key(steps_, error_),
+                  corrections);
     return all;
   }
 
@@ -193,11 +209,14 @@ class FloatLogSoftmax {
       for (const int64_t limit : limits_) {
         const int64_t room = limit - fine_distance(steps, error).constant();
         if (room < 0 || room > largest) continue;
-        int64_t last = bits_of(static_cast<float>(std::exp(std::ldexp(static_cast<double>(room), -fine_bits))));
+        int64_t last =
+            bits_of(static_cast<float>(std::exp(std::ldexp(static_cast<double>(room), -fine_bits))));
         while (exact(last) <= room) ++last;
         while (exact(last) > room) --last;
-        for (int64_t bits = last; estimate(bits) > room; --bits) corrections[bits] = exact(bits) - estimate(bits);
-        for (int64_t bits = last + 1; estimate(bits) <= room; ++bits) corrections[bits] = exact(bits) - estimate(bits);
+        for (int64_t bits = last; estimate(bits) > room; --bits)
+          corrections[bits] = exact(bits) - estimate(bits);
+        for (int64_t bits = last + 1; estimate(bits) <= room; ++bits)
+          corrections[bits] = exact(bits) - estimate(bits);
       }
     }
     const Access kept = lowering_.temporary("logarithm", Element::int64, {rows_});
@@ -226,7 +245,9 @@ class FloatLogSoftmax {
 
 void lower_float_log_softmax(Lowering& lowering, const Operator& op) {
   const graph::Graph& graph = lowering.graph;
-  FloatLogSoftmax(lowering, graph.producer(op.inputs[0])->inputs[0], graph.consumers(op.outputs[0])[0]->outputs[0]).lower();
+  FloatLogSoftmax(lowering, graph.producer(op.inputs[0])->inputs[0],
+                  graph.consumers(op.outputs[0])[0]->outputs[0])
+      .lower();
 }
 
 }  // namespace nnc64::lower

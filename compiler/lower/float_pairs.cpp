@@ -40,7 +40,8 @@ std::vector<Numbers> pair_results(const graph::Graph& graph, const Operator& las
     values[across] = lowest(graph.tensors[across].type) + pair / 256;
     values[along] = lowest(graph.tensors[along].type) + pair % 256;
     for (const Operator* op : operators)
-      values[op->outputs[0]] = float_result(graph, *op, values[op->inputs.front()], values[op->inputs.back()]);
+      values[op->outputs[0]] =
+          float_result(graph, *op, values[op->inputs.front()], values[op->inputs.back()]);
     rows[pair / 256].push_back(values[last.outputs[0]]);
   }
   return rows;
@@ -50,7 +51,9 @@ std::vector<Numbers> pair_results(const graph::Graph& graph, const Operator& las
 class Lines {
  public:
   Lines(const graph::Graph& graph, const Operator& last, int across, int along)
-      : across_(across), along_(along), first_x_(lowest(graph.tensors[along].type) - graph.tensors[along].zero_point()) {
+      : across_(across),
+        along_(along),
+        first_x_(lowest(graph.tensors[along].type) - graph.tensors[along].zero_point()) {
     const std::vector<Numbers> rows = pair_results(graph, last, across, along);
     for (const Numbers& row : rows) {
       low_ = std::min(low_, std::ranges::min(row));
@@ -69,8 +72,8 @@ class Lines {
     };
     const Value row = index_of(across_);
     const Value column = index_of(along_);
-    const Value estimate =
-        height(lowering.look_up("slopes", slopes_, row), lowering.look_up("intercepts", intercepts_, row), column);
+    const Value estimate = height(lowering.look_up("slopes", slopes_, row),
+                                  lowering.look_up("intercepts", intercepts_, row), column);
     map_corrected(lowering, shape, lowering.output(last), estimate, (row << 8) + column, corrections_);
   }
 
@@ -138,8 +141,9 @@ void lower_float_pair(Lowering& lowering, const Operator& last) {
   const Lines other(lowering.graph, last, sources.back(), sources.front());
   const Lines& best = one.correction_count() <= other.correction_count() ? one : other;
   if (best.correction_count() > most_line_corrections) {
-    throw Error("its floats follow from two tensors, and along neither in a straight line\n"
-                "  help: quantize one of the two operands just before the float operator that joins them");
+    throw Error(
+        "its floats follow from two tensors, and along neither in a straight line\n"
+        "  help: quantize one of the two operands just before the float operator that joins them");
   }
   best.store(lowering, last);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-// Float arithmetic on two 8-bit tensors, such as a DIV that the converter left between DEQUANTIZE and QUANTIZE.
+// Float arithmetic on two 8-bit tensors, such as a DIV that the converter left between DEQUANTIZE and
+// QUANTIZE.
 
 #include "compiler/lower/lowering.h"
 

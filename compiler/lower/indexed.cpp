@@ -87,8 +87,8 @@ void lower_update_slice(Lowering& lowering, const Operator& op) {
     const int room = whole.shape[axis] - update.shape[axis];
     if (room == 0) continue;
     last_cut_axis = axis;
-    const Value index =
-        starts.is_constant() ? starts.integers()[axis] : load(strided(moved(lowering.input(op, 2), axis), {}));
+    const Value index = starts.is_constant() ? starts.integers()[axis]
+                                             : load(strided(moved(lowering.input(op, 2), axis), {}));
     start = start + clamp(index, 0, room) * strides[axis];
   }
   if (start.is_constant()) {

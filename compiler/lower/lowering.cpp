@@ -154,7 +154,8 @@ fixed::Program Lowering::finish() {
   }
   std::vector<Carried> variables;
   for (const graph::Variable& variable : graph.variables)
-    variables.push_back({place(variable.before).buffer, apart_from_variables(variable.after), variable.initial});
+    variables.push_back(
+        {place(variable.before).buffer, apart_from_variables(variable.after), variable.initial});
   for (int tensor = 0; tensor < std::ssize(places_); ++tensor) {
     const std::optional<Access>& found = places_[tensor];
     if (found && !is_edge[tensor] && has_role(*found, Role::temporary))
@@ -163,7 +164,8 @@ fixed::Program Lowering::finish() {
   for (const Carried& variable : update_in_place(program_, std::move(variables))) {
     begin_final_copies();
     const Element element = variable.after.element;
-    copy({variable.before, element}, variable.after, static_cast<int>(variable.initial.size()) / size_of(element));
+    copy({variable.before, element}, variable.after,
+         static_cast<int>(variable.initial.size()) / size_of(element));
   }
   return std::move(program_);
 }
@@ -177,8 +179,9 @@ fixed::TensorPlace Lowering::edge(int tensor) {
 Access Lowering::apart_from_variables(int tensor) {
   const Tensor& source = graph.tensors[tensor];
   const Access at = place(tensor);
-  const bool is_in_variable = std::ranges::any_of(
-      graph.variables, [&](const graph::Variable& variable) { return place(variable.before).buffer == at.buffer; });
+  const bool is_in_variable = std::ranges::any_of(graph.variables, [&](const graph::Variable& variable) {
+    return place(variable.before).buffer == at.buffer;
+  });
   if (has_role(at, Role::temporary) && !is_in_variable) return at;
   begin_final_copies();
   const Access apart = temporary(source.name, at.element, source.shape);

@@ -46,7 +46,8 @@ template <typename Finish>
 void for_each_product(Lowering& lowering, const Operator& op, const Matrices& left, const Matrices& right,
                       const Access& output, int row_length, const Finish& finish) {
   const Shape& shape = lowering.graph.output(op).shape;
-  const Shape batch_shape = op.opcode == Opcode::batch_matmul ? Shape(shape.begin(), shape.end() - 2) : Shape();
+  const Shape batch_shape =
+      op.opcode == Opcode::batch_matmul ? Shape(shape.begin(), shape.end() - 2) : Shape();
   const int batches = graph::element_count(batch_shape);
   const int at_once = right.count() == 1 ? batches : 1;
   const int left_size = left.lines * left.terms;
@@ -142,7 +143,8 @@ void lower_fully_connected(Lowering& lowering, const Operator& op) {
   const int channels = weights.shape[0];
   const int terms = weights.shape[1];
   if (!weights.is_constant()) {
-    return multiply_by_variable(lowering, op, Matrices({.shape = {input.elements() / terms, terms}}, true), Matrices(weights, true));
+    return multiply_by_variable(lowering, op, Matrices({.shape = {input.elements() / terms, terms}}, true),
+                                Matrices(weights, true));
   }
   const DotInput dots(lowering, lowering.input(op), input.elements(), input.zero_point());
   fixed::Dot dot{.positions = {input.elements() / terms},

@@ -17,7 +17,8 @@ Value comparable(Lowering& lowering, const Tensor& tensor, const Value& element)
   if (tensor.type != Type::int8) return element;
   Numbers reals;
   for (int value = INT8_MIN; value <= INT8_MAX; ++value)
-    reals.push_back(requantize(Value(value - tensor.zero_point()) << 8, to_multiplier(tensor.scale())).constant());
+    reals.push_back(
+        requantize(Value(value - tensor.zero_point()) << 8, to_multiplier(tensor.scale())).constant());
   return lowering.look_up("real values", reals, element + 128);
 }
 
@@ -49,15 +50,16 @@ Formula quotient(Lowering& lowering, const Operator& op) {
     const Value signed_divisor = b - right.zero_point();
     const Value divisor = within(magnitude_of(signed_divisor), 0, UINT8_MAX);
     const Value numerator = if_negative(signed_divisor, left.zero_point() - a, a - left.zero_point());
-    const Value headroom = leading_zeros(within(if_negative(numerator, -1 - numerator, numerator), 0, UINT8_MAX)) - 1;
+    const Value headroom =
+        leading_zeros(within(if_negative(numerator, -1 - numerator, numerator), 0, UINT8_MAX)) - 1;
     const Value raised = within(numerator << headroom, INT32_MIN, INT32_MAX);
-    const Value product =
-        high_multiply(high_multiply(raised, lowering.look_up("reciprocals", reciprocals, divisor)), rescale.mantissa);
+    const Value product = high_multiply(
+        high_multiply(raised, lowering.look_up("reciprocals", reciprocals, divisor)), rescale.mantissa);
     const Value shift = 31 - leading_zeros(divisor) + headroom - rescale.shift;
     // x86-64 shifts by the low five bits of the count, and the rounding then always goes up from zero.
     const Value overshifted = (product >> maximum(shift - 32, 0)) + if_negative(product, 0, 1);
-    return to_output(if_negative(shift - 32, rounding_shift(product, minimum(shift, 31)), overshifted), output,
-                     op.options.activation);
+    return to_output(if_negative(shift - 32, rounding_shift(product, minimum(shift, 31)), overshifted),
+                     output, op.options.activation);
   };
 }
 
@@ -83,7 +85,8 @@ Value if_zero(const Value& a, const Value& then, const Value& otherwise) {
 bool has_plain_formula(const graph::Graph& graph, const Operator& op) {
   const Opcode opcode = op.opcode;
   if (takes_floats(graph, op) || makes_floats(graph, op)) return opcode != Opcode::log_softmax;
-  if (opcode == Opcode::add || opcode == Opcode::sub || opcode == Opcode::mul) return graph.output(op).type == Type::int32;
+  if (opcode == Opcode::add || opcode == Opcode::sub || opcode == Opcode::mul)
+    return graph.output(op).type == Type::int32;
   return opcode == Opcode::div || opcode == Opcode::cast || opcode == Opcode::logical_and ||
          opcode == Opcode::logical_or || opcode == Opcode::logical_not || graph::is_comparison(opcode);
 }
@@ -91,7 +94,9 @@ bool has_plain_formula(const graph::Graph& graph, const Operator& op) {
 Formula plain_formula_of(Lowering& lowering, const Operator& op) {
   const graph::Graph& graph = lowering.graph;
   if (takes_floats(graph, op) || makes_floats(graph, op)) {
-    return [&graph, &op](const Value& a, const Value& b) { return float_result(graph, op, a.constant(), b.constant()); };
+    return [&graph, &op](const Value& a, const Value& b) {
+      return float_result(graph, op, a.constant(), b.constant());
+    };
   }
   if (graph::is_comparison(op.opcode)) return comparison(lowering, op);
   if (op.opcode == Opcode::div && graph.output(op).type == Type::int8) return quotient(lowering, op);

@@ -71,7 +71,8 @@ class InPlace {
   }
 
   void forget_tensors_in(int buffer) {
-    std::erase_if(program_.intermediates, [&](const fixed::TensorPlace& place) { return place.buffer == buffer; });
+    std::erase_if(program_.intermediates,
+                  [&](const fixed::TensorPlace& place) { return place.buffer == buffer; });
   }
 
   void make_state(int buffer, int offset, const Bytes& initial) {
@@ -101,9 +102,10 @@ class InPlace {
     if (!copy || repeat_around(step).count > 1) return;
     const int from = copy->from.buffer;
     const int to = copy->to.buffer;
-    const bool is_read_at_end = is_edge_[from] || std::ranges::any_of(variables_, [&](const Carried& variable) {
-      return variable.after.buffer == from;
-    });
+    const bool is_read_at_end =
+        is_edge_[from] || std::ranges::any_of(variables_, [&](const Carried& variable) {
+          return variable.after.buffer == from;
+        });
     if (is_temporary(from) && is_temporary(to) && !is_read_at_end && bytes_of(from) == copy->bytes &&
         bytes_of(to) == copy->bytes && users_[from].back() == step && users_[to].front() == step) {
       is_dropped_[step] = true;
@@ -120,7 +122,8 @@ class InPlace {
     const fixed::Repeat first = repeat_around(users_[home].front());
     if (!users_[old].empty() && users_[old].back() >= first.first) {
       const std::optional<PlainCopy> copy = as_plain_copy(program_.steps[first.first]);
-      if (!copy || first.count > 1 || users_[old].back() > first.first || copy->from.buffer != old) return false;
+      if (!copy || first.count > 1 || users_[old].back() > first.first || copy->from.buffer != old)
+        return false;
       const int fall = copy->from.offset + offset - copy->to.offset;
       if (fall < 0) return false;
       is_dropped_[first.first] = fall == 0;

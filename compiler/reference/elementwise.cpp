@@ -20,7 +20,9 @@ namespace {
 using Unary = std::function<int64_t(int64_t)>;
 using Binary = std::function<int64_t(int64_t, int64_t)>;
 
-bool has_floats(const Call& call) { return takes_floats(call.graph, call.op) || makes_floats(call.graph, call.op); }
+bool has_floats(const Call& call) {
+  return takes_floats(call.graph, call.op) || makes_floats(call.graph, call.op);
+}
 
 Unary quantize(const Tensor& input, const Tensor& output) {
   const Multiplier multiplier = Multiplier::of(double{input.scale()} / output.scale());
@@ -114,7 +116,8 @@ Unary unary_function(const Call& call) {
   const Tensor& input = *call.inputs[0].tensor;
   const Tensor& output = *call.outputs[0].tensor;
   const auto rescale = [&] { return Multiplier::of(input.scale() / output.scale()); };
-  if (has_floats(call)) return [&](int64_t x) { return float_result(call.graph, call.op, x + input.zero_point()); };
+  if (has_floats(call))
+    return [&](int64_t x) { return float_result(call.graph, call.op, x + input.zero_point()); };
   switch (call.op.opcode) {
     case Opcode::quantize: return quantize(input, output);
     case Opcode::cast: return [&](int64_t x) { return x + input.zero_point(); };
@@ -179,16 +182,19 @@ Binary product(const Call& call) {
 Binary quotient(const Call& call) {
   using Q0 = gemmlowp::FixedPoint<int32_t, 0>;
   const Array& output = call.outputs[0];
-  const Multiplier rescale = Multiplier::of(call.inputs[0].scale() / (call.inputs[1].scale() * output.scale()));
+  const Multiplier rescale =
+      Multiplier::of(call.inputs[0].scale() / (call.inputs[1].scale() * output.scale()));
   return [=, finish = Finish(*output.tensor, call.options.activation)](int64_t a, int64_t b) {
     const int64_t numerator = b < 0 ? -a : a;
     const auto divisor = static_cast<uint32_t>(std::abs(b));
     const int zeros = std::countl_zero(divisor);
-    const int32_t reciprocal =
-        b == 0 ? graph::reciprocal_of_zero
-               : gemmlowp::one_over_one_plus_x_for_x_in_0_1(Q0::FromRaw(static_cast<int32_t>(divisor << zeros & INT32_MAX))).raw();
+    const int32_t reciprocal = b == 0 ? graph::reciprocal_of_zero
+                                      : gemmlowp::one_over_one_plus_x_for_x_in_0_1(
+                                            Q0::FromRaw(static_cast<int32_t>(divisor << zeros & INT32_MAX)))
+                                            .raw();
     const int headroom = std::countl_zero(static_cast<uint32_t>(numerator < 0 ? ~numerator : numerator)) - 1;
-    const int32_t product = Multiplier{rescale.mantissa, 0}.times(Multiplier{reciprocal, headroom}.times(numerator));
+    const int32_t product =
+        Multiplier{rescale.mantissa, 0}.times(Multiplier{reciprocal, headroom}.times(numerator));
     const int shift = 31 - zeros + headroom - rescale.shift;
     // x86-64 shifts by the low five bits of the count, and the rounding then always goes up from zero.
     if (shift > 31) return finish((product >> (shift - 32)) + (product < 0 ? 0 : 1));

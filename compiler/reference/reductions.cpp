@@ -154,17 +154,19 @@ gemmlowp::FixedPoint<int32_t, 5> logarithm(int32_t sum) {
   const Q0 root_half = Q0::FromRaw(constant::root_half);
   const Q0 middle = Q0::FromRaw(constant::fourth_root_half);
   const int odd_headroom = headroom(x * root_half);
-  const Q0 r = Q0::FromRaw(std::min(raised(raised(x, headroom(x)) * root_half, 1).raw(), raised(x, odd_headroom).raw()));
+  const Q0 r = Q0::FromRaw(
+      std::min(raised(raised(x, headroom(x)) * root_half, 1).raw(), raised(x, odd_headroom).raw()));
   const int quarters = std::max(4 * (11 - headroom(x)) + 1, 4 * (12 - odd_headroom) - 1);
 
   const Q0 p = gemmlowp::RoundingHalfSum(r, middle);
   const Q0 q = (r - middle) + (r - middle);
   const Q0 numerator = q * r + q * (q * q) * Q0::FromRaw(constant::numerator_cubic);
-  const Q0 denominator_less_one =
-      p * (Q0::FromRaw(constant::denominator_base) + q + Q0::FromRaw(constant::denominator_square) * (q * q)) +
-      Q0::FromRaw(constant::denominator_linear) * q;
+  const Q0 denominator_less_one = p * (Q0::FromRaw(constant::denominator_base) + q +
+                                       Q0::FromRaw(constant::denominator_square) * (q * q)) +
+                                  Q0::FromRaw(constant::denominator_linear) * q;
   return gemmlowp::Rescale<5>(Q6::FromRaw(quarters << 23) * Q0::FromRaw(constant::of_two) +
-                              gemmlowp::Rescale<6>(numerator) * gemmlowp::one_over_one_plus_x_for_x_in_0_1(denominator_less_one));
+                              gemmlowp::Rescale<6>(numerator) *
+                                  gemmlowp::one_over_one_plus_x_for_x_in_0_1(denominator_less_one));
 }
 
 void log_softmax8(Call& call) {
@@ -177,7 +179,8 @@ void log_softmax8(Call& call) {
     int32_t sum = 0;
     for (const int64_t x : row) {
       if (x - largest >= -radius)
-        sum += gemmlowp::Rescale<12>(gemmlowp::exp_on_negative_values(Q5::FromRaw(to_q5.times(x - largest)))).raw();
+        sum += gemmlowp::Rescale<12>(gemmlowp::exp_on_negative_values(Q5::FromRaw(to_q5.times(x - largest))))
+                   .raw();
     }
     const int64_t log_sum = logarithm(sum).raw();
     const int64_t too_low = std::max<int64_t>(-radius - 1, from_q5.times(log_sum + INT32_MIN));
@@ -195,7 +198,9 @@ void log_softmax_of_floats(Call& call) {
     const float largest = real(std::ranges::max(row, {}, real));
     float sum = 0;
     for (const int64_t x : row) sum += std::exp(real(x) - largest);
-    std::ranges::transform(row, results.begin(), [&](int64_t x) { return std::bit_cast<int32_t>(real(x) - largest - std::log(sum)); });
+    std::ranges::transform(row, results.begin(), [&](int64_t x) {
+      return std::bit_cast<int32_t>(real(x) - largest - std::log(sum));
+    });
   });
 }
 
@@ -231,7 +236,9 @@ void arg_extreme(Call& call) {
 
 void softmax(Call& call) { (call.inputs[0].type() == Type::int8 ? softmax8 : softmax16)(call); }
 
-void log_softmax(Call& call) { (call.inputs[0].type() == Type::int8 ? log_softmax8 : log_softmax_of_floats)(call); }
+void log_softmax(Call& call) {
+  (call.inputs[0].type() == Type::int8 ? log_softmax8 : log_softmax_of_floats)(call);
+}
 
 void l2_normalization(Call& call) {
   const int zero_point = call.inputs[0].zero_point();

@@ -149,7 +149,8 @@ void fully_connected(Call& call) {
     for (int unit = 0; unit < units; ++unit) {
       int64_t sum = 0;
       for (int i = 0; i < depth; ++i) {
-        sum += (weights.values[unit * depth + i] - weights.zero_point()) * (input.values[row * depth + i] - zero_point);
+        sum += (weights.values[unit * depth + i] - weights.zero_point()) *
+               (input.values[row * depth + i] - zero_point);
       }
       output.values[row * units + unit] = requantize(sum, unit);
     }

@@ -182,7 +182,8 @@ TEST(Import, WarnsOnlyWhereTflmIsWrong) {
     const import::Model model = import::examine(read_file(folder / "model.tflite"));
     // The converter gives the second's REVERSE_V2 a new scale.
     const bool is_wrong = folder.filename() == "keras_causal_attention" ||
-        folder.filename() == "relu6_keras_alone" || folder.filename() == "bidirectional_lstm";
+                          folder.filename() == "relu6_keras_alone" ||
+                          folder.filename() == "bidirectional_lstm";
     EXPECT_EQ(model.warnings.size(), is_wrong ? 1 : 0) << folder << to_string(model.warnings, "\n");
   }
 }

@@ -93,6 +93,8 @@ Json describe_totals(const import::Model& model) {
     weight_bytes += tensor.data.size();
     state_bytes += tensor.is_state ? tensor.bytes() : 0;
   }
+  for (const graph::Variable& variable : model.graph.variables)
+    state_bytes += model.graph.tensors[variable.before].bytes();
   return {{"macs", macs}, {"weight_bytes", weight_bytes}, {"state_bytes", state_bytes}};
 }
 
@@ -153,14 +155,15 @@ void add_fit(Json& json, const Graph& graph, const link::Options& options) {
 }
 
 // A .tflite file in floats can be described as it is, with its blockers.
-import::Model examine(const InspectArguments& arguments){const Path& path = arguments.model;
-const bool is_described_as_it_is =
-    arguments.options.calibration_files.empty() && lower_case_extension(path) != ".onnx";
-const Bytes file = is_described_as_it_is ? read_file(path) : quantized_file(path, arguments.options);
-return about_file(path, [&] { return import::examine(file); });
-}  // namespace
+auto examine(const InspectArguments& arguments) {
+  const Path& path = arguments.model;
+  const bool is_described_as_it_is =
+      arguments.options.calibration_files.empty() && lower_case_extension(path) != ".onnx";
+  const Bytes file = is_described_as_it_is ? read_file(path) : quantized_file(path, arguments.options);
+  return about_file(path, [&] { return import::examine(file, arguments.options.edges); });
+}
 
-}  // namespace nnc64::command
+}  // namespace
 
 int inspect(const InspectArguments& arguments) {
   const import::Model model = examine(arguments);

@@ -34,8 +34,11 @@ Error needs_samples(const Path& path, quantize::Kind kind) {
 Bytes quantized_file(const Path& path, const CodeOptions& options,
                      std::optional<samples::PixelRange> pixel_range) {
   Bytes file = read_file(path);
-  if (about_file(path, [&] { return quantize::kind_of(path, file); }) == quantize::Kind::integers)
-    return file;
+  const quantize::Kind kind = about_file(path, [&] { return quantize::kind_of(path, file); });
+  if (kind == quantize::Kind::integers) return file;
+  // --head may cut off all that is left in float.
+  const auto compiles = [&] { return import::examine(file, options.edges).blockers.empty(); };
+  if (kind == quantize::Kind::partly_float && about_file(path, compiles)) return file;
   const quantize::Original original = about_file(path, [&] { return quantize::load_original(path, file); });
   if (options.calibration_files.empty()) throw FileError(path, needs_samples(path, original.kind));
   const std::vector<Bytes> bytes = read_all(options.calibration_files, original.inputs, pixel_range);
@@ -50,19 +53,20 @@ Bytes quantized_file(const Path& path, const CodeOptions& options,
 graph::Graph load_model(const Path& path, const CodeOptions& options,
                         std::optional<samples::PixelRange> pixel_range) {
   const Bytes file = quantized_file(path, options, pixel_range);
-  import::Model model = about_file(path, [&] { return import::load(file);
-});
-if (!model.warnings.empty()) {
-  const std::string start = path.string() + ": warning: ";
-  fmt::print(stderr, "{}{}\n", start, to_string(model.warnings, "\n" + start));
+  auto model = about_file(path, [&] { return import::load(file, options.edges); });
+  if (!model.warnings.empty()) {
+    const std::string start = path.string() + ": warning: ";
+    fmt::print(stderr, "{}{}\n", start, to_string(model.warnings, "\n" + start));
+  }
+  return std::move(model.graph);
 }
-return std::move(model.graph);
-}  // namespace nnc64::command
 
 link::Options calibrated(const CodeOptions& options, const graph::Graph& graph,
                          std::optional<samples::PixelRange> pixel_range) {
   link::Options result = options;
-  result.calibration = read_all(options.calibration_files, input_edges(graph), pixel_range);
+  // The samples hold every input of the file, and --state has taken some away.
+  if (options.edges.states.empty())
+    result.calibration = read_all(options.calibration_files, input_edges(graph), pixel_range);
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "compiler/import/import.h"
 #include "compiler/link/fit.h"
 #include "compiler/quantize/original.h"
 #include "tools/samples/samples.h"
@@ -13,6 +14,7 @@ namespace nnc64::command {
 
 struct CodeOptions : link::Options {
   std::vector<Path> calibration_files;
+  import::Options edges;
 };
 
 // The file itself or, for a model that needs quantizing, the .tflite that --calibrate makes of it. Without

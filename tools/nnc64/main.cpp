@@ -49,6 +49,22 @@ void add_code_options(CLI::App& app, CodeOptions& options) {
                  "Typical inputs, to quantize a float model and time kernels on; may be repeated")
       ->type_name("FILE")
       ->allow_extra_args(false);
+  add_choice(
+      app, "--head", options.edges.head,
+      {{"model", import::Head::model}, {"logits", import::Head::logits}, {"argmax", import::Head::argmax}},
+      "End as the model does, before a last softmax or sigmoid, or at the best class");
+  const auto add_states = [&](const std::vector<std::string>& pairs) {
+    for (const std::string& pair : pairs) {
+      const size_t sign = pair.find('=');
+      if (sign == 0 || sign >= pair.size() - 1 || pair.empty())
+        throw UsageError("--state takes OUTPUT=INPUT, not \"{}\"", pair);
+      options.edges.states.push_back({pair.substr(0, sign), pair.substr(sign + 1)});
+    }
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "--state", add_states, "Feed an output to an input of the next inference; may be repeated")
+      ->type_name("OUTPUT=INPUT")
+      ->allow_extra_args(false);
   add_choice(app, "--toolchain", options.toolchain,
              {{"llvm-mos", toolchain::Kind::llvm_mos}, {"cc65", toolchain::Kind::cc65}},
              "Default: llvm-mos if it is installed, otherwise cc65");

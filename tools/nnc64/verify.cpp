@@ -23,7 +23,9 @@ struct Case {
 Case folder_case(const Path& folder, const VerifyArguments& arguments) {
   if (!arguments.input.empty()) return {folder, folder / "model.tflite", arguments.input, arguments.expect};
   const auto if_there = [&](const char* name) { return fs::exists(folder / name) ? folder / name : Path(); };
-  const Path expect = if_there("expected.bin");
+  // A folder's samples are for the edges that the file has.
+  if (!arguments.options.edges.states.empty()) return {folder, folder / "model.tflite"};
+  const Path expect = arguments.options.edges.changes_edges() ? Path() : if_there("expected.bin");
   return {folder, folder / "model.tflite", expect.empty() ? if_there("inputs.bin") : folder / "inputs.bin",
           expect};
 }
