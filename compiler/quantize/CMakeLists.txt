@@ -1,1 +1,1 @@
-nnc64_library(quantize nnc64_import nnc64_real)
+nnc64_library(quantize nnc64_import nnc64_onnx nnc64_real)

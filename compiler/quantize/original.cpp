@@ -2,6 +2,7 @@
 
 #include "compiler/import/import.h"
 #include "compiler/import/rules.h"
+#include "compiler/onnx/onnx.h"
 #include "compiler/quantize/layer.h"
 #include "compiler/real/interpreter.h"
 #include "compiler/support/error.h"
@@ -186,9 +187,12 @@ std::string_view name_of(Kind kind) {
   return names[static_cast<size_t>(kind)];
 }
 
-Kind kind_of(const Path& /*path*/, ByteView file) { return kind_of(import::examine(file)); }
+Kind kind_of(const Path& path, ByteView file) {
+  return onnx::is_model(path, file) ? Kind::onnx : kind_of(import::examine(file));
+}
 
-Original load_original(const Path& /*path*/, ByteView file) {
+Original load_original(const Path& path, ByteView file) {
+  if (onnx::is_model(path, file)) return {real::model_of(onnx::load(file, path.parent_path())), Kind::onnx};
   Original original = from_tflite(import::examine(file));
   check_constants(original.graph);
   return original;
