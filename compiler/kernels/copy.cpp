@@ -36,7 +36,7 @@ class CopyWriter {
     code_("{}:", label_);
     for (const CopySide& side : sides_) start(side);
     if (runs_ > 1) set_word(code_, label_ + "_runs", std::to_string(0x10000 - runs_));
-    code_("{}_run:", label_);
+    code_("{}_run: .passes {}", label_, runs_);
     for (const CopySide& side : sides_) aim(side);
     move(code_);
     if (runs_ > 1) {
@@ -105,11 +105,14 @@ std::optional<Kernel> copy_in_ram(const Task& task) {
       .write([&](Writer& code) {
         code("ldy #0");
         if (const int pages = copy.bytes / 256; pages > 0) {
-          code("ldx #{} / @page: / @byte: lda (math_a),y / sta (math_b),y / iny / bne @byte", pages);
+          code(
+              "ldx #{0} / @page: .passes {0} / @byte: .passes 256 / lda (math_a),y / sta (math_b),y / iny / "
+              "bne @byte",
+              pages);
           code("inc math_a+1 / inc math_b+1 / dex / bne @page");
         }
         if (const int rest = copy.bytes % 256; rest > 0)
-          code("@rest: lda (math_a),y / sta (math_b),y / iny / cpy #{} / bne @rest", rest);
+          code("@rest: .passes {0} / lda (math_a),y / sta (math_b),y / iny / cpy #{0} / bne @rest", rest);
       });
 }
 
@@ -124,7 +127,8 @@ std::optional<Kernel> copy_by_dma(const Task& task) {
                            side("output", !fetches, copy.output, copy.output_displacement)})
       .write([&](Writer& code) {
         set_word(code, "dma_bytes", std::to_string(copy.bytes));
-        code("lda #{} / jsr dma", fetches ? "reu_fetch" : "reu_store");
+        code("lda #{} / .given dma_most_bytes = {} / jsr dma", fetches ? "reu_fetch" : "reu_store",
+             copy.bytes);
       });
 }
 

@@ -117,15 +117,13 @@ std::optional<Candidate> Catalogue::measure(const KnownStep& known, Candidate ca
   std::optional<kernels::Kernel> written = (*candidate.method)(task);
   if (!written) return std::nullopt;
   kernels::Kernel& kernel = candidate.kernel = std::move(*written);
-  candidate.cycles = kernel.c ? kernel.c->rough_cycles
-                              : time_kernel(task, kernel, runtime_, workload.snapshots[known.index]);
-
-  assembler::Source source = source_of(candidate.label, kernel);
-  if (kernel.c) {
-    for (const std::string& label : kernel.c->runtime_labels)
-      source.text += fmt::format("_{0} = {0}\n", label);
+  try {
+    candidate.cycles = kernel.c ? kernel.c->rough_cycles
+                                : time_kernel(task, kernel, runtime_, workload.snapshots[known.index]);
+    candidate.size = size_of(candidate);
+  } catch (const assembler::CannotPause&) {
+    return std::nullopt;
   }
-  candidate.size = ruler_.measure(source);
   // A Dot may be split, and then its parts need the same constants.
   const bool may_own_constants = !kernel.c && !std::holds_alternative<fixed::Dot>(task.step.primitive);
   const size_t own_chunks = kernel.chunks.size();
@@ -140,12 +138,23 @@ std::optional<Candidate> Catalogue::measure(const KnownStep& known, Candidate ca
       candidate.shared.push_back(share({label, constant.bytes, buffer}));
     }
   }
-  if (kernel.chunks.size() > own_chunks) candidate.size = ruler_.measure(source_of(candidate.label, kernel));
+  if (kernel.chunks.size() > own_chunks) candidate.size = size_of(candidate);
   for (const std::string& path : candidate.size.runtime_files) {
     const assembler::Size& size = ruler_.runtime_file(path);
     candidate.shared.push_back(share({path, size.code_bytes + size.rodata_bytes + size.bss_bytes}));
   }
   return candidate;
+}
+
+assembler::Size Catalogue::size_of(const Candidate& candidate) {
+  const kernels::Kernel& kernel = candidate.kernel;
+  assembler::Source source = source_of(candidate.label, kernel);
+  if (kernel.c) {
+    for (const std::string& label : kernel.c->runtime_labels)
+      source.text += fmt::format("_{0} = {0}\n", label);
+  }
+  if (runtime_.slice_cycles == 0) return ruler_.measure(source);
+  return ruler_.measure(source, {runtime_.slice_cycles, {{candidate.label, kernel.zero_page_bytes}}});
 }
 
 int Catalogue::share(const SharedPart& part) {

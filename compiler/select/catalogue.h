@@ -85,6 +85,7 @@ class Catalogue {
   const Candidate* find(KnownStep& known, const kernels::Method& method, bool backwards,
                         ChannelRange channels);
   std::optional<Candidate> measure(const KnownStep& known, Candidate candidate);
+  assembler::Size size_of(const Candidate& candidate);
   int share(const SharedPart& part);
 
   kernels::Options options_;

@@ -70,14 +70,21 @@ std::optional<Rig> Rig::load(const kernels::Task& task, const kernels::Kernel& k
   if (top < rig_code_address) return std::nullopt;
   equates("workspace = {}", top);
 
-  const assembler::Object object({.sources = {{"rig", equates.str()}, source_of(task.label, kernel)}});
+  std::optional<assembler::Slicing> slicing;
+  if (runtime.slice_cycles > 0) {
+    slicing = {runtime.slice_cycles, {{task.label, kernel.zero_page_bytes}}};
+    equates("rig_entry = slice_begin\nslice_root: jsr {}\nlda #0\nrts", task.label);
+  }
+  const assembler::Object object(
+      {.sources = {{"rig", equates.str()}, source_of(task.label, kernel)}, .slicing = slicing});
   rig.object_ = object;
   rig.label_ = task.label;
   rig.code_bytes_ = object.initialised_bytes();
   const int variables = page_down(top - object.uninitialised_bytes());
   if (rig_code_address + rig.code_bytes_ > variables) return std::nullopt;
   const assembler::Image image = object.link({rig_code_address, variables});
-  rig.entry_ = image.symbols.at(task.label);
+  rig.entry_ = image.symbols.at(slicing ? "rig_entry" : task.label);
+  if (slicing) rig.resume_ = image.symbols.at("slice_resume");
   rig.writable_.push_back(range_at(top, kernel.workspace_bytes));
   rig.writable_.push_back(range_at(runtime.zero_page_first, kernel.zero_page_bytes));
   for (const assembler::Span& span : image.writable)
@@ -113,9 +120,24 @@ Bytes Rig::read(int buffer) const {
 }
 
 std::optional<int64_t> Rig::run(int64_t most_cycles) {
+  const std::optional<int64_t> first = call(entry_, most_cycles);
+  if (!resume_) return first;
+  int64_t total = 0;
+  do {
+    machine_.write(2, Bytes(page_bytes - 2, static_cast<uint8_t>(total)));
+    const std::optional<int64_t> slice = call(*resume_, most_cycles - total);
+    if (!slice) return std::nullopt;
+    total += *slice;
+    longest_slice_ = std::max(longest_slice_, *slice);
+  } while (machine_.registers().a != 0);
+  return total;
+}
+
+std::optional<int64_t> Rig::call(int address, int64_t most_cycles) {
+  if (most_cycles <= 0) return std::nullopt;
   machine_.write(0x01fe, Bytes{(stop_address - 1) & 0xff, (stop_address - 1) >> 8});
   machine_.registers().stack = 0xfd;
-  machine_.registers().pc = entry_;
+  machine_.registers().pc = address;
   const uint64_t start = machine_.cycles();
   if (machine_.run_for(most_cycles) == simulator::Stop::time_up) return std::nullopt;
   return machine_.cycles() - start;

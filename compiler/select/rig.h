@@ -18,6 +18,7 @@ struct Runtime {
   int zero_page_first = 0x22;
   bool is_compact = false;  // its arithmetic does without tables
   int longest_transfer = kernels::Options{}.longest_transfer;
+  int slice_cycles = 0;  // if the code is to have pauses: see assembler::Slicing
 
   // The symbols that any source may test.
   [[nodiscard]] std::string equates() const;
@@ -31,15 +32,18 @@ struct InPlace {
 
 class Rig {
  public:
-  // Nothing if they do not fit into RAM together. Constants and state get their contents.
+  // Nothing if they do not fit into RAM together. Constants and state get their contents. Throws
+  // assembler::CannotPause if the kernel does not suit the runtime's slices.
   static std::optional<Rig> load(const kernels::Task& task, const kernels::Kernel& kernel,
                                  const Runtime& runtime, std::optional<InPlace> in_place = {});
 
   void write(int buffer, ByteView bytes);
   [[nodiscard]] Bytes read(int buffer) const;
 
-  // Starts the kernel, and returns its cycles with the RTS if it ends within `most_cycles`.
+  // Starts the kernel, and returns its cycles with the RTS if it ends within `most_cycles`. Between
+  // slices its zero page is overwritten.
   std::optional<int64_t> run(int64_t most_cycles);
+  [[nodiscard]] int64_t longest_slice() const { return longest_slice_; }
 
   // From now on, a write outside the kernel's code, workspace, zero page and variable buffers is a Fault.
   void restrict_writes() { machine_.restrict_writes(writable_); }
@@ -50,6 +54,8 @@ class Rig {
  private:
   explicit Rig(const fixed::Program& program) : program_(&program) {}
 
+  std::optional<int64_t> call(int address, int64_t most_cycles);
+
   const fixed::Program* program_;
   std::optional<assembler::Object> object_;
   std::string label_;
@@ -57,6 +63,8 @@ class Rig {
   std::map<int, int> addresses_;  // of the buffers, in RAM or in the REU
   std::vector<simulator::Range> writable_;
   int entry_ = 0;
+  std::optional<int> resume_;
+  int64_t longest_slice_ = 0;
   int code_bytes_ = 0;
 };
 

@@ -19,6 +19,11 @@ dma_bytes = zero_page + 7
 dma_command = zero_page + 9
 dma_burst = zero_page + 10
 
+; For the worst case, a caller says `.given dma_most_bytes = N`. Each burst is charged an equal share of them,
+; which with this default is a whole longest_transfer, as pauses need.
+dma_most_bytes = 1 << 30
+dma_most_bursts = (dma_most_bytes + longest_transfer - 2) / longest_transfer + 1
+
 ; dma: moves bytes in bursts that end on multiples of longest_transfer. That bounds the delay of an
 ;      interrupt, and keeps each burst clear of the multiples of 512 KB, where the REU's counter wraps.
 ; In:       A = reu_fetch or reu_store; dma_ram, dma_reu, dma_bytes (not 0)
@@ -37,7 +42,8 @@ dma:    sta dma_command
         sta reu_interrupt_mask
         sta reu_address_control
 
-@burst: lda dma_reu             ; X, A = the bytes before the next multiple, less 1
+@burst: .passes dma_most_bursts
+        lda dma_reu             ; X, A = the bytes before the next multiple, less 1
         sta reu_address
         and #<(longest_transfer - 1)
         eor #<(longest_transfer - 1)
@@ -67,6 +73,7 @@ dma:    sta dma_command
         lda #running_port
         sta $01
         lda reu_trigger
+        .cycles (dma_most_bytes + dma_most_bursts - 1) / dma_most_bursts
         sta reu_trigger
 
         clc

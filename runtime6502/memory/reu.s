@@ -11,7 +11,8 @@ reu_transfer:
         lda #8
         jsr take_arguments
         ldy #8
-@next:  lda (arguments),y
+@next:  .passes 7
+        lda (arguments),y
         sta dma_ram-2,y
         dey
         cpy #1

@@ -9,6 +9,7 @@ namespace nnc64::testing {
 namespace {
 
 constexpr int first_zero_page_byte = 0x10;
+constexpr int kernels_for_each_sliced = 8;
 constexpr int64_t most_cycles = 2'000'000'000;
 
 }  // namespace
@@ -23,40 +24,63 @@ Bench::Bench(const kernels::Task& task, const kernels::Kernel& kernel, bool comp
   if (!rig_) return;
   rig_->restrict_writes();
   worst_case_ = rig_->worst_case();
+  if (code_bytes() % kernels_for_each_sliced != 0) return;
+  slice_cycles_ = 2000 + code_bytes() * 997 % 6000;
+  try {
+    sliced_rig_ = select::Rig::load(
+        task, kernel, {first_zero_page_byte, compact_runtime, task.options.longest_transfer, slice_cycles_},
+        in_place);
+  } catch (const assembler::CannotPause&) {
+    slice_cycles_ = 0;  // the planner would take another kernel
+  }
+  if (sliced_rig_) sliced_rig_->restrict_writes();
 }
 
 ::testing::AssertionResult Bench::matches_interpreter(const std::map<int, Bytes>& inputs) {
   if (!rig_) return ::testing::AssertionFailure() << "the kernel does not fit the bench";
+  if (sliced_rig_) {
+    if (auto result = matches_interpreter(*sliced_rig_, inputs); !result)
+      return result << ", in slices of " << slice_cycles_;
+    if (sliced_rig_->longest_slice() > slice_cycles_) {
+      return ::testing::AssertionFailure()
+             << fmt::format("a slice of {} cycles took {}", slice_cycles_, sliced_rig_->longest_slice());
+    }
+  }
+  if (auto result = matches_interpreter(*rig_, inputs); !result) return result;
+  if (cycles_ > worst_case_.cycles.value_or(cycles_)) {
+    return ::testing::AssertionFailure()
+           << fmt::format("it took {} cycles, and its worst case is {}", cycles_, *worst_case_.cycles);
+  }
+  return ::testing::AssertionSuccess();
+}
+
+::testing::AssertionResult Bench::matches_interpreter(select::Rig& rig, const std::map<int, Bytes>& inputs) {
   std::vector<int> buffers = fixed::buffers_of(step_);
   fixed::Interpreter interpreter(program_);
   for (const auto& [buffer, bytes] : inputs) {
     interpreter.write(buffer, 0, bytes);
-    if (std::ranges::count(buffers, buffer) > 0) rig_->write(buffer, bytes);
+    if (std::ranges::count(buffers, buffer) > 0) rig.write(buffer, bytes);
   }
   interpreter.run(step_);
 
   if (in_place_) std::erase(buffers, in_place_->input);
   std::map<int, Bytes> expected;
   for (const int buffer : buffers) {
-    Bytes& bytes = expected[buffer] = rig_->read(buffer);
+    Bytes& bytes = expected[buffer] = rig.read(buffer);
     for (int offset = 0; offset < std::ssize(bytes); ++offset) {
       if (interpreter.is_written(buffer, offset)) bytes[offset] = interpreter.contents(buffer)[offset];
     }
   }
   try {
-    const std::optional<int64_t> cycles = rig_->run(most_cycles);
+    const std::optional<int64_t> cycles = rig.run(most_cycles);
     if (!cycles) return ::testing::AssertionFailure() << "the kernel does not end";
     cycles_ = *cycles;
   } catch (const simulator::Fault& fault) {
     return ::testing::AssertionFailure() << fault.what();
   }
-  if (cycles_ > worst_case_.cycles.value_or(cycles_)) {
-    return ::testing::AssertionFailure()
-           << fmt::format("it took {} cycles, and its worst case is {}", cycles_, *worst_case_.cycles);
-  }
 
   for (const auto& [buffer, bytes] : expected) {
-    const Bytes actual = rig_->read(buffer);
+    const Bytes actual = rig.read(buffer);
     const auto [got, wanted] = std::ranges::mismatch(actual, bytes);
     if (got != actual.end()) {
       return ::testing::AssertionFailure() << fmt::format("byte {} of buffer {} is {}, not {}",

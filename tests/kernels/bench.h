@@ -11,7 +11,7 @@
 namespace nnc64::testing {
 
 // Memory starts out random, the buffers lie at odd addresses, and the kernel may write only to its own code,
-// its workspace, its zero page and the buffers that are not constant.
+// its workspace, its zero page and the buffers that are not constant. Some kernels also run in slices.
 class Bench {
  public:
   Bench(const kernels::Task& task, const kernels::Kernel& kernel, bool compact_runtime = false,
@@ -32,10 +32,14 @@ class Bench {
   [[nodiscard]] int code_bytes() const { return rig_ ? rig_->code_bytes() : 0; }
 
  private:
+  ::testing::AssertionResult matches_interpreter(select::Rig& rig, const std::map<int, Bytes>& inputs);
+
   const fixed::Program& program_;
   const fixed::Step& step_;
   std::optional<select::InPlace> in_place_;
   std::optional<select::Rig> rig_;
+  std::optional<select::Rig> sliced_rig_;
+  int slice_cycles_ = 0;
   assembler::WorstCase worst_case_;
   int64_t cycles_ = 0;
 };
