@@ -24,6 +24,9 @@ std::optional<int64_t> try_to_apply(Op op, int64_t a, int64_t b, int64_t c) {
     case Op::multiply:
       if (__builtin_mul_overflow(a, b, &result)) break;
       return result;
+    case Op::triangle:
+      if (a != wrap(a, 1) || b != wrap(b, 1)) break;
+      return (a + b) * (a + b + 1) / 2;
     case Op::divide:
       if (b <= 0) break;
       return a / b;
@@ -81,6 +84,7 @@ const char* name_of(Op op) {
     case Op::add: return "add";
     case Op::subtract: return "subtract";
     case Op::multiply: return "multiply";
+    case Op::triangle: return "triangle";
     case Op::divide: return "divide";
     case Op::minimum: return "minimum";
     case Op::maximum: return "maximum";

@@ -105,8 +105,10 @@ Value operator>>(const Value& a, const Value& bits) {
   return bits.is(0) ? a : operate(Op::shift_right, a, bits);
 }
 
+Value triangle(const Value& a, const Value& b) { return operate(Op::triangle, a, b); }
 Value minimum(const Value& a, const Value& b) { return operate(Op::minimum, a, b); }
 Value maximum(const Value& a, const Value& b) { return operate(Op::maximum, a, b); }
+Value magnitude_of(const Value& a) { return within(if_negative(a, -a, a), 0, INT64_MAX); }
 Value clamp(const Value& a, const Value& low, const Value& high) { return minimum(maximum(a, low), high); }
 
 Value rounding_shift(const Value& a, const Value& bits) {

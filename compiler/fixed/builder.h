@@ -41,15 +41,17 @@ Value operator/(const Value& a, const Value& b);
 Value operator&(const Value& a, const Value& b);
 Value operator<<(const Value& a, const Value& bits);
 Value operator>>(const Value& a, const Value& bits);
+Value triangle(const Value& a, const Value& b = 0);
 Value minimum(const Value& a, const Value& b);
 Value maximum(const Value& a, const Value& b);
+Value magnitude_of(const Value& a);
 Value clamp(const Value& a, const Value& low, const Value& high);
 Value rounding_shift(const Value& a, const Value& bits);
 Value high_multiply(const Value& a, const Value& b);
 Value requantize(const Value& a, const Value& mantissa, const Value& shift);
 Value requantize(const Value& a, Multiplier multiplier);
 Value leading_zeros(const Value& a);
-// `chance_of_otherwise` is in 256ths, or 0 if unknown. It guides estimates, and never changes a result.
+// `chance_of_otherwise` is in 256ths, or 0 if unknown. It guides the code's layout only.
 Value if_negative(const Value& a, const Value& then, const Value& otherwise, int chance_of_otherwise = 0);
 Value wrap(const Value& a, int bytes);
 Value within(const Value& a, int64_t low, int64_t high);

@@ -62,6 +62,7 @@ struct Node {
     add,             // a + b
     subtract,        // a - b
     multiply,        // a * b
+    triangle,        // n (n + 1) / 2 for n = a + b, of two int8; quickest if a changes less often
     divide,          // a / b, towards zero; b > 0
     minimum,         // min(a, b)
     maximum,         // max(a, b)

@@ -129,6 +129,9 @@ Range node_range(const Program& program, const Map& map, const Node& node,
     case Op::add: return corners(a, b, [](Wide x, Wide y) { return x + y; });
     case Op::subtract: return corners(a, b, [](Wide x, Wide y) { return x - y; });
     case Op::multiply: return product(a, b);
+    case Op::triangle:
+      return {
+          0, applied(node.op, limited(a, range_of(Element::int8)), limited(b, range_of(Element::int8))).high};
     case Op::divide: return applied(node.op, a, limited(b, {1, any_int64.high}));
     case Op::minimum:
     case Op::maximum: return applied(node.op, a, b);

@@ -2,6 +2,7 @@
 
 #include "compiler/kernels/copy.h"
 
+#include "compiler/kernels/map/map_kernels.h"
 #include "compiler/kernels/writer.h"
 
 namespace nnc64::kernels {
@@ -100,20 +101,7 @@ bool is_in_reu(const Task& task, const fixed::Access& access) {
 std::optional<Kernel> copy_in_ram(const Task& task) {
   const auto& copy = std::get<fixed::Copy>(task.step.primitive);
   if (is_in_reu(task, copy.input) || is_in_reu(task, copy.output)) return std::nullopt;
-  return CopyWriter(task, {{"input", "math_a", 2, copy.input, copy.input_displacement},
-                           {"output", "math_b", 2, copy.output, copy.output_displacement}})
-      .write([&](Writer& code) {
-        code("ldy #0");
-        if (const int pages = copy.bytes / 256; pages > 0) {
-          code(
-              "ldx #{0} / @page: .passes {0} / @byte: .passes 256 / lda (math_a),y / sta (math_b),y / iny / "
-              "bne @byte",
-              pages);
-          code("inc math_a+1 / inc math_b+1 / dex / bne @page");
-        }
-        if (const int rest = copy.bytes % 256; rest > 0)
-          code("@rest: .passes {0} / lda (math_a),y / sta (math_b),y / iny / cpy #{0} / bne @rest", rest);
-      });
+  return copy_as_map(task);
 }
 
 std::optional<Kernel> copy_by_dma(const Task& task) {

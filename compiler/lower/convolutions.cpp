@@ -5,6 +5,7 @@
 
 #include "compiler/lower/dots.h"
 #include "compiler/lower/operators.h"
+#include "compiler/lower/products.h"
 #include "compiler/lower/windows.h"
 
 namespace nnc64::lower {
@@ -78,13 +79,18 @@ void convolve_channels_by_map(Lowering& lowering, const Operator& op, const Wind
   Access source = window.walk(window.pad_input(lowering, input.zero_point()));
   const std::vector<int> by = source.strides;
   source.strides = {by[0], by[1], by[2], by[5], 0, by[3], by[4]};
-  const Value weight =
-      lowering.each("weights", {weights.begin(), weights.end()}, {0, 0, 0, copies * taps, taps, columns, 1});
+  const int bytes = size_of(input.type);
+  const ConstantFactors factors({weights.begin(), weights.end()}, 1);
+  const Digits x = Digits::of(load(source), bytes);
+  const Value term = paired(x, factors.each(lowering, {0, 0, 0, copies * taps, taps, columns, 1})) -
+                     own_part(lowering, x, 1);
+  const Numbers constant_parts = factors.constant_parts(lowering, taps, bytes);
   Scaling scaling = scaling_of(lowering.graph, op, 0, 2);
   for (size_t at = 0; at < weights.size(); ++at)
     scaling.bias[at / taps] -= int64_t{input.zero_point()} * weights[at];
+  for (int channel = 0; channel < shape[3]; ++channel) scaling.bias[channel] += constant_parts[channel];
   lowering.map(loops, strided(lowering.output(op), dense_strides(loops)),
-               scaling.apply(lowering, sum_over(load(source) * weight), {0, 0, 0, copies, 1}),
+               scaling.apply(lowering, sum_over(term), {0, 0, 0, copies, 1}),
                {window.rows.filter_size, columns});
 }
 
@@ -115,8 +121,18 @@ void convolve_channels(Lowering& lowering, const Operator& op, const Filter& fil
   }
 }
 
+// For int16, a dot for each channel is twice as fast as a map, if there is room for their code and sums.
+bool suits_a_dot_a_channel(const Lowering& lowering, const Operator& op) {
+  const Tensor& input = lowering.graph.input(op);
+  const Tensor& output = lowering.graph.output(op);
+  return lowering.goal == Goal::speed && input.type == Type::int16 && input.shape[3] <= 16 &&
+         input.bytes() <= 8192 && output.elements() >= 16 * input.shape[3] &&
+         output.elements() <= 1024 * input.shape[3];
+}
+
 void convolve(Lowering& lowering, const Operator& op, const Filter& filter) {
-  if (filter.depth == 1 && lowering.graph.input(op).shape[3] > 1) {
+  const int channels = lowering.graph.input(op).shape[3];
+  if (filter.depth == 1 && channels > 1 && !suits_a_dot_a_channel(lowering, op)) {
     convolve_channels(lowering, op, filter);
   } else {
     convolve_groups(lowering, op, filter);

@@ -2,47 +2,61 @@
 
 #include <array>
 #include <cmath>
+#include <functional>
 
 #include "compiler/graph/sigmoid_table.h"
 
 namespace nnc64::lower {
 namespace {
 
+constexpr int seldom = 16;  // as a chance in 256
+
 Value saturate(const Value& value) { return clamp(value, INT32_MIN, INT32_MAX); }
 
-// The sigmoid table at a place with `fraction_bits`. Its rise within the segment is slope * fraction.
-struct Segment {
-  Value base;
-  Value slope_low;
-  Value slope_high;  // 0, 1 or 2
-  Value fraction;
+// TFLM's 255 straight segments of 65536 * logistic(x), for x >= 0. A place's high byte is its segment, and
+// its low byte the fraction of that.
+class Segments {
+ public:
+  static constexpr int count = graph::sigmoid_table.size() - 1;
 
-  // slope * (fraction's low byte) + addend, over 256. It takes one product of bytes.
-  [[nodiscard]] Value rise_of_low_byte(int addend) const {
-    const Value byte = fraction & 255;
-    return ((slope_low * byte + addend) >> 8) +
-           if_negative(slope_high - 1, 0, if_negative(slope_high - 2, byte, byte << 1));
+  Segments(Lowering& lowering, const Value& place)
+      : lowering_(lowering), index_(place >> 8), fraction_(place & 255) {}
+
+  // The segment's first sample + start + add_to_rise(slope * fraction) / 256.
+  [[nodiscard]] Value interpolate(int start, const std::function<Value(const Value&)>& add_to_rise) const {
+    const Value rise =
+        add_to_rise(entry("sigmoid slopes", [](int at) { return slope(at) & 255; }) * fraction_);
+    const Value height =
+        entry("sigmoid", [&](int at) { return graph::sigmoid_table[at] + start; }) + (rise >> 8);
+    // The slope's high byte, which falls from 2 to 0, needs no multiplication.
+    const Value steeper = height + fraction_;
+    return if_negative(index_ - first_below(256),
+                       if_negative(index_ - first_below(512), steeper + fraction_, steeper), height);
   }
-};
 
-Segment find_segment(Lowering& lowering, const Value& argument, int64_t factor, int fraction_bits) {
-  static const Numbers bases(graph::sigmoid_table.begin(), graph::sigmoid_table.end() - 1);
-  const auto slope_bytes = [](int shift) {
-    Numbers bytes;
-    for (size_t i = 0; i < bases.size(); ++i)
-      bytes.push_back((graph::sigmoid_table[i + 1] - bases[i]) >> shift & 255);
-    return bytes;
-  };
-  static const Numbers slopes_low = slope_bytes(0);
-  static const Numbers slopes_high = slope_bytes(8);
-  // The end of the last segment gives what TFLM gives for everything past the table.
-  const Value magnitude = within(if_negative(argument, -argument, argument), 0, int64_t{1} << 31);
-  const Value place = minimum(magnitude * factor, (std::ssize(bases) << fraction_bits) - 1);
-  const Value index = place >> fraction_bits;
-  return {lowering.look_up("sigmoid", bases, index),
-          lowering.look_up("sigmoid slopes, low", slopes_low, index),
-          lowering.look_up("sigmoid slopes, high", slopes_high, index), place & ((1 << fraction_bits) - 1)};
-}
+  [[nodiscard]] Value half_slope() const {
+    return entry("half slopes", [](int at) { return slope(at) / 2; });
+  }
+
+ private:
+  static int slope(int at) { return graph::sigmoid_table[at + 1] - graph::sigmoid_table[at]; }
+
+  static int first_below(int bound) {
+    int at = 0;
+    while (slope(at) >= bound) ++at;
+    return at;
+  }
+
+  [[nodiscard]] Value entry(const char* name, const std::function<int(int)>& value) const {
+    Numbers values;
+    for (int at = 0; at < count; ++at) values.push_back(value(at));
+    return lowering_.look_up_bytes(name, values, index_);
+  }
+
+  Lowering& lowering_;
+  Value index_;
+  Value fraction_;
+};
 
 // Newton's method for a reciprocal, with 29 fraction bits. From the line 48/17 - 32/17 x, the error starts
 // below 1/17 and is squared each round.
@@ -61,17 +75,26 @@ Value better_reciprocal(const Value& x, const Value& estimate, int64_t largest_e
 
 }  // namespace
 
+// TFLM's place has nine fraction bits. The ninth adds half a slope, whose own lost bit is below the rounding.
 Value logistic_16(Lowering& lowering, const Value& argument, int64_t factor) {
-  const Segment at = find_segment(lowering, argument, factor, 9);
-  const Value rise =
-      at.rise_of_low_byte(0) + if_negative((at.fraction >> 8) - 1, 0, at.slope_low + (at.slope_high << 8));
-  const Value upper = within(at.base + (rise >> 1) + 1, 32768, 65535) >> 1;
+  const int64_t past_table = (Segments::count * 512 + factor - 1) / factor;
+  const Value magnitude = within(magnitude_of(argument), 0, past_table - 1);
+  const Segments at(lowering, magnitude * (factor / 2) + (magnitude >> 1) * (factor % 2));
+  const Value height = at.interpolate(1, [&](const Value& rise) {
+    return factor % 2 == 0 ? rise : if_negative((magnitude & 1) - 1, rise, rise + at.half_slope());
+  });
+  const Value upper =
+      if_negative(magnitude_of(argument) - past_table, within(height, 32768, 65535) >> 1, INT16_MAX, seldom);
   return if_negative(argument, 32768 - upper, upper);
 }
 
 Value tanh_16(Lowering& lowering, const Value& argument, int64_t factor) {
-  const Segment at = find_segment(lowering, argument, factor, 8);
-  const Value upper = within(at.base + at.rise_of_low_byte(128) - 32768, 0, 32767);
+  const int64_t past_table = (Segments::count * 256 + factor - 1) / factor;
+  const Value magnitude = within(magnitude_of(argument), 0, past_table - 1);
+  const Segments at(lowering, magnitude * factor);
+  const Value height = at.interpolate(-32768, [](const Value& rise) { return rise + 128; });
+  const Value upper =
+      if_negative(magnitude_of(argument) - past_table, within(height, 0, INT16_MAX), INT16_MAX, seldom);
   return if_negative(argument, -upper, upper);
 }
 

@@ -34,6 +34,13 @@ Element narrowest_element(const Numbers& values) {
   return low >= INT32_MIN && high <= INT32_MAX ? Element::int32 : Element::int64;
 }
 
+Bytes bytes_of(const Numbers& values, Element element) {
+  const size_t size = size_of(element);
+  Bytes bytes(values.size() * size);
+  for (size_t i = 0; i < values.size(); ++i) write_element(&bytes[i * size], element, values[i]);
+  return bytes;
+}
+
 bool all_equal(const Numbers& values) { return std::ranges::count(values, values[0]) == std::ssize(values); }
 
 }  // namespace
@@ -83,11 +90,14 @@ Access Lowering::temporary(const std::string& name, Element element, const Shape
   return {add_buffer({name, static_cast<int>(bytes)}), element, 0, dense_strides(shape, size_of(element))};
 }
 
+Access Lowering::state(const std::string& name, Element element, const Numbers& values) {
+  const Bytes bytes = bytes_of(values, element);
+  return {add_buffer({name, static_cast<int>(bytes.size()), Role::state, bytes}), element};
+}
+
 Access Lowering::table(const std::string& name, const Numbers& values) {
   const Element element = narrowest_element(values);
-  const size_t size = size_of(element);
-  Bytes bytes(values.size() * size);
-  for (size_t i = 0; i < values.size(); ++i) write_element(&bytes[i * size], element, values[i]);
+  const Bytes bytes = bytes_of(values, element);
   const auto [entry, is_new] = tables_.emplace(bytes, 0);
   if (is_new) entry->second = add_buffer({name, static_cast<int>(bytes.size()), Role::constant, bytes});
   return {entry->second, element};
@@ -96,6 +106,17 @@ Access Lowering::table(const std::string& name, const Numbers& values) {
 Value Lowering::look_up(const std::string& name, const Numbers& values, const Value& index) {
   if (index.is_constant()) return values.at(index.constant());
   return all_equal(values) ? values[0] : load(table(name, values), index);
+}
+
+Value Lowering::look_up_bytes(const std::string& name, const Numbers& values, const Value& index) {
+  const auto [low, high] = std::ranges::minmax(values);
+  Value entry = 0;
+  for (int bits = 0; high >> bits != 0; bits += 8) {
+    Numbers plane;
+    for (const int64_t value : values) plane.push_back(value >> bits & 255);
+    entry = entry + (look_up(name, plane, index) << bits);
+  }
+  return within(entry, low, high);
 }
 
 Value Lowering::each(const std::string& name, const Numbers& values, const std::vector<int>& strides) {

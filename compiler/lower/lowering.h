@@ -53,9 +53,14 @@ class Lowering {
   void view(int tensor, const Access& source);
 
   Access temporary(const std::string& name, Element element, const Shape& shape);
+  // A buffer that survives between inferences, and holds `values` after a reset.
+  Access state(const std::string& name, Element element, const Numbers& values);
   // A constant buffer in the narrowest element that holds `values`. Equal tables are one buffer.
   Access table(const std::string& name, const Numbers& values);
   Value look_up(const std::string& name, const Numbers& values, const Value& index);
+  // The same for values that are not negative, by a table for each of their bytes. Kernels use those as they
+  // are.
+  Value look_up_bytes(const std::string& name, const Numbers& values, const Value& index);
   // The element of `values` that the loops select, by `strides` that count elements.
   Value each(const std::string& name, const Numbers& values, const std::vector<int>& strides);
 

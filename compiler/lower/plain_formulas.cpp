@@ -10,8 +10,6 @@
 namespace nnc64::lower {
 namespace {
 
-Value magnitude_of(const Value& a) { return if_negative(a, -a, a); }
-
 // TFLM compares int8 elements as real values with 8 fraction bits.
 Value comparable(Lowering& lowering, const Tensor& tensor, const Value& element) {
   if (tensor.type != Type::int8) return element;

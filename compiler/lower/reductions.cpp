@@ -23,13 +23,13 @@ Numbers taps_inside(const fixed::Slide& slide) {
   return counts;
 }
 
-// sum / count, halves away from zero.
-Value rounded_quotient(const Value& sum, const Value& count) {
+// sum / count, halves away from zero, where that fits `type`.
+Value rounded_quotient(const Value& sum, const Value& count, Type type) {
   if (count.is_constant() && std::has_single_bit(static_cast<uint64_t>(count.constant()))) {
     return rounding_shift(sum, std::countr_zero(static_cast<uint64_t>(count.constant())));
   }
-  const Value half = count >> 1;
-  return (sum + if_negative(sum, -half, half)) / count;
+  const Value quotient = within((magnitude_of(sum) + (count >> 1)) / count, 0, -lowest(type));
+  return if_negative(sum, -quotient, quotient);
 }
 
 // MEAN folds its division into the multiplier.
@@ -61,7 +61,7 @@ void lower_pool(Lowering& lowering, const Operator& op) {
   if (!is_max) {
     const Value count = lowering.each("rows inside", taps_inside(window.rows), {0, 1}) *
                         lowering.each("columns inside", taps_inside(window.columns), {0, 0, 1});
-    result = within(rounded_quotient(result, count), lowest(output.type), highest(output.type));
+    result = within(rounded_quotient(result, count, output.type), lowest(output.type), highest(output.type));
   }
   lowering.map(output.shape, lowering.output(op),
                narrow(result, limits_of(output, op.options.activation), output.type), taps);

@@ -13,7 +13,9 @@ divide:
         sta @remainder+i
         .endrepeat
         ldx #32
-@skip:  lda math_a+3
+@skip:
+        .passes 4
+        lda math_a+3
         bne @bit
         .repeat 3, i
         ldy math_a+2-i
@@ -27,7 +29,9 @@ divide:
         bne @skip
         rts
 
-@bit:   asl math_a              ; the quotient moves in as the dividend moves out
+@bit:
+        .passes 32
+        asl math_a              ; the quotient moves in as the dividend moves out
         .repeat 3, i
         rol math_a+1+i
         .endrepeat

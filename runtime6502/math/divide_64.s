@@ -17,14 +17,18 @@ divide_64:
         jsr @apply_sign
         lda #0
         ldx #7
-@clear: sta @remainder,x
+@clear:
+        .passes 8
+        sta @remainder,x
         dex
         bpl @clear
         lda #64
         sta math_shift
 
 ; The loops count with X and Y, since a comparison would lose the carry.
-@bit:   asl math_a              ; the quotient moves in as the dividend moves out
+@bit:
+        .passes 64
+        asl math_a              ; the quotient moves in as the dividend moves out
         .repeat 7, i
         rol math_a+1+i
         .endrepeat
@@ -33,6 +37,7 @@ divide_64:
         .endrepeat
         ldx #7
 @compare:
+        .passes 8
         lda @remainder,x
         cmp math_work,x
         bne @compared
@@ -43,6 +48,7 @@ divide_64:
         ldx #0
         ldy #8
 @subtract:
+        .passes 8
         lda @remainder,x
         sbc math_work,x
         sta @remainder,x
@@ -60,6 +66,7 @@ divide_64:
         ldy #8
         sec
 @negate:
+        .passes 8
         lda #0
         sbc math_a,x
         sta math_a,x

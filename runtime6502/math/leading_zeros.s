@@ -8,7 +8,9 @@
 leading_zeros:
         ldy #0
         ldx #3
-@byte:  lda math_a,x
+@byte:
+        .passes 4
+        lda math_a,x
         bne @bit
         tya
         clc
@@ -17,7 +19,9 @@ leading_zeros:
         dex
         bpl @byte
         bmi @done
-@bit:   asl
+@bit:
+        .passes 8
+        asl
         bcs @done
         iny
         bne @bit

@@ -16,7 +16,9 @@ multiply_16x16:
         lda #0
         sta math_product+2
         ldx #16
-@bit:   bcc @shift
+@bit:
+        .passes 16
+        bcc @shift
         tay
         clc
         lda math_product+2

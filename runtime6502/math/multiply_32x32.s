@@ -12,33 +12,7 @@ multiply_32x32:
         sta math_high+i
         .endrepeat
 multiply_accumulate:
-; Each byte of math_a adds its multiple of math_b to math_high, whose low byte is then final and moves out.
-.if compact_runtime
-        ldx #0
-@row:   lda math_a,x
-        beq @zero
-        lsr
-        sta math_product,x      ; the finished byte moves in as the multiplier moves out
-        ldy #8
-        lda math_high+3
-@bit:   bcc @shift
-        pha
-        clc
-        .repeat 3, i
-        lda math_high+i
-        adc math_b+i
-        sta math_high+i
-        .endrepeat
-        pla
-        adc math_b+3
-@shift: ror
-        ror math_high+2
-        ror math_high+1
-        ror math_high
-        ror math_product,x
-        dey
-        bne @bit
-.else
+.if compact_runtime = 0
 ; Each product of two bytes is four table reads and two stores. These are the offsets, within such a
 ; group of instructions, of the addresses that take a byte of math_b.
 @sum_low = 1
@@ -61,10 +35,50 @@ multiply_accumulate:
         sta @odd + i*@group_bytes + @difference_low
         sta @odd + i*@group_bytes + @difference_high
         .endrepeat
+.endif
+
+; Each byte of math_a adds its multiple of math_b to math_high, whose low byte is then final and moves out.
         ldx #0
-        jmp @row
+@row:
+        .passes 4
+        ldy math_a,x
+        bne @multiply
+        lda math_high
+        sta math_product,x
+        .repeat 3, i
+        lda math_high+1+i
+        sta math_high+i
+        .endrepeat
+        tya
+        jmp @next
 
 @multiply:
+.if compact_runtime
+        tya
+        lsr
+        sta math_product,x      ; the finished byte moves in as the multiplier moves out
+        ldy #8
+        lda math_high+3
+@bit:
+        .passes 8
+        bcc @shift
+        pha
+        clc
+        .repeat 3, i
+        lda math_high+i
+        adc math_b+i
+        sta math_high+i
+        .endrepeat
+        pla
+        adc math_b+3
+@shift: ror
+        ror math_high+2
+        ror math_high+1
+        ror math_high
+        ror math_product,x
+        dey
+        bne @bit
+.else
         sec                     ; no product is negative, so the carry stays set
 @even:                          ; the products with bytes 0 and 2 don't overlap, so they add as one number
         .repeat 2, i
@@ -110,22 +124,5 @@ multiply_accumulate:
 @next:  sta math_high+3
         inx
         cpx #4
-.if compact_runtime
         bne @row
         rts
-.else
-        beq @done
-@row:   ldy math_a,x
-        beq @zero
-        jmp @multiply
-@done:  rts
-.endif
-
-@zero:  lda math_high
-        sta math_product,x
-        .repeat 3, i
-        lda math_high+1+i
-        sta math_high+i
-        .endrepeat
-        lda #0
-        beq @next

@@ -12,7 +12,9 @@ multiply_8x8:
         sta math_product        ; the product's low byte moves in as the multiplier moves out
         lda #0
         ldx #8
-@bit:   bcc @shift
+@bit:
+        .passes 8
+        bcc @shift
         clc
         adc math_b
 @shift: ror

@@ -1,3 +1,5 @@
+most_left_shift = 31
+
         .segment "CODE"
 
 ; requantize: math_a = math_a * math_b * 2^(A - 31), rounded twice. This is TFLM's
@@ -14,7 +16,9 @@ requantize:
         tax
         bmi @right
         beq @right
-@left:  asl math_a
+@left:
+        .passes most_left_shift
+        asl math_a
         rol math_a+1
         rol math_a+2
         rol math_a+3

@@ -12,7 +12,9 @@ rounding_shift:
 round_magnitude:
         lda math_shift
         beq @sign
-@byte:  cmp #9                  ; at least one bit is left over: the last bit out does the rounding
+@byte:
+        .passes 4
+        cmp #9                  ; at least one bit is left over: the last bit out does the rounding
         bcc @bits
         sbc #8
         .repeat 3, i
@@ -29,14 +31,18 @@ round_magnitude:
         ora math_a+2
         bne @long
         lda math_a
-@short: lsr math_a+1
+@short:
+        .passes 8
+        lsr math_a+1
         ror
         dex
         bne @short
         beq @round
 .endif
 @long:  lda math_a
-@bit:   lsr math_a+3
+@bit:
+        .passes 8
+        lsr math_a+3
         ror math_a+2
         ror math_a+1
         ror

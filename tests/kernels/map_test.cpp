@@ -29,6 +29,7 @@ TEST(MapKernels, MatchTheInterpreterOnRandomMaps) {
     for (const kernels::Kernel& kernel : kernels::tuned_kernels(task)) {
       ASSERT_LE(kernel.zero_page_bytes, options.zero_page_bytes);
       Bench bench(task, kernel, seed % 5 == 0);
+      ASSERT_TRUE(bench.worst_case().cycles) << "seed " << seed << ": " << bench.worst_case().obstacle;
       for (const auto& inputs : made.inputs) {
         ASSERT_TRUE(bench.matches_interpreter(inputs))
             << "seed " << seed << ", " << kernel.method << "\n"
@@ -184,13 +185,26 @@ TEST(MapCycles, RescaledSum) {
   EXPECT_LT(maps.cycles(make_map({500}, maps.buffer(Element::int8, 500, {1}), result), 500), 425);
 }
 
-TEST(MapCycles, SumsOfProducts) {
-  for (const Element element : {Element::int8, Element::int16}) {
+TEST(MapCycles, SumsOfTriangles) {
+  TimedMaps maps;
+  const auto digit = [&] { return load(maps.buffer(Element::uint8, 32 * 32, {32, 1})) - 128; };
+  const Value first = digit();
+  const Value sum = sum_over(triangle(first, digit()));
+  EXPECT_LT(maps.cycles(make_map({32}, maps.buffer(Element::int32, 32, {1}), sum, {32}), 32 * 32), 59);
+}
+
+TEST(MapKernels, RequantizeByMultipliersThatVary) {
+  constexpr int rows = 64;
+  for (const int bytes : {1, 2, 3}) {
     TimedMaps maps;
-    const Value state = load(maps.buffer(element, 32 * 32, {32, 1}));
-    const Value sum = sum_over(state * load(maps.buffer(element, 32 * 32, {32, 1}, true)));
-    EXPECT_LT(maps.cycles(make_map({32}, maps.buffer(Element::int32, 32, {1}), wrap(sum, 4), {32}), 32 * 32),
-              element == Element::int8 ? 91 : 223);
+    const Value x = wrap(load(maps.buffer(Element::int32, rows * 64, {64, 1})), bytes);
+    // Coarse mantissas make ties.
+    const int64_t mask = bytes == 2 ? 0x7c000000 : INT32_MAX;
+    const Value mantissa = load(maps.buffer(Element::int32, rows, {1, 0})) & mask;
+    const Value shift = (load(maps.buffer(Element::uint8, rows, {1, 0})) & 15) - 4 * bytes - 4;
+    maps.cycles(
+        make_map({rows, 64}, maps.buffer(Element::int32, rows * 64, {64, 1}), requantize(x, mantissa, shift)),
+        1);
   }
 }
 

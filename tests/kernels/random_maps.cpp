@@ -121,21 +121,13 @@ class MapMaker {
     return made;
   }
 
-  Value weighted_sum(const Value& x) {
-    std::vector<int> loops = loops_;
-    loops.insert(loops.end(), reduction_.begin(), reduction_.end());
-    const Value sum = sum_over(x * load(access(between(0, 1) == 0 ? Element::int8 : Element::int16, loops,
-                                               Buffer::Role::constant, 0)));
-    has_reduced_ = true;
-    return between(0, 1) == 0 ? sum : sum + load(source(false, 0));
-  }
-
   Value operation(int depth, bool in_reduction) {
     const auto any = [&] { return formula(between(0, 2) == 0 ? 0 : depth, in_reduction); };
     if (may_reduce_ && !in_reduction && between(0, 1) == 0) {
       const Value term = formula(std::min(depth, 2), true);
-      if (between(0, 2) == 0) return weighted_sum(between(0, 1) == 0 ? term : wrap(term, between(1, 2)));
+      const Value other = between(0, 1) == 0 ? formula(1, true) << one_of({0, 8, 16}) : 0;
       has_reduced_ = true;
+      if (!other.is_constant()) return sum_over(between(0, 1) == 0 ? term - other : other + term);
       return between(0, 2) == 0 ? maximum_over(term) : sum_over(term);
     }
     const Value a = any();
@@ -147,7 +139,7 @@ class MapMaker {
     const int mantissa =
         one_of({1 << 30, 3 << 29, between(0, INT32_MAX - 1), between(1 << 30, INT32_MAX - 1)});
     const int64_t bound = number(18);
-    switch (between(0, 21)) {
+    switch (between(0, 25)) {
       case 0: return a + b;
       case 1: return a - b;
       case 2: return b - a;
@@ -172,6 +164,13 @@ class MapMaker {
       }
       case 19: return wrap(a, between(1, 8));
       case 20: return if_negative(a - bound, b, within(a, bound, INT64_MAX));
+      case 21: return triangle(wrap(a, 1), wrap(b, 1));
+      case 22:
+        return (a & ((int64_t{1} << between(1, 31)) - 1)) / ((b & ((int64_t{1} << between(1, 30)) - 1)) + 1);
+      case 23: return clamp(a, bound, bound + one_of({1, 200, 255, 256, 65534, 65535}));
+      case 24:
+        return requantize(wrap(a, between(1, 3)), b & INT32_MAX,
+                          clamp(any(), between(-31, -3), between(-3, 7)));
       default: {
         const int spare = one_of({5, 128, 300});
         const Value index = clamp(a, one_of({-spare, 0, 2}), spare - 1);

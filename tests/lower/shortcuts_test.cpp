@@ -66,10 +66,11 @@ float random_scale(std::mt19937& random, float low_power, float high_power) {
 
 int random_zero_point(std::mt19937& random) { return static_cast<int>(random() % 256) - 128; }
 
-bool requantizes(const fixed::Step& step) {
-  return std::ranges::count(std::get<fixed::Map>(step.primitive).nodes, fixed::Node::Op::requantize,
-                            &fixed::Node::op) > 0;
+bool uses(const fixed::Step& step, fixed::Node::Op op) {
+  return std::ranges::count(std::get<fixed::Map>(step.primitive).nodes, op, &fixed::Node::op) > 0;
 }
+
+bool requantizes(const fixed::Step& step) { return uses(step, fixed::Node::Op::requantize); }
 
 TEST(Shortcuts, SumsAreExactForEveryPairAndSeldomMultiply) {
   std::mt19937 random(1);
@@ -105,6 +106,61 @@ TEST(Shortcuts, SoftmaxIsExactForEitherGoal) {
     std::ranges::generate(input, [&] { return static_cast<uint8_t>(random()); });
     EXPECT_TRUE(model.is_exact_for({input}, lower::Goal::speed)) << round;
     EXPECT_TRUE(model.is_exact_for({input}, lower::Goal::size)) << round;
+  }
+}
+
+// Every row of three that has a chance of a tie, at scales where most exponentials count.
+TEST(Shortcuts, SoftmaxDividesAndBreaksTiesAsTflmDoes) {
+  Bytes input;
+  for (int first = 0; first < 256; ++first) {
+    for (int second = 0; second <= first; ++second)
+      input.insert(input.end(), {127, static_cast<uint8_t>(127 - first), static_cast<uint8_t>(127 - second)});
+  }
+  const Shape shape{static_cast<int>(input.size()) / 3, 3};
+  for (const float scale : {0.002F, 0.0078125F, 0.011F, 0.03F, 0.0693147F}) {
+    Model model({activation(shape, scale)});
+    model.add(Opcode::softmax, {0}, activation(shape, 0x1p-8F, -128));
+    EXPECT_TRUE(model.is_exact_for({input})) << scale;
+    EXPECT_TRUE(uses(lower::lower(model.graph).steps.back(), fixed::Node::Op::divide)) << scale;
+  }
+}
+
+Tensor random_constant(std::mt19937& random, const Shape& shape, float scale, Type type) {
+  Tensor tensor = activation(shape, scale, 0, type);
+  tensor.data.resize(tensor.bytes());
+  for (uint8_t& byte : tensor.data)
+    byte = std::array<uint8_t, 4>{0x7f, 0x80, 0xff,
+                                  static_cast<uint8_t>(random())}[std::min<size_t>(random() % 16, 3)];
+  return tensor;
+}
+
+// From outputs that never reach a limit to those that seldom leave one, over two turns of the rings.
+TEST(Shortcuts, SvdfIsExactWhileItsRingsTurn) {
+  std::mt19937 random(3);
+  for (int round = 0; round < 48; ++round) {
+    const Type type = round % 4 == 0 ? Type::int8 : Type::int16;
+    const int batches = 1 + round % 2;
+    const int rank = 1 + round % 3;
+    const int memory = std::array{1, 2, 5, 8, 33, 130}[round / 8];
+    const int filters = 6 * rank;
+    Model model({activation({batches, 4}, 1, random_zero_point(random))});
+    Tensor state = activation({batches, filters * memory}, type == Type::int8 ? 200 : 0.7F,
+                              type == Type::int8 ? random_zero_point(random) : 0, type);
+    state.is_state = true;
+    const float scale = random_scale(random, 14, 25);
+    model.add(Opcode::svdf,
+              {0, model.add(random_constant(random, {filters, 4}, 1, Type::int8)),
+               model.add(random_constant(random, {filters, memory}, 1, type)),
+               model.add({.type = Type::int32, .shape = {6}, .data = Bytes(24, round % 5 == 0 ? 1 : 0)}),
+               model.add(state)},
+              activation({batches, 6}, scale, random_zero_point(random)), {.rank = rank});
+    const fixed::Program program = lower::lower(model.graph);
+    fixed::Interpreter interpreter(program);
+    reference::Runner reference(model.graph);
+    for (int turn = 0; turn < 2 * memory + 3; ++turn) {
+      const Bytes input = random_constant(random, {batches, 4}, 1, Type::int8).data;
+      ASSERT_EQ(interpreter.infer({input}), reference.run_edges({input})) << round << ", turn " << turn;
+    }
   }
 }
 

@@ -126,6 +126,9 @@ class MapWriter {
       case Op::if_negative: return choose(node, index);
       case Op::sum_over:
       case Op::maximum_over: return reduce(node, index);
+      case Op::triangle:
+        set(index, fmt::format("({} + {})", narrow(a), narrow(node.operands[1])));
+        return set(index, fmt::format("((int32_t){0} * ({0} + 1) >> 1)", name(index)));
       case Op::within: return copy(index, a);
       case Op::wrap: return wrap(index, a, static_cast<int>(node.value));
       case Op::minimum:

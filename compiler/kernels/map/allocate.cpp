@@ -34,6 +34,7 @@ class Allocator {
     const std::vector<int> in_code = place_pointers();
     const int end = place_variables();
     code_.pointers.clear();
+    code_.is_allocated = true;
     for (const int pointer : in_code) {
       home_[pointer] = end + 2 * static_cast<int>(code_.pointers.size());
       home_[pointer + 1] = home_[pointer] + 1;

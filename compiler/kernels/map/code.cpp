@@ -84,13 +84,17 @@ void Code::load_y(int index, int plus) {
   (*this)("ldy", index == nowhere ? immediate(plus) : Operand{Kind::variable, plus, index});
 }
 
-void Code::branch(std::string_view mnemonic, const Operand& label, double chance) {
-  instructions.push_back({mnemonic, label, runs, chance});
+void Code::place_loop(const Operand& label, int64_t passes) {
+  place(label);
+  instructions.back().bound = ".passes " + std::to_string(passes);
 }
 
-void Code::call(std::string routine, std::vector<int> inputs, double cycles) {
-  instructions.push_back(
-      {"jsr", {.kind = Kind::routine, .symbol = std::move(routine)}, runs, cycles, std::move(inputs)});
+void Code::call(std::string routine, std::vector<int> inputs, std::string givens) {
+  instructions.push_back({"jsr",
+                          {.kind = Kind::routine, .symbol = std::move(routine)},
+                          runs,
+                          std::move(inputs),
+                          std::move(givens)});
 }
 
 void Code::move(const Operand& from, const Operand& to) {

@@ -63,9 +63,9 @@ inline Operand variable(int place) { return {Operand::Kind::variable, 0, place};
 struct Instruction {
   std::string_view mnemonic;  // empty for a label
   Operand operand;            // `ldy variable` adds its `number`, until `optimize` spells that out
-  double runs = 1;            // expected, in one run of the kernel
-  double extra_cycles = 0;    // of a taken branch, or of the routine called
+  double runs = 1;            // roughly, in one run of the kernel; the busiest variables get the zero page
   std::vector<int> inputs;    // the places that a routine reads
+  std::string bound;          // directives of assembler/timing.h, for a loop's label or a call
 
   [[nodiscard]] bool is_label() const { return mnemonic.empty(); }
   [[nodiscard]] bool jumps() const { return !is_label() && operand.kind == Operand::Kind::label; }
@@ -84,7 +84,8 @@ struct Code {
   std::vector<int> pointers;  // the low byte of each pair of variables that is used as one
   int places = first_variable;
   int labels = 0;
-  double runs = 1;  // of the instructions to come
+  bool is_allocated = false;  // then `pointers` are those that live in code
+  double runs = 1;            // of the instructions to come
 
   Operand new_variable() { return variable(places++); }
   int new_pointer();
@@ -92,9 +93,10 @@ struct Code {
 
   // Adds an instruction, after loading the index register that its operand needs. That keeps the carry.
   void operator()(std::string_view mnemonic, const Operand& operand = {});
-  void branch(std::string_view mnemonic, const Operand& label, double chance = 0.5);
   void place(const Operand& label) { (*this)({}, label); }
-  void call(std::string routine, std::vector<int> inputs, double cycles);
+  // The label of a loop that goes round at most `passes` times.
+  void place_loop(const Operand& label, int64_t passes);
+  void call(std::string routine, std::vector<int> inputs, std::string givens);
   void move(const Operand& from, const Operand& to);
   // A new variable that holds A.
   Operand stored();
@@ -130,7 +132,6 @@ void optimize(Code& code);
 
 struct Listing {
   std::string assembly;
-  double cycles = 0;
   int zero_page_bytes = 0;
   int workspace_bytes = 0;
 };

@@ -1,43 +1,29 @@
 #pragma once
 
-// Requantization by a known multiplier, cut down to the digits that nearly always decide it.
+// Requantization, cut down to the digits that nearly always decide it.
 //
-// Both of TFLM's roundings fold into one: the result is floor((x * factor + nudge) / 256^fraction_bytes),
-// where the nudge depends only on the sign of x. An estimate works out the result and one guard byte below
-// it, and drops the rest. It is arranged to fall short by less than `error` units of the guard byte, so it
-// is exact unless the guard byte is within that of overflowing. Those few cases take the long way.
+// Both of TFLM's roundings fold into one: the result is floor(x * factor + nudge), where the nudge depends
+// only on the sign of x. An estimate works out the result and one guard byte below it, and drops the rest.
+// It falls short by less than a known error, so it is exact unless the guard byte is within that of
+// overflowing. Those few cases call the full routine.
 
-#include <algorithm>
-
-#include "compiler/fixed/program.h"
+#include "compiler/kernels/map/rewriter.h"
 
 namespace nnc64::kernels::map {
 
 struct Estimate {
-  using Wide = __int128;
-
-  explicit Estimate(fixed::Multiplier multiplier)
-      : fraction_bytes(std::max(1, (31 - multiplier.shift + 7) / 8)),
-        factor(Wide{multiplier.mantissa} << (8 * fraction_bytes - 31 + multiplier.shift)),
-        half(Wide{1} << (8 * fraction_bytes - 1)),
-        second_rounding(multiplier.shift < 0 ? half >> -multiplier.shift : 0) {}
-
-  [[nodiscard]] Wide nudge(bool negative) const {
-    return negative ? half - second_rounding : half + second_rounding;
-  }
-  // In whole units of the guard byte, rounded down.
-  [[nodiscard]] int64_t in_guard_units(Wide value) const {
-    return static_cast<int64_t>(value >> (8 * (fraction_bytes - 1)));
-  }
-  // If so, one more unit of error covers the difference between the two nudges.
-  [[nodiscard]] bool may_ignore_sign() const { return in_guard_units(2 * second_rounding) == 0; }
-  // The lowest guard byte that leaves the result in doubt; 256 if none does.
-  static int first_doubtful(int error) { return 257 - error; }
-
-  int fraction_bytes;
-  Wide factor;
-  Wide half;
-  Wide second_rounding;
+  int node;   // in 256ths of the result
+  int error;  // in the same unit
 };
+
+// Each of these estimates requantize(x) + addend, for an x that the multiplier's shift leaves within int32.
+
+// Each byte of x looks up its share.
+Estimate estimate_by_tables(Rewriter& formula, int x, fixed::Multiplier multiplier, int64_t addend);
+// Each byte of x is multiplied by as much of the factor as it needs.
+Estimate estimate_by_products(Rewriter& formula, int x, fixed::Multiplier multiplier, int64_t addend);
+
+// The magnitude of the result, for a multiplier that varies. Nothing if the ranges do not suit.
+std::optional<Estimate> estimate_magnitude(Rewriter& formula, int x, int mantissa, int shift);
 
 }  // namespace nnc64::kernels::map

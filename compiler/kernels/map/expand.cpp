@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <bit>
-#include <functional>
 
 #include "compiler/fixed/arithmetic.h"
 #include "compiler/kernels/map/estimate.h"
@@ -9,7 +8,6 @@
 namespace nnc64::kernels::map {
 namespace {
 
-using fixed::Multiplier;
 using fixed::Node;
 using fixed::Range;
 
@@ -22,10 +20,8 @@ class Expander : public Rewriter {
   int rebuild(Node built) override {
     const std::vector<int>& operands = built.operands;
     if (built.op == Op::load && !operands.empty()) return indexed_load(built);
-    if (built.op == Op::multiply && effort_ != Effort::small && has_nine_bits(operands[1]) &&
-        range(operands[0]).bytes() == 2) {
-      return times_nine_bits(operands[0], operands[1]);
-    }
+    if (built.op == Op::triangle) return triangle(operands[0], operands[1]);
+    if (built.op == Op::shift_right && !is_constant(operands[1])) return right_by(operands[0], operands[1]);
     const bool by_constants = operands.size() > 1 && std::all_of(operands.begin() + 1, operands.end(),
                                                                  [&](int i) { return is_constant(i); });
     if (!by_constants || is_constant(operands[0])) return make(std::move(built));
@@ -36,23 +32,13 @@ class Expander : public Rewriter {
       case Op::divide: return constant > 0 ? divided(x, constant) : x;
       case Op::rounding_shift:
         if (constant < 1 || constant > 31) return x;
-        return rounded(x, int64_t{1} << (constant - 1), -1, 0, constant);
-      case Op::requantize:
-        if (constant <= 0 || !Range{constant, constant}.inside(int32) ||
-            !range(operands[2]).inside({-31, 31})) {
-          return make(Op::requantize, operands, seldom);
-        }
-        return requantized(x, {static_cast<int32_t>(constant), static_cast<int>(value(operands[2]))});
+        return rounded(x, int64_t{1} << (constant - 1), -1, 0, static_cast<int>(constant));
       default: return make(std::move(built));
     }
   }
 
-  int left(int x, int64_t bits) { return make(Op::shift_left, {x, number(bits)}); }
-  int right(int x, int64_t bits) { return make(Op::shift_right, {x, number(bits)}); }
-  int inside(int x, Range known) { return make(Op::within, {x, number(known.low), number(known.high)}); }
-
   // (x + half + one of two nudges, by the sign of x) >> bits.
-  int rounded(int x, int64_t half, int if_negative, int otherwise, int64_t bits) {
+  int rounded(int x, int64_t half, int if_negative, int otherwise, int bits) {
     const int nudge = make(Op::if_negative, {x, number(half + if_negative), number(half + otherwise)});
     return right(make(Op::add, {x, nudge}), bits);
   }
@@ -73,17 +59,6 @@ class Expander : public Rewriter {
     return product;
   }
 
-  [[nodiscard]] bool has_nine_bits(int x) const {
-    return !is_constant(x) && range(x).inside({0, 511}) && range(x).high > 255 && node(x).op == Op::bit_and;
-  }
-
-  // The ninth bit needs no multiplication.
-  int times_nine_bits(int x, int factor) {
-    const int low = make(Op::multiply, {x, make(Op::bit_and, {factor, number(255)})});
-    const int product = make(Op::if_negative, {plus(factor, -256), low, make(Op::add, {low, left(x, 8)})});
-    return inside(product, range(make(Op::multiply, {x, factor})));
-  }
-
   int divided(int x, int64_t divisor) {
     const int quotient = make(Op::divide, {x, number(divisor)});
     if (!range(x).inside(int32) || divisor > int32.high) return quotient;
@@ -100,52 +75,124 @@ class Expander : public Rewriter {
     return inside(make(Op::if_negative, {x, plus(floor, 1), floor}), range(quotient));
   }
 
-  int requantized(int x, Multiplier multiplier) {
-    x = inside(x, int32);
-    if (multiplier.mantissa == 1 << 30) {
-      if (multiplier.shift > 0) return left(x, multiplier.shift - 1);
-      if (multiplier.shift == 0) return right(plus(x, 1), 1);
-      return rounded(x, int64_t{1} << -multiplier.shift, -1, 1, 1 - multiplier.shift);
-    }
-    const std::vector<int> operands = {x, number(multiplier.mantissa), number(multiplier.shift)};
-    if (effort_ != Effort::tables) return make(Op::requantize, operands);
-    const int exact = make(Op::requantize, operands, seldom);
+  // Whatever is added to a requantization, and the clamp after that.
+  struct Finish {
+    int64_t addend = 0;
+    Range limits{INT64_MIN, INT64_MAX};
+  };
 
-    // Each byte of x looks up its share of the estimate, short by less than a unit. The top byte knows the
-    // sign.
-    const Estimate estimate(multiplier);
-    const int bytes = range(x).bytes();
-    int total = number(0);
-    for (int i = bytes; i-- > 0;) {
-      const bool is_top = i == bytes - 1;
-      const int upper = right(x, int64_t{8} * i);
-      const int share = look_up(is_top ? upper : make(Op::bit_and, {upper, number(255)}), [&](int64_t digit) {
-        const auto product = estimate.factor * digit * (int64_t{1} << (8 * i));
-        return estimate.in_guard_units(product + (is_top ? estimate.nudge(digit < 0) : 0));
-      });
-      total = make(Op::add, {total, share});
+  // Takes a clamp and the requantization under it together, and a quotient with its known range.
+  int rewrite(const Node& original) override {
+    Finish finish;
+    const Node* inner = &original;
+    const auto peel = [&](Op op, int64_t& constant) {
+      if (inner->op != op) return;
+      const Range operand = source_.ranges[inner->operands[1]];
+      if (!operand.is_constant() || !operand.inside(int32)) return;
+      constant = operand.low;
+      inner = &source_.map.nodes[inner->operands[0]];
+    };
+    peel(Op::minimum, finish.limits.high);
+    peel(Op::maximum, finish.limits.low);
+    const bool clamps = inner != &original;
+    if (finish.limits.low > finish.limits.high) return Rewriter::rewrite(original);
+    peel(Op::add, finish.addend);
+    if (inner->op == Op::requantize) {
+      const int x = inside(rewritten(inner->operands[0]), int32);
+      const int mantissa = rewritten(inner->operands[1]);
+      return requantized(x, mantissa, rewritten(inner->operands[2]), finish);
     }
-    const int doubt = plus(make(Op::bit_and, {total, number(255)}), -Estimate::first_doubtful(bytes));
-    return inside(make(Op::if_negative, {doubt, right(total, 8), exact}, bytes - 1), range(exact));
+    if (clamps) return finished(rewritten(static_cast<int>(inner - source_.map.nodes.data())), finish);
+    if (original.op == Op::within) {
+      const int promised = Rewriter::rewrite(original);
+      const Node quotient = node(rewritten(original.operands[0]));
+      const int64_t high = range(promised).high;
+      if (quotient.op != Op::divide || range(promised).is_signed() || is_constant(promised)) return promised;
+      return intern({Op::divide, quotient.operands, high}, {0, high});
+    }
+    return Rewriter::rewrite(original);
   }
 
-  // For an index with at most 256 values.
-  int look_up(int index, const std::function<int64_t(int64_t)>& entry) {
-    const Range reach = range(index);
-    if (reach.is_constant()) return number(entry(reach.low));
-    // Indexing by the low byte as it is saves an addition, but may leave much of the table unused.
-    constexpr int most_unused = 64;
-    const bool wraps = reach.low >> 8 != reach.high >> 8;
-    const int64_t size_as_is = wraps ? 256 : (reach.high & 255) + 1;
-    const int64_t base = size_as_is - (reach.high - reach.low + 1) > most_unused ? reach.low : 0;
-    std::vector<int64_t> table(base == 0 ? size_as_is : reach.high - reach.low + 1, entry(reach.low));
-    for (int64_t i = reach.low; i <= reach.high; ++i) table[(i - base) & 255] = entry(i);
+  // Limits of x that span whole bytes, or less at the top: those given, and wider where x never reaches them.
+  [[nodiscard]] static Range spanned(Range x, Range limits) {
+    const Range reached{std::clamp(x.low, limits.low, limits.high),
+                        std::clamp(x.high, limits.low, limits.high)};
+    const int64_t mask = (int64_t{1} << (8 * std::min(reached.bytes(), 7))) - 1;
+    const int64_t low = x.low < limits.low     ? limits.low
+                        : x.high > limits.high ? limits.high - mask
+                        : reached.is_signed()  ? ~(mask >> 1)
+                                               : 0;
+    return {low, x.high > limits.high ? limits.high : low + mask};
+  }
 
-    const auto [low, high] = std::minmax_element(table.begin(), table.end());
-    const Range entries{*low, *high};
-    if (entries.is_constant()) return number(entries.low);
-    formula_.tables.push_back(std::move(table));
-    return intern({Op::load, {plus(index, -base)}, std::ssize(formula_.tables) - 1, {own_table}}, entries);
+  // With the low limit moved to 0, a number is inside the limits if its upper bytes are all 0.
+  int finished(int x, Finish finish) {
+    x = plus(x, finish.addend);
+    const int plain =
+        make(Op::minimum, {make(Op::maximum, {x, number(finish.limits.low)}), number(finish.limits.high)});
+    const int bytes = range(plain).bytes();
+    if (is_constant(plain) || range(x).bytes() <= bytes || range(x).bytes() > 6) return plain;
+    const int64_t mask = (int64_t{1} << (8 * bytes)) - 1;
+    const auto [low, high] = spanned(range(x), finish.limits);
+    const int raised = plus(x, -low);
+    const int upper = right(raised, 8 * bytes);
+    const int any_upper = make(Op::bit_and, {upper, number((int64_t{1} << (8 * range(upper).bytes())) - 1)});
+    const int inner = make(Op::minimum, {make(Op::bit_and, {raised, number(mask)}), number(high - low)});
+    const int outer = make(Op::if_negative, {raised, number(0), number(high - low)});
+    return plus(make(Op::if_negative, {plus(any_upper, -1), inner, outer}, likely_negative), low);
+  }
+
+  int requantized(int x, int mantissa, int shift, Finish finish) {
+    const int exact = make(Op::requantize, {x, mantissa, shift});
+    const bool is_known = is_constant(mantissa) && is_constant(shift) &&
+                          range(mantissa).inside({1, INT32_MAX}) && range(shift).inside({-31, 31});
+    const fixed::Multiplier multiplier{static_cast<int32_t>(value(mantissa)), static_cast<int>(value(shift))};
+    if (is_known && multiplier.mantissa == 1 << 30) return finished(halved(x, multiplier.shift), finish);
+    if (effort_ == Effort::small || is_constant(exact)) return finished(exact, finish);
+
+    if (is_known) {
+      // The estimate takes the addend in, and the move of the low limit to 0.
+      const Range sums = range(plus(exact, finish.addend));
+      const int64_t low = sums.bytes() == 1 ? 0 : spanned(sums, finish.limits).low;
+      const auto estimated = effort_ == Effort::tables ? estimate_by_tables : estimate_by_products;
+      const Estimate estimate = estimated(*this, x, multiplier, finish.addend - low);
+      const int likely = inside(right(estimate.node, 8), {sums.low - low, sums.high - low});
+      return checked(estimate, finished(plus(likely, low), {0, finish.limits}), finished(exact, finish));
+    }
+    const std::optional<Estimate> estimate = estimate_magnitude(*this, x, mantissa, shift);
+    if (!estimate) return finished(exact, finish);
+    const int size = right(estimate->node, 8);
+    return finished(
+        checked(*estimate, make(Op::if_negative, {x, make(Op::subtract, {number(0), size}), size}), exact),
+        finish);
+  }
+
+  // `likely` unless the estimate's guard byte leaves it in doubt.
+  int checked(Estimate estimate, int likely, int exact) {
+    const int guard = make(Op::bit_and, {estimate.node, number(255)});
+    const int64_t shared = split_constant(likely).second;  // added after the choice, where it may cancel
+    const int chosen = make(Op::if_negative,
+                            {plus(guard, estimate.error - 257), plus(likely, -shared), plus(exact, -shared)},
+                            estimate.error);
+    return plus(inside(chosen, range(plus(exact, -shared))), shared);
+  }
+
+  // Requantization by a power of two.
+  int halved(int x, int shift) {
+    if (shift > 0) return left(x, shift - 1);
+    if (shift == 0) return right(plus(x, 1), 1);
+    return rounded(x, int64_t{1} << -shift, -1, 1, 1 - shift);
+  }
+
+  int triangle(int row, int column) {
+    if (is_constant(column)) std::swap(row, column);
+    const int plain = make(Op::triangle, {row, column});
+    if (is_constant(plain)) return plain;
+    const int index = plus(column, 128);
+    if (is_constant(row))
+      return intern({Op::load, {index}, (value(row) + 128) & 255, {triangles}}, range(plain));
+    const int pointers = intern({Op::load, {plus(row, 128)}, 0, {triangle_row}}, {0, 255});
+    return intern({Op::load, {index, pointers}, 0, {triangles}}, range(plain));
   }
 
   // A table of its own has one plane for each byte of the elements, so the index needs no scaling.

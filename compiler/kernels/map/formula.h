@@ -3,6 +3,7 @@
 // A map, rewritten into the operations and loops that suit the 6502.
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "compiler/fixed/program.h"
@@ -17,11 +18,13 @@ enum class Effort {
   tables,  // also requantizes by table
 };
 
-// As Access::buffer of a load: entry (operand mod 256) of Formula::tables[Node::value].
-inline constexpr int own_table = -1;
+// These stand as the Access::buffer of a load that reads no buffer. Only their operands' low bytes count.
+inline constexpr int own_table = -1;     // entry a of Formula::tables[Node::value]
+inline constexpr int triangle_row = -2;  // no number, but pointers to entry a of the runtime's triangles
+inline constexpr int triangles = -3;     // their entry a, counted from the row b or else from Node::value
 
-// As Node::value of a requantize: too seldom reached to deserve any bytes.
-inline constexpr int64_t seldom = 1;
+// As the Node::value of an if_negative.
+inline constexpr int64_t likely_negative = 16;
 
 // Every access has a stride for each loop and then for each reduction loop, and no loop runs just once.
 // A requantize by a constant is never asked to wrap.
@@ -30,6 +33,7 @@ struct Formula {
   int result = 0;  // the node to store
   std::vector<fixed::Range> ranges;
   std::vector<std::vector<int64_t>> tables;
+  std::optional<int> displacement;  // a node: the output lies so many elements further on
 };
 
 // The passes, in order. None changes a stored byte.

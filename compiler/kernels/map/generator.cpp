@@ -1,15 +1,16 @@
 #include "compiler/kernels/map/generator.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <cmath>
-#include <map>
+#include <functional>
 #include <optional>
 
+#include "compiler/kernels/map/divide.h"
 #include "compiler/kernels/map/loops.h"
 #include "compiler/kernels/map/multiply.h"
 #include "compiler/kernels/map/schedule.h"
-#include "compiler/kernels/map/weighted_sum.h"
+#include "compiler/kernels/map/tables.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::kernels::map {
@@ -22,7 +23,7 @@ using Op = Node::Op;
 
 std::string symbol_of(const fixed::Access& access) { return buffer_label(access.buffer); }
 
-double middle(Range range) { return (static_cast<double>(range.low) + static_cast<double>(range.high)) / 2; }
+constexpr std::array<const char*, 2> triangle_tables = {"triangle_low", "triangle_high"};
 
 bool reads_little(const Formula& formula, const Schedule& schedule) {
   int bytes = 0;
@@ -33,6 +34,20 @@ bool reads_little(const Formula& formula, const Schedule& schedule) {
   return bytes <= 2;
 }
 
+// Whether all that a reduction's terms read moves alike in the loops around it.
+bool terms_share_an_index(const fixed::Map& map) {
+  const std::vector<int>* first = nullptr;
+  for (const Node& node : map.nodes) {
+    const std::vector<int>& strides = node.access.strides;
+    if (strides.empty() ||
+        std::none_of(strides.begin() + std::ssize(map.loops), strides.end(), std::identity()))
+      continue;
+    if (first == nullptr) first = &strides;
+    if (strides != *first) return false;
+  }
+  return true;
+}
+
 class Generator {
  public:
   Generator(const Task& task, const Formula& formula, Effort effort)
@@ -41,17 +56,15 @@ class Generator {
         map_(formula.map),
         schedule_(formula),
         loops_(code_, reads_little(formula, schedule_)),
-        multiplication_(code_, false, effort != Effort::small),
+        multiplication_(code_, effort != Effort::small),
         tables_(task.label),
-        weighted_sums_(task.program, map_, code_, loops_, tables_),
-        effort_(effort),
-        values_(map_.nodes.size()) {
-    absorb_biases();
-  }
+        values_(map_.nodes.size()),
+        open_loops_(map_.nodes.size()) {}
 
   Kernel run() {
     const int depth = static_cast<int>(map_.loops.size());
     for (int loop = 0; loop < depth; ++loop) {
+      if (formula_.displacement) evaluate_needs(*formula_.displacement, loop);
       evaluate_needs(formula_.result, loop);
       // A fill can then keep its byte in A.
       if (range(formula_.result).is_constant()) code_("lda", immediate(range(formula_.result).low));
@@ -61,7 +74,8 @@ class Generator {
     for (int loop = 0; loop < depth; ++loop) loops_.close();
     code_.insert(0, [&] {
       multiplication_.prepare();
-      weighted_sums_.prepare();
+      for (size_t i = 0; i < row_pointers_.size(); ++i)
+        code_.move(address_of(triangle_tables[i % 2], 0).bytes[1], variable(row_pointers_[i] + 1));
     });
 
     const Listing listing = finish(std::move(code_), task_.options.zero_page_bytes);
@@ -73,41 +87,6 @@ class Generator {
 
  private:
   [[nodiscard]] Range range(int node) const { return formula_.ranges[node]; }
-
-  // The two factors of a sum that suits WeightedSums.
-  struct Factors {
-    int x;
-    int weight;
-  };
-
-  [[nodiscard]] std::optional<Factors> factors_of(const Node& sum) const {
-    if (effort_ == Effort::small || sum.op != Op::sum_over) return std::nullopt;
-    const Node& term = map_.nodes[sum.operands[0]];
-    for (size_t i = 0; term.op == Op::multiply && i < 2; ++i) {
-      const Factors factors{term.operands[i], term.operands[1 - i]};
-      if (schedule_.entries[factors.x].width == range(factors.x).bytes() && !range(factors.x).is_constant() &&
-          weighted_sums_.suits(map_.nodes[factors.weight], range(factors.weight), range(factors.x))) {
-        return factors;
-      }
-    }
-    return std::nullopt;
-  }
-
-  // A weighted sum starts from a table anyway, which can hold a bias that is only added to it.
-  void absorb_biases() {
-    for (size_t i = 0; i < map_.nodes.size(); ++i) {
-      const Node& node = map_.nodes[i];
-      if (node.op != Op::add || schedule_.entries[i].uses == 0) continue;
-      const Schedule::Entry& sum = schedule_.entries[node.operands[0]];
-      const Schedule::Entry& bias = schedule_.entries[node.operands[1]];
-      if (factors_of(map_.nodes[node.operands[0]]) && weighted_sums_.is_known(map_.nodes[node.operands[1]]) &&
-          sum.uses == 1 && bias.uses == 1 && bias.depth <= sum.depth &&
-          sum.width == schedule_.entries[i].width) {
-        biases_[node.operands[0]] = &map_.nodes[node.operands[1]].access;
-        values_[node.operands[1]] = constant(0);
-      }
-    }
-  }
 
   // Evaluates what `root` is sure to need, as far as `depth` open loops allow.
   void evaluate_needs(int root, int depth) {
@@ -121,6 +100,7 @@ class Generator {
       Number value = evaluate(map_.nodes[i], i).part(0, entry.width);
       if (value.size() == entry.width) value.is_signed = range(i).is_signed();
       values_[i] = std::move(value);
+      open_loops_[i] = loops_.depth();
     }
   }
 
@@ -142,16 +122,13 @@ class Generator {
     switch (node.op) {
       case Op::load: return load(node, schedule_.entries[index], range(index).is_signed());
       case Op::if_negative: return choose(node, width);
-      case Op::sum_over:
-        if (const std::optional<Factors> factors = factors_of(node))
-          return weighted_sum(*factors, biases_[index], width);
-        return sum(node.operands[0], width);
+      case Op::sum_over: return sum(node.operands[0], width);
       case Op::maximum_over: return largest(node.operands[0]);
-      default: return calculate(node, width);
+      default: return calculate(node, range(index), width);
     }
   }
 
-  Number calculate(const Node& node, int width) {
+  Number calculate(const Node& node, Range result_range, int width) {
     Number a = values_[node.operands.front()].value();
     const size_t second = std::min<size_t>(1, node.operands.size() - 1);
     const Number b = values_[node.operands[second]].value();
@@ -160,8 +137,8 @@ class Generator {
     switch (node.op) {
       case Op::add: return add(code_, a, b, width);
       case Op::subtract: return subtract(code_, a, b, width);
-      case Op::multiply: return multiplication_.multiply(a, b, width);
-      case Op::divide: return divide(a, b, joined(a_range, b_range));
+      case Op::multiply: return multiplication_.multiply({a, a_range}, {b, b_range}, width);
+      case Op::divide: return divide(a, a_range, b, b_range, result_range);
       case Op::bit_and: return bit_and(code_, a, b, width);
       case Op::minimum:
       case Op::maximum: {
@@ -171,44 +148,73 @@ class Generator {
       }
       case Op::shift_left:
         if (b_range.is_constant()) return shifted_right(code_, a, static_cast<int>(-b_range.low), width);
-        return shifted_left_by(code_, a, b.bytes[0], width, middle(b_range));
+        return shifted_left_by(code_, a, b.bytes[0], width, static_cast<int>(b_range.high));
       case Op::shift_right:
         if (b_range.is_constant()) return shifted_right(code_, a, static_cast<int>(b_range.low), width);
-        return shifted_right_by(code_, a, b.bytes[0], middle(b_range));
+        return shifted_right_by(code_, a, b.bytes[0], static_cast<int>(b_range.high));
       case Op::rounding_shift:
-        return call(code_, "rounding_shift", {{a, math_a, 4}, {b, math_shift, 1}}, cells(math_a, 4, true),
-                    190);
-      case Op::high_multiply: return multiplication_.high_multiply(a, b);
-      case Op::requantize: {
-        const Range shift = range(node.operands[2]);
-        if (node.value == seldom || !b_range.is_constant() || !shift.is_constant()) {
-          return multiplication_.requantize(a, b, values_[node.operands[2]].value());
-        }
-        const fixed::Multiplier multiplier{static_cast<int32_t>(b_range.low), static_cast<int>(shift.low)};
-        return multiplication_.requantize(a, a_range, multiplier, width);
-      }
-      case Op::leading_zeros: return call(code_, "leading_zeros", {{a, math_a, 4}}, cells(math_b, 1), 70);
+        return call(code_, "rounding_shift", {{a, math_a, 4}, {b, math_shift, 1}}, cells(math_a, 4, true));
+      case Op::high_multiply:  // the routine skips the zero bytes of its first operand
+        return call(code_, "high_multiply",
+                    {{a.size() <= b.size() ? a : b, math_a, 4}, {a.size() <= b.size() ? b : a, math_b, 4}},
+                    cells(math_a, 4, true));
+      case Op::requantize:
+        return call(code_, "requantize", {{a, math_a, 4}, {b, math_b, 4}}, cells(math_a, 4, true),
+                    fmt::format(".given most_left_shift = {}",
+                                std::clamp<int64_t>(range(node.operands[2]).high, 0, 31)),
+                    values_[node.operands[2]].value().bytes[0]);
+      case Op::leading_zeros: return call(code_, "leading_zeros", {{a, math_a, 4}}, cells(math_b, 1));
       default: return a;  // wrap and within only change the range
     }
   }
 
-  Number divide(const Number& a, const Number& b, Range both) {
-    if (both.inside(fixed::range_of(fixed::Element::int32))) {
-      return call(code_, "divide", {{a, math_a, 4}, {b, math_b, 4}}, cells(math_a, 4, true),
-                  150 + 640.0 * a.size());
-    }
-    return call(code_, "divide_64", {{a, math_a, 8}, {b, math_work, 8}}, cells(math_a, 8, true), 14000);
+  Number divide(const Number& a, Range dividends, const Number& b, Range divisors, Range quotients) {
+    if (!joined(dividends, divisors).inside(fixed::range_of(fixed::Element::int32)))
+      return call(code_, "divide_64", {{a, math_a, 8}, {b, math_work, 8}}, cells(math_a, 8, true));
+    if (dividends.is_signed() || divisors.is_signed() || quotients.is_signed())
+      return call(code_, "divide", {{a, math_a, 4}, {b, math_b, 4}}, cells(math_a, 4, true));
+    return short_quotient(code_, a, b, divisors, quotients.bytes());
   }
 
   Number load(const Node& node, const Schedule::Entry& entry, bool is_signed) {
+    if (node.access.buffer == triangle_row) return point_at_row(node);
+    const std::optional<int> index = node.operands.empty() ? std::nullopt : std::optional(node.operands[0]);
     Number value = node.access.buffer == own_table ? look_up(node, entry.width)
-                                                   : in_memory(address(node), entry.width, is_signed);
-    const bool is_slow_to_reach =
-        std::any_of(value.bytes.begin(), value.bytes.end(), [&](const Operand& byte) {
-          return byte.kind == Kind::pointer ? entry.is_used_deeper || entry.uses > 1
-                                            : entry.is_used_deeper && byte.index != nowhere;
-        });
-    return is_slow_to_reach ? copy(code_, value, value.size()) : value;
+                   : node.access.buffer == triangles
+                       ? look_up_triangle(node)
+                       : in_memory(address(node.access, index), entry.width, is_signed);
+    const bool is_slow_to_reach = std::ranges::any_of(value.bytes, [&](const Operand& byte) {
+      return byte.kind == Kind::pointer || byte.kind == Kind::pointer_x
+                 ? entry.is_used_deeper || entry.uses > 1
+                 : entry.is_used_deeper && byte.index != nowhere;
+    });
+    return is_slow_to_reach ? copy(code_, value, std::min(value.size(), entry.width)) : value;
+  }
+
+  // The tables start on pages, so an entry's number is its address's low byte. Returns the first pointer.
+  Number point_at_row(const Node& node) {
+    const int first = code_.places;
+    code_("lda", values_[node.operands[0]].value().bytes[0]);
+    for (size_t i = 0; i < triangle_tables.size(); ++i) {
+      row_pointers_.push_back(code_.new_pointer());
+      code_("sta", variable(row_pointers_.back()));
+    }
+    return cells(first, 1);
+  }
+
+  Number look_up_triangle(const Node& node) {
+    const int index = code_.in_variable(values_[node.operands[0]].value().bytes[0]).variable;
+    Number value;
+    for (int byte = 0; byte < std::ssize(triangle_tables); ++byte) {
+      if (node.operands.size() == 1) {
+        value.bytes.push_back(
+            {Kind::memory_x, static_cast<int>(node.value), nowhere, index, triangle_tables[byte]});
+      } else {
+        value.bytes.push_back(
+            {Kind::pointer_x, 0, values_[node.operands[1]].value().bytes[0].variable + 2 * byte, index});
+      }
+    }
+    return value;
   }
 
   Number look_up(const Node& node, int width) {
@@ -222,21 +228,30 @@ class Generator {
     return value;
   }
 
-  Operand address(const Node& node) {
-    const fixed::Access& access = node.access;
+  // `further` is the node that counts further elements, if any.
+  Operand address(const fixed::Access& access, std::optional<int> further) {
+    const std::string symbol = symbol_of(access);
     const int size = size_of(access.element);
-    Operand place = loops_.address(symbol_of(access), access.offset, access.strides, size);
-    if (node.operands.empty()) return place;
+    if (!further) return loops_.address(symbol, access.offset, access.strides, size);
 
-    const Number index = values_[node.operands[0]].value();
-    const Range reach = range(node.operands[0]);
+    const Number index = values_[*further].value();
+    const Range reach = range(*further);
     const int size_bits = std::countr_zero(static_cast<unsigned>(size));
-    if (place.kind == Kind::memory && reach.bytes() <= 2 && (reach.high - reach.low) * size < 256) {
+    const auto moves_before = [&](int depth) {
+      return std::any_of(access.strides.begin(), access.strides.begin() + depth, std::identity());
+    };
+    const bool moves = moves_before(loops_.depth());
+    if (const int depth = open_loops_[*further];
+        moves && depth < loops_.depth() && !moves_before(depth) && size == 1) {
+      return loops_.displaced(symbol, access.offset, access.strides, size, index, depth);
+    }
+    if ((size == 1 || !moves) && reach.bytes() <= 2 && (reach.high - reach.low) * size < 256) {
       const int64_t base = reach.inside({0, 255 / size}) ? 0 : reach.low;
       const Number distance = shifted_right(code_, add(code_, index, constant(-base), 1), -size_bits, 1);
-      return {Kind::memory_x, place.number + static_cast<int>(base) * size, nowhere,
-              code_.in_variable(distance.bytes[0]).variable, place.symbol};
+      return loops_.indexed(symbol, access.offset + static_cast<int>(base) * size, access.strides,
+                            code_.in_variable(distance.bytes[0]).variable);
     }
+    const Operand place = loops_.address(symbol, access.offset, access.strides, size);
     const bool has_pointer = place.kind == Kind::pointer;
     const Number start = has_pointer ? cells(place.variable, 2) : address_of(place.symbol, place.number);
     const int pointer = code_.new_pointer();
@@ -253,42 +268,55 @@ class Generator {
            schedule_.entries[sum.operands[0]].width == range(sum.operands[0]).bytes();
   }
 
-  // Returns the branch that is taken if `test` is not negative.
-  const char* test_sign(int test) {
+  struct Branches {
+    const char* if_negative;
+    const char* otherwise;
+  };
+
+  Branches test_sign(int test) {
     if (is_comparison(test)) {
       const std::vector<int>& operands = map_.nodes[test].operands;
       const int64_t bound = -range(operands[1]).low;
       const Range both = joined(range(operands[0]), {bound, bound});
-      return compare(code_, values_[operands[0]].value(), constant(bound), both) ? "bcs" : "bcc";
+      const Number value = values_[operands[0]].value();
+      if (bound == 1 && !both.is_signed()) {
+        test_zero(code_, value);
+        return {"beq", "bne"};
+      }
+      return compare(code_, value, constant(bound), both) ? Branches{"bcc", "bcs"} : Branches{"bcs", "bcc"};
     }
     const Number value = values_[test].value();
     code_("lda", value.is_signed ? value.bytes.back() : immediate(0));
-    return "bpl";
+    return {"bmi", "bpl"};
   }
 
+  // The likelier side comes second, where it needs no jump past the other.
   Number choose(const Node& node, int width) {
     Number result = new_number(code_, width);
     const Operand second = code_.new_label();
     const Operand done = code_.new_label();
     const double chance = node.value == 0 ? 0.5 : static_cast<double>(node.value) / 256;
-    const auto side = [&](int operand) {
-      in_scope([&] { assign(code_, result, evaluated(operand)); });
-      loops_.settle();
+    const auto side = [&](bool negative) {
+      code_.sometimes(negative ? 1 - chance : chance, [&] {
+        in_scope([&] { assign(code_, result, evaluated(node.operands[negative ? 1 : 2])); });
+        loops_.settle();
+      });
     };
+    const bool negative_first = chance >= 0.5;
     loops_.settle();
-    code_.branch(test_sign(node.operands[0]), second, chance);
-    code_.sometimes(1 - chance, [&] {
-      side(node.operands[1]);
-      code_("jmp", done);
-    });
+    const Branches branches = test_sign(node.operands[0]);
+    code_(negative_first ? branches.otherwise : branches.if_negative, second);
+    side(negative_first);
+    code_("jmp", done);
     code_.place(second);
-    code_.sometimes(chance, [&] { side(node.operands[2]); });
+    side(!negative_first);
     code_.place(done);
     return result;
   }
 
   template <typename Body>
   void in_reduction(Body body) {
+    if (!terms_share_an_index(map_)) loops_.keep_indices_inside();
     for (size_t i = 0; i < map_.reduction.size(); ++i) {
       loops_.open(static_cast<int>(map_.loops.size() + i), map_.reduction[i]);
     }
@@ -305,42 +333,47 @@ class Generator {
     code_.insert(start, [&] { assign(code_, total, constant(first)); });
   }
 
-  Number weighted_sum(Factors factors, const fixed::Access* bias, int width) {
-    WeightedSums::Sum sum{map_.nodes[factors.weight].access, range(factors.weight), range(factors.x), bias};
-    weighted_sums_.start(sum, width);
-    in_reduction([&] {
-      const Node& node = map_.nodes[factors.x];
-      const fixed::Access& access = node.access;
-      Number x =
-          node.op == Op::load && node.operands.empty()
-              ? loops_.bytes_by_x(symbol_of(access), access.offset, access.strides, size_of(access.element))
-              : evaluated(factors.x);
-      x = extended(code_, x, sum.x_range.bytes());
-      x.is_signed = sum.x_range.is_signed();
-      weighted_sums_.add_term(sum, x);
-    });
-    weighted_sums_.finish(sum);
-    return sum.total;
+  // Adds the node, times 256^bytes, to `total` or takes it off: sums piece by piece, and products row by row.
+  // Returns what has been added besides.
+  uint64_t accumulate(const Number& total, int index, int bytes, bool takes_off) {
+    const Node& node = map_.nodes[index];
+    const Number upper = total.part(bytes, total.size());
+    if (upper.size() == 0) return 0;
+    const auto weighed = [&](int64_t amount) {
+      return (takes_off ? -static_cast<uint64_t>(amount) : static_cast<uint64_t>(amount)) << (8 * bytes);
+    };
+    if (range(index).is_constant()) return -weighed(range(index).low);
+    const auto is_wide_enough = [&](int operand) {
+      return schedule_.entries[operand].width >= std::min(upper.size(), range(operand).bytes());
+    };
+    if (!values_[index] && schedule_.entries[index].uses == 1 && node.operands.size() == 2 &&
+        std::ranges::all_of(node.operands, is_wide_enough)) {
+      const int a = node.operands[0];
+      const int b = node.operands[1];
+      if (node.op == Op::add || node.op == Op::subtract) {
+        const uint64_t besides = accumulate(total, a, bytes, takes_off);
+        return besides + accumulate(total, b, bytes, takes_off != (node.op == Op::subtract));
+      }
+      if (node.op == Op::shift_left && range(b).is_constant() && range(b).low % 8 == 0)
+        return accumulate(total, a, bytes + static_cast<int>(range(b).low / 8), takes_off);
+      if (node.op == Op::multiply && !takes_off) {
+        const Factor first(evaluated(a), range(a));
+        multiplication_.multiply_and_add(upper, first, {evaluated(b), range(b)});
+        return 0;
+      }
+    }
+    const Number value = evaluated(index);
+    const bool is_narrow = value.size() < upper.size();
+    (takes_off ? subtract_from : add_to)(code_, upper, is_narrow ? biased(code_, value) : value);
+    return is_narrow ? weighed(bias_of(value)) : 0;
   }
 
   Number sum(int term, int width) {
     Number total = new_number(code_, width);
-    reduce(total, [&]() -> int64_t {
-      const Node& node = map_.nodes[term];
-      const auto is_wide_enough = [&](int factor) {
-        return schedule_.entries[factor].width >= std::min(width, range(factor).bytes());
-      };
-      if (node.op == Op::multiply && !values_[term] && std::ranges::all_of(node.operands, is_wide_enough)) {
-        const Number a = evaluated(node.operands[0]);
-        multiplication_.multiply_and_add(total, a, evaluated(node.operands[1]));
-        return 0;
-      }
-      const Number value = evaluated(term);
-      const bool is_narrow = value.size() < width;
-      add_to(code_, total, is_narrow ? biased(code_, value) : value);
-      uint64_t biases = is_narrow ? bias_of(value) : 0;
-      for (const int count : map_.reduction) biases *= count;
-      return static_cast<int64_t>(-biases);
+    reduce(total, [&] {
+      uint64_t besides = accumulate(total, term, 0, false);
+      for (const int count : map_.reduction) besides *= count;
+      return static_cast<int64_t>(-besides);
     });
     return total;
   }
@@ -370,9 +403,8 @@ class Generator {
     for (int i = 1; i < size; ++i) {
       if (!value.bytes[i].is_immediate()) value.bytes[i] = code_.in_variable(value.bytes[i]);
     }
-    assign(code_,
-           in_memory(loops_.address(symbol_of(output), output.offset, output.strides, size), size, false),
-           value);
+    if (formula_.displacement) evaluated(*formula_.displacement);
+    assign(code_, in_memory(address(output, formula_.displacement), size, false), value);
   }
 
   const Task& task_;
@@ -383,10 +415,9 @@ class Generator {
   Loops loops_;
   Multiplication multiplication_;
   Tables tables_;
-  WeightedSums weighted_sums_;
-  Effort effort_;
   std::vector<std::optional<Number>> values_;
-  std::map<int, const fixed::Access*> biases_;  // by the sum that absorbs each
+  std::vector<int> open_loops_;    // when each value was evaluated
+  std::vector<int> row_pointers_;  // into each table of triangles in turn
 };
 
 }  // namespace

@@ -1,19 +1,16 @@
-// Turns finished code into assembly text, and adds up its cycles.
+// Turns finished code into assembly text.
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "compiler/assembler/opcodes.h"
 #include "compiler/kernels/map/allocate.h"
 #include "compiler/kernels/map/code.h"
-#include "compiler/support/error.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::kernels::map {
 namespace {
 
-using assembler::Mode;
 using Kind = Operand::Kind;
 
 std::string displaced(std::string_view symbol, int offset) {
@@ -33,7 +30,7 @@ class Printer {
 
   Listing print() {
     for (const Instruction& instruction : code_.instructions) print(instruction);
-    print({"rts"}, Mode::implied, "");
+    print({"rts"}, "");
     listing_.assembly = text_.str();
     return listing_;
   }
@@ -42,14 +39,8 @@ class Printer {
   // The operand of one of the instructions that hold a pointer.
   static std::string use_label(int pointer, int use) { return fmt::format("@pointer{}_{}", pointer, use); }
 
-  void print(const Instruction& instruction, Mode mode, std::string_view operand) {
+  void print(const Instruction& instruction, std::string_view operand) {
     text_("        {}{}{}", instruction.mnemonic, operand.empty() ? "" : " ", operand);
-    const assembler::Opcode* opcode = assembler::find_opcode(instruction.mnemonic, mode);
-    if (opcode == nullptr)
-      throw Error("internal error: the 6502 has no {} {}", instruction.mnemonic, operand);
-    constexpr double chance_of_crossing = 0.4;
-    const double crossing = opcode->pays_for_pages && mode != Mode::relative ? chance_of_crossing : 0;
-    listing_.cycles += instruction.runs * (opcode->cycles + crossing + instruction.extra_cycles);
   }
 
   std::string zero_page_name(int place) {
@@ -64,53 +55,55 @@ class Printer {
   void print_with_variable(const Instruction& instruction) {
     const int place = instruction.operand.variable;
     const int past_zero_page = place - first_cell - zero_page_bytes_;
-    if (past_zero_page < 0) return print(instruction, Mode::zero_page, zero_page_name(place));
+    if (past_zero_page < 0) return print(instruction, zero_page_name(place));
     for (const auto& [pointer, uses] : uses_) {
       if (place != pointer && place != pointer + 1) continue;
       const std::vector<int> writes = effects_of(instruction).writes;
       const int copies = std::find(writes.begin(), writes.end(), place) != writes.end() ? uses : 1;
       for (int use = 0; use < copies; ++use) {
-        print(instruction, Mode::absolute, displaced(use_label(pointer, use), 1 + place - pointer));
+        print(instruction, displaced(use_label(pointer, use), 1 + place - pointer));
       }
       return;
     }
     listing_.workspace_bytes = std::max(listing_.workspace_bytes, past_zero_page + 1);
-    print(instruction, Mode::absolute, displaced("workspace", past_zero_page));
+    print(instruction, displaced("workspace", past_zero_page));
   }
 
   void print_with_pointer(const Instruction& instruction) {
     const int pointer = instruction.operand.variable;
     if (!uses_.contains(pointer)) {
-      return print(instruction, Mode::indirect_y, fmt::format("({}),y", zero_page_name(pointer)));
+      return print(instruction, fmt::format("({}),y", zero_page_name(pointer)));
     }
     text_("{}:", use_label(pointer, printed_uses_[pointer]++));
     const bool by_x = instruction.operand.kind == Kind::pointer_x;
-    print(instruction, by_x ? Mode::absolute_x : Mode::absolute_y, by_x ? "$ffff,x" : "$ffff,y");
+    print(instruction, by_x ? "$ffff,x" : "$ffff,y");
   }
 
   void print(const Instruction& instruction) {
     const Operand& operand = instruction.operand;
     const std::string address = displaced(operand.symbol, operand.number);
     switch (operand.kind) {
-      case Kind::none: return print(instruction, Mode::implied, "");
-      case Kind::immediate:
-        return print(instruction, Mode::immediate, fmt::format("#${:02x}", operand.number));
-      case Kind::address_low: return print(instruction, Mode::immediate, "#<(" + address + ")");
-      case Kind::address_high: return print(instruction, Mode::immediate, "#>(" + address + ")");
+      case Kind::none: return print(instruction, "");
+      case Kind::immediate: return print(instruction, fmt::format("#${:02x}", operand.number));
+      case Kind::address_low: return print(instruction, "#<(" + address + ")");
+      case Kind::address_high: return print(instruction, "#>(" + address + ")");
       case Kind::variable: return print_with_variable(instruction);
       case Kind::pointer:
       case Kind::pointer_x: return print_with_pointer(instruction);
-      case Kind::memory:
-      case Kind::routine: return print(instruction, Mode::absolute, address);
-      case Kind::memory_x: return print(instruction, Mode::absolute_x, address + ",x");
-      case Kind::memory_y: return print(instruction, Mode::absolute_y, address + ",y");
+      case Kind::routine:
+        if (!instruction.bound.empty()) text_("        {}", instruction.bound);
+        [[fallthrough]];
+      case Kind::memory: return print(instruction, address);
+      case Kind::memory_x: return print(instruction, address + ",x");
+      case Kind::memory_y: return print(instruction, address + ",y");
       case Kind::label: break;
     }
     const std::string label = fmt::format("@to{}", operand.number);
     if (instruction.jumps()) {
-      print(instruction, instruction.mnemonic == "jmp" ? Mode::absolute : Mode::relative, label);
+      print(instruction, label);
     } else if (targets_.contains(operand.number)) {
       text_("{}:", label);
+      if (!instruction.bound.empty()) text_("        {}", instruction.bound);
     }
   }
 

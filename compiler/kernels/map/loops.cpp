@@ -21,16 +21,14 @@ void Loops::open(int dimension, int count) {
   open_.push_back(
       {dimension, count, loops_made_++, code_.instructions.size(), code_.new_label(), code_.runs});
   code_.runs *= count;
-  code_.place(open_.back().label);
+  code_.place_loop(open_.back().label, count);
 }
 
-int Loops::index_for(const std::vector<Stride>& strides, int start, bool is_for_x) {
+int Loops::index_for(const std::vector<Stride>& strides, int start) {
   for (const Walker& walker : walkers_) {
-    if (!walker.is_pointer() && walker.strides == strides && walker.start == start &&
-        walker.is_for_x == is_for_x)
-      return walker.variable;
+    if (!walker.is_pointer() && walker.strides == strides && walker.start == start) return walker.variable;
   }
-  walkers_.push_back({strides, "", start, code_.new_variable().variable, is_for_x});
+  walkers_.push_back({strides, "", start, code_.new_variable().variable});
   return walkers_.back().variable;
 }
 
@@ -38,8 +36,8 @@ int Loops::index_for(const std::vector<Stride>& strides, int start, bool is_for_
 const Loops::Walker& Loops::pointer_for(const std::vector<Stride>& strides, const std::string& symbol,
                                         int offset, int slack) {
   for (const Walker& walker : walkers_) {
-    if (walker.symbol == symbol && walker.strides == strides && walker.start <= offset &&
-        offset <= walker.start + slack) {
+    if (walker.symbol == symbol && walker.distance.bytes.empty() && walker.strides == strides &&
+        walker.start <= offset && offset <= walker.start + slack) {
       return walker;
     }
   }
@@ -47,7 +45,7 @@ const Loops::Walker& Loops::pointer_for(const std::vector<Stride>& strides, cons
   return walkers_.back();
 }
 
-Loops::Route Loops::route(const std::vector<int>& strides, int size, bool by_x) {
+Loops::Route Loops::route(const std::vector<int>& strides, int size) {
   std::vector<Stride> inner;
   std::vector<Stride> outer;
   int64_t span = size;
@@ -57,6 +55,7 @@ Loops::Route Loops::route(const std::vector<int>& strides, int size, bool by_x) 
     const int stride = strides[loop->dimension];
     if (stride == 0) continue;
     span += int64_t{loop->count - 1} * std::abs(stride);
+    if (static_cast<size_t>(open_.rend() - loop) <= first_indexed_) span = INT32_MAX;
     std::vector<Stride>& list = span <= 256 ? inner : outer;
     list.insert(list.begin(), {loop->id, stride});
     if (span > 256) continue;
@@ -67,11 +66,11 @@ Loops::Route Loops::route(const std::vector<int>& strides, int size, bool by_x) 
   const int length = inner.size() == 1 ? last_count * inner[0].bytes : 0;
   if (length < 0 && size - length <= 256) start = -length;
   if (length > 0 && length <= 256 && ends_at_zero_ && inner[0].bytes >= size) start = 256 - length;
-  return {inner.empty() ? nowhere : index_for(inner, start, by_x), start, outer};
+  return {inner.empty() ? nowhere : index_for(inner, start), start, outer};
 }
 
 Operand Loops::address(const std::string& symbol, int offset, const std::vector<int>& strides, int size) {
-  const auto [index, start, outer] = route(strides, size, false);
+  const auto [index, start, outer] = route(strides, size);
   if (outer.empty()) {
     return {index == nowhere ? Kind::memory : Kind::memory_y, offset - start, nowhere, index, symbol};
   }
@@ -79,16 +78,21 @@ Operand Loops::address(const std::string& symbol, int offset, const std::vector<
   return {Kind::pointer, offset - start - pointer.start, pointer.variable, index};
 }
 
-Number Loops::bytes_by_x(const std::string& symbol, int offset, const std::vector<int>& strides, int size) {
-  const auto [index, start, outer] = route(strides, size, true);
-  if (index == nowhere) return in_memory(address(symbol, offset, strides, size), size, false);
-  Number number;
-  for (int at = offset - start; number.size() < size; ++at) {
-    number.bytes.push_back(
-        outer.empty() ? Operand{Kind::memory_x, at, nowhere, index, symbol}
-                      : Operand{Kind::pointer_x, 0, pointer_for(outer, symbol, at, 0).variable, index});
+Operand Loops::displaced(const std::string& symbol, int offset, const std::vector<int>& strides, int size,
+                         const Number& distance, int depth) {
+  auto [index, start, outer] = route(strides, size);
+  if (outer.empty() || outer[0].loop != open_[depth].id) outer.insert(outer.begin(), {open_[depth].id, 0});
+  walkers_.push_back({outer, symbol, offset - start, code_.new_pointer(), distance});
+  return {Kind::pointer, 0, walkers_.back().variable, index};
+}
+
+Operand Loops::indexed(const std::string& symbol, int offset, const std::vector<int>& strides, int index) {
+  std::vector<Stride> moving;
+  for (const Loop& loop : open_) {
+    if (strides[loop.dimension] != 0) moving.push_back({loop.id, strides[loop.dimension]});
   }
-  return number;
+  if (moving.empty()) return {Kind::memory_x, offset, nowhere, index, symbol};
+  return {Kind::pointer_x, 0, pointer_for(moving, symbol, offset, 0).variable, index};
 }
 
 // With `in_register`, an index ends up in its register too, and the flags describe it.
@@ -108,14 +112,11 @@ void Loops::advance(Walker& walker, int bytes, bool in_register) {
     code_("lda", index);
     code_("clc");
     code_("adc", immediate(step));
-    if (in_register) code_(walker.is_for_x ? "tax" : "tay");
-  } else if (walker.is_for_x) {
-    code_("ldx", index);
-    for (int i = 0; i < std::abs(step); ++i) code_(step > 0 ? "inx" : "dex");
+    if (in_register) code_("tay");
   } else {
     code_.load_y(walker.variable, step);
   }
-  code_(!in_register ? "sta" : walker.is_for_x ? "stx" : "sty", index);
+  code_(in_register ? "sty" : "sta", index);
 }
 
 void Loops::settle() {
@@ -136,11 +137,11 @@ void Loops::count_down(const Loop& loop, const Number& counter) {
     code_("ldx", counter.bytes[0]);
     code_("dex");
     code_("stx", counter.bytes[0]);
-    return code_.branch("bne", loop.label, 1 - 1.0 / loop.count);
+    return code_("bne", loop.label);
   }
   for (const Operand& byte : counter.bytes) {
     code_("dec", byte);
-    code_.branch("bne", loop.label, 1);
+    code_("bne", loop.label);
     code_.runs /= 256;
   }
 }
@@ -148,6 +149,7 @@ void Loops::count_down(const Loop& loop, const Number& counter) {
 void Loops::close() {
   const Loop loop = open_.back();
   open_.pop_back();
+  if (open_.size() <= first_indexed_) first_indexed_ = 0;
   const auto starts_here = [&](const Walker& walker) { return walker.strides[0].loop == loop.id; };
 
   // The index that the body uses first is stepped last, so that it stays in its register from one round to
@@ -165,8 +167,8 @@ void Loops::close() {
     const int stride = lead->stride_in(loop.id);
     const int end = (lead->start + loop.count * stride) & 0xff;
     advance(*lead, stride, true);
-    if (end != 0) code_(lead->is_for_x ? "cpx" : "cpy", immediate(end));
-    code_.branch("bne", loop.label, 1 - 1.0 / loop.count);
+    if (end != 0) code_("cpy", immediate(end));
+    code_("bne", loop.label);
   } else {
     if (has_lead) advance(*lead, lead->stride_in(loop.id), true);
     counter = new_number(code_, fixed::Range{0, loop.count - 1}.bytes());
@@ -183,13 +185,14 @@ void Loops::close() {
     for (auto walker = walkers_.rbegin(); walker != walkers_.rend(); ++walker) {
       if (!starts_here(*walker)) continue;
       if (walker->is_pointer()) {
-        assign(code_, cells(walker->variable, 2), address_of(walker->symbol, walker->start));
+        assign(code_, cells(walker->variable, 2),
+               add(code_, address_of(walker->symbol, walker->start), walker->distance, 2));
       } else {
-        code_(walker->is_for_x ? "ldx" : "ldy", immediate(walker->start));
-        code_(walker->is_for_x ? "stx" : "sty", variable(walker->variable));
+        code_("ldy", immediate(walker->start));
+        code_("sty", variable(walker->variable));
       }
     }
-    if (has_lead) code_(lead->is_for_x ? "ldx" : "ldy", variable(lead->variable));
+    if (has_lead) code_("ldy", variable(lead->variable));
   });
   std::erase_if(walkers_, starts_here);
   for (Walker& walker : walkers_) walker.owed = -loop.count * walker.stride_in(loop.id);

@@ -24,8 +24,18 @@ class Loops {
   // The first of `size` bytes at symbol + offset + the open loops' strides.
   Operand address(const std::string& symbol, int offset, const std::vector<int>& strides, int size);
 
-  // The same bytes, reached by X where an index can follow them at all.
-  Number bytes_by_x(const std::string& symbol, int offset, const std::vector<int>& strides, int size);
+  // The same, further on by a `distance` that stays as it is in the open loops from `depth` on. Those outside
+  // them have no stride.
+  Operand displaced(const std::string& symbol, int offset, const std::vector<int>& strides, int size,
+                    const Number& distance, int depth);
+
+  // The byte that lies `index` further on, by X. The strides then all move a pointer.
+  Operand indexed(const std::string& symbol, int offset, const std::vector<int>& strides, int index);
+
+  // From now on an index follows only the loops that are yet to open. Pointers follow the others.
+  void keep_indices_inside() { first_indexed_ = open_.size(); }
+
+  [[nodiscard]] int depth() const { return static_cast<int>(open_.size()); }
 
   // Going back after an inner loop is put off, to be joined with the outer loop's step. This does it now,
   // and must be called before any point where paths part or meet.
@@ -50,11 +60,11 @@ class Loops {
 
   // An index, or with a symbol, a pointer.
   struct Walker {
-    std::vector<Stride> strides;  // outermost first; none is zero
+    std::vector<Stride> strides;  // outermost first; the walker starts with the first
     std::string symbol;
     int start = 0;
     int variable = nowhere;
-    bool is_for_x = false;
+    Number distance;  // added to a pointer's start
     int owed = 0;
 
     [[nodiscard]] bool is_pointer() const { return !symbol.empty(); }
@@ -68,8 +78,8 @@ class Loops {
     std::vector<Stride> outer;
   };
 
-  Route route(const std::vector<int>& strides, int size, bool by_x);
-  int index_for(const std::vector<Stride>& strides, int start, bool is_for_x);
+  Route route(const std::vector<int>& strides, int size);
+  int index_for(const std::vector<Stride>& strides, int start);
   const Walker& pointer_for(const std::vector<Stride>& strides, const std::string& symbol, int offset,
                             int slack);
   void advance(Walker& walker, int bytes, bool in_register);
@@ -81,6 +91,7 @@ class Loops {
   std::vector<Loop> open_;
   std::vector<Walker> walkers_;
   int loops_made_ = 0;
+  size_t first_indexed_ = 0;
 };
 
 }  // namespace nnc64::kernels::map

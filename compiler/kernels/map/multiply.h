@@ -6,19 +6,22 @@
 
 namespace nnc64::kernels::map {
 
+// The unsigned `digits`, less 256 to the power of their count if the whole is negative. So a top byte that
+// holds only the sign is not multiplied.
+struct Factor {
+  Factor(Number number, fixed::Range range);
+
+  Number whole;
+  Number digits;
+};
+
 class Multiplication {
  public:
-  Multiplication(Code& code, bool compact_runtime, bool in_line)
-      : code_(code), compact_runtime_(compact_runtime), in_line_(in_line && !compact_runtime) {}
+  Multiplication(Code& code, bool in_line) : code_(code), in_line_(in_line) {}
 
-  Number multiply(const Number& a, const Number& b, int width);
+  Number multiply(const Factor& a, const Factor& b, int width);
   // Changes the variables of `total`.
-  void multiply_and_add(const Number& total, const Number& a, const Number& b);
-
-  Number high_multiply(const Number& a, const Number& b);
-  Number requantize(const Number& a, const Number& mantissa, const Number& shift);
-  // For an `a` in `range`, which the multiplier's left shift doesn't carry out of int32.
-  Number requantize(const Number& a, fixed::Range range, fixed::Multiplier multiplier, int width);
+  void multiply_and_add(const Number& total, const Factor& a, const Factor& b);
 
   // Adds the code that the in-line products need to have run first.
   void prepare();
@@ -33,13 +36,11 @@ class Multiplication {
   std::vector<Partial> partials(Number a, Number b, int width);
   std::vector<Partial> looked_up(const Number& a, const Number& b, int width);
   Number called(const Number& a, const Number& b);
-  Number difference(const std::vector<Operand>& tables, bool with_low, bool with_high);
-  void correct_signs(const Number& total, const Number& a, const Number& b);
-  [[nodiscard]] double long_multiply_cycles(const Number& a) const;
+  Number difference(const std::vector<Operand>& tables, bool with_high);
+  void correct_signs(const Number& total, const Factor& a, const Factor& b);
   static std::vector<Number> rows(const std::vector<Partial>& partials);
 
   Code& code_;
-  bool compact_runtime_;
   bool in_line_;
   bool carry_is_set_ = false;  // between one `difference` and the next
   std::vector<int> pointers_;  // into each table of squares, once needed

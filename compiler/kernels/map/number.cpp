@@ -18,8 +18,8 @@ Operand sign_byte(Code& code, const Number& a) {
   const Operand done = code.new_label();
   code("lda", a.bytes.back());
   code("ora", immediate(0x7f));
-  code.branch("bmi", done);
-  code.sometimes(0.5, [&] { code("lda", immediate(0)); });
+  code("bmi", done);
+  code("lda", immediate(0));
   code.place(done);
   return code.stored();
 }
@@ -31,21 +31,34 @@ bool was_just_stored(const Code& code, const Operand& byte, size_t instructions_
          code.instructions[size - instructions_ago].operand == byte;
 }
 
+// Whether X still holds the index of a table's byte, from the addition before.
+bool is_indexed_already(const Code& code, const Operand& byte) {
+  const size_t size = code.instructions.size();
+  return byte.kind == Operand::Kind::memory_x && size >= 2 &&
+         code.instructions[size - 2].operand.index == byte.index;
+}
+
 // Adds the carry to the variables of `total` from `first` on. It is cleared on the rarer path, where that
 // costs least, in case another addition follows.
 void propagate_carry(Code& code, const Number& total, int first) {
   const Operand carried = code.new_label();
   const Operand done = code.new_label();
-  constexpr double chance = 0.35;
-  code.branch("bcc", done, 1 - chance);
+  code("bcc", done);
   for (int i = first; i < total.size(); ++i) {
-    code.sometimes(i == first ? chance : chance / 256, [&] {
+    code.sometimes(i == first ? 0.3 : 0.001, [&] {
       code("inc", total.bytes[i]);
-      if (i + 1 < total.size()) code.branch("bne", carried, 1);
+      if (i + 1 < total.size()) code("bne", carried);
     });
   }
   code.place(carried);
-  code.sometimes(chance, [&] { code("clc"); });
+  code("clc");
+  code.place(done);
+}
+
+void propagate_borrow(Code& code, const Operand& top) {
+  const Operand done = code.new_label();
+  code("bcs", done);
+  code("dec", top);
   code.place(done);
 }
 
@@ -78,7 +91,13 @@ Number chain(Code& code, bool subtracts, const Number& a, const Number& b, Numbe
       propagate_carry(code, result, i);
       break;
     }
-    const bool swaps = !subtracts && was_just_stored(code, b.bytes[i], 2);
+    if (subtracts && i == width - 1 && b.bytes[i].is(0) && a.bytes[i].is_variable()) {
+      code.move(a.bytes[i], result.bytes[i]);
+      propagate_borrow(code, result.bytes[i]);
+      break;
+    }
+    const bool swaps =
+        !subtracts && (was_just_stored(code, b.bytes[i], 2) || is_indexed_already(code, b.bytes[i]));
     code("lda", swaps ? b.bytes[i] : a.bytes[i]);
     code(subtracts ? "sbc" : "adc", swaps ? a.bytes[i] : b.bytes[i]);
     code("sta", result.bytes[i]);
@@ -116,16 +135,16 @@ void pass_right(Code& code, const Number& lower, bool is_signed) {
 }
 
 // Repeats `pass` as often as the variable `count` says, keeping A.
-void repeat(Code& code, const Operand& count, double typical, const std::function<void()>& pass) {
+void repeat(Code& code, const Operand& count, int most, const std::function<void()>& pass) {
   const Operand again = code.new_label();
   const Operand done = code.new_label();
   code("ldx", count);
-  code.branch("beq", done, 0.1);
-  code.place(again);
-  code.sometimes(std::max(typical, 0.5), [&] {
+  code("beq", done);
+  code.place_loop(again, most);
+  code.sometimes(most / 2.0, [&] {
     pass();
     code("dex");
-    code.branch("bne", again, 1);
+    code("bne", again);
   });
   code.place(done);
 }
@@ -292,17 +311,17 @@ Number shifted_right(Code& code, const Number& a, int bits, int width) {
       .part(1, width);
 }
 
-Number shifted_left_by(Code& code, const Number& a, const Operand& bits, int width, double typical_bits) {
+Number shifted_left_by(Code& code, const Number& a, const Operand& bits, int width, int most_bits) {
   const Operand count = code.in_variable(bits);
   return shift_in_place(code, extended(code, a, width), 0, [&](const Number& lower) {
-    repeat(code, count, typical_bits, [&] { pass_left(code, lower); });
+    repeat(code, count, most_bits, [&] { pass_left(code, lower); });
   });
 }
 
-Number shifted_right_by(Code& code, const Number& a, const Operand& bits, double typical_bits) {
+Number shifted_right_by(Code& code, const Number& a, const Operand& bits, int most_bits) {
   const Operand count = code.in_variable(bits);
   return shift_in_place(code, a, 0, [&](const Number& lower) {
-    repeat(code, count, typical_bits, [&] { pass_right(code, lower, a.is_signed); });
+    repeat(code, count, most_bits, [&] { pass_right(code, lower, a.is_signed); });
   });
 }
 
@@ -330,8 +349,8 @@ bool compare(Code& code, Number a, Number b, fixed::Range both) {
   }
   if (!overflows) return true;
   const Operand true_sign = code.new_label();
-  code.branch("bvc", true_sign, 0.9);
-  code.sometimes(0.1, [&] { code("eor", immediate(0x80)); });
+  code("bvc", true_sign);
+  code("eor", immediate(0x80));
   code.place(true_sign);
   code("asl");
   return false;
@@ -340,27 +359,31 @@ bool compare(Code& code, Number a, Number b, fixed::Range both) {
 void choose_extreme(Code& code, const Number& result, const Number& a, const Number& b, fixed::Range both,
                     bool larger) {
   const Operand done = code.new_label();
-  const double chance_of_b = b.is_constant() ? 0.2 : 0.5;
   if (both.bytes() == 1 && !both.is_signed()) {
     if (was_just_stored(code, b.bytes[0], 1) && a.bytes[0] != b.bytes[0])
       return choose_extreme(code, result, b, a, both, larger);
     code("lda", a.bytes[0]);
     code("cmp", b.bytes[0]);
-    code.branch(larger ? "bcs" : "bcc", done, 1 - chance_of_b);
-    code.sometimes(chance_of_b, [&] { code("lda", b.bytes[0]); });
+    code(larger ? "bcs" : "bcc", done);
+    code("lda", b.bytes[0]);
     code.place(done);
     code("sta", result.bytes[0]);
     return;
   }
   const bool carry_keeps_a = compare(code, a, b, both) == larger;
   assign(code, result, a);
-  code.branch(carry_keeps_a ? "bcs" : "bcc", done, 1 - chance_of_b);
-  code.sometimes(chance_of_b, [&] { assign(code, result, b); });
+  code(carry_keeps_a ? "bcs" : "bcc", done);
+  assign(code, result, b);
   code.place(done);
 }
 
+void test_zero(Code& code, const Number& a) {
+  code("lda", a.bytes.back());
+  for (int i = 0; i + 1 < a.size(); ++i) code("ora", a.bytes[i]);
+}
+
 Number call(Code& code, std::string routine, const std::vector<Argument>& arguments, const Number& result,
-            double cycles, const Operand& in_a) {
+            std::string givens, const Operand& in_a) {
   std::vector<int> inputs;
   for (const Argument& argument : arguments) {
     assign(code, cells(argument.place, argument.bytes), argument.value);
@@ -370,7 +393,7 @@ Number call(Code& code, std::string routine, const std::vector<Argument>& argume
     code("lda", in_a);
     inputs.push_back(register_a);
   }
-  code.call(std::move(routine), std::move(inputs), cycles);
+  code.call(std::move(routine), std::move(inputs), std::move(givens));
   return copy(code, result, result.size());
 }
 

@@ -52,9 +52,9 @@ void subtract_from(Code& code, const Number& total, const Number& term);
 Number bit_and(Code& code, const Number& a, const Number& b, int width);
 // floor(a / 2^bits), where `bits` may be negative.
 Number shifted_right(Code& code, const Number& a, int bits, int width);
-// By a count known only at run time.
-Number shifted_left_by(Code& code, const Number& a, const Operand& bits, int width, double typical_bits);
-Number shifted_right_by(Code& code, const Number& a, const Operand& bits, double typical_bits);
+// By a count known only at run time, of at most `most_bits`.
+Number shifted_left_by(Code& code, const Number& a, const Operand& bits, int width, int most_bits);
+Number shifted_right_by(Code& code, const Number& a, const Operand& bits, int most_bits);
 
 // Compares two numbers that lie in `both`, by the carry, which outlives loads and stores. Returns true if a
 // set carry means a >= b, and false if it means a < b.
@@ -64,6 +64,9 @@ bool compare(Code& code, Number a, Number b, fixed::Range both);
 void choose_extreme(Code& code, const Number& result, const Number& a, const Number& b, fixed::Range both,
                     bool larger);
 
+// Sets Z if the number is 0.
+void test_zero(Code& code, const Number& a);
+
 // An operand of a routine in runtime6502/math.
 struct Argument {
   Number value;
@@ -71,8 +74,9 @@ struct Argument {
   int bytes;
 };
 
-// Returns a copy of `result`, which names the routine's cells. A holds `in_a`, if that is given.
+// Returns a copy of `result`, which names the routine's cells. `givens` tighten its worst case. A holds
+// `in_a`, if that is given.
 Number call(Code& code, std::string routine, const std::vector<Argument>& arguments, const Number& result,
-            double cycles, const Operand& in_a = {});
+            std::string givens = {}, const Operand& in_a = {});
 
 }  // namespace nnc64::kernels::map

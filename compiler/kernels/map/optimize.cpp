@@ -16,7 +16,7 @@ namespace {
 using Places = std::vector<int>;
 
 const std::map<std::string_view, std::string_view> opposite_branches = {
-    {"bcc", "bcs"}, {"bcs", "bcc"}, {"bmi", "bpl"}, {"bpl", "bmi"}};
+    {"bcc", "bcs"}, {"bcs", "bcc"}, {"bmi", "bpl"}, {"bpl", "bmi"}, {"beq", "bne"}, {"bne", "beq"}};
 
 bool has(const Places& places, int place) { return std::binary_search(places.begin(), places.end(), place); }
 
@@ -187,19 +187,61 @@ void reuse_registers(Code& code) {
   code.instructions = std::move(out);
 }
 
+// Whether the byte is at an address that the instruction itself holds, plus Y.
+bool is_absolute_y(const Code& code, const Operand& byte) {
+  return byte.kind == Operand::Kind::memory_y || (byte.kind == Operand::Kind::pointer && code.is_allocated &&
+                                                  std::ranges::count(code.pointers, byte.variable) > 0);
+}
+
+// The instructions after `store` that read its variable, if they could read `source` instead, and are all.
+std::vector<size_t> readers_of_copy(const Code& code, const std::vector<Places>& live, const Operand& source,
+                                    size_t store) {
+  const int copy = code.instructions[store].operand.variable;
+  std::vector<size_t> readers;
+  for (size_t i = store + 1; has(live[i - 1], copy); ++i) {
+    const Instruction& instruction = code.instructions[i];
+    const Effects effects = effects_of(instruction);
+    const auto writes = [&](int place) { return std::ranges::count(effects.writes, place) > 0; };
+    if (std::ranges::count(effects.reads, copy) > 0) {
+      const bool has_the_mode =
+          writes(register_a) || instruction.mnemonic == "ldx" || instruction.mnemonic == "cmp";
+      if (instruction.operand != variable(copy) || !has_the_mode) return {};
+      readers.push_back(i);
+    }
+    const bool moves_pointer =
+        source.kind == Operand::Kind::pointer && (writes(source.variable) || writes(source.variable + 1));
+    if (effects.is_visible || writes(register_y) || writes(copy) || moves_pointer) return {};
+  }
+  return readers;
+}
+
+// Reads memory where its byte is wanted, in place of a copy that is made beforehand.
+void read_in_place(Code& code) {
+  const std::vector<Places> live = live_after(code);
+  for (size_t i = 1; i < code.instructions.size(); ++i) {
+    const Instruction& load = code.instructions[i - 1];
+    const Instruction& store = code.instructions[i];
+    if (load.mnemonic != "lda" || !is_absolute_y(code, load.operand) || store.mnemonic != "sta" ||
+        !store.operand.is_variable())
+      continue;
+    const std::vector<size_t> readers = readers_of_copy(code, live, load.operand, i);
+    if (readers.size() > (load.operand.kind == Operand::Kind::pointer ? 1 : 3)) continue;
+    for (const size_t reader : readers) code.instructions[reader].operand = load.operand;
+  }
+}
+
 // Makes `last` do the work of `next` too, if one instruction can.
-bool absorb(Instruction& last, const Instruction& next, const Places& live) {
+bool absorb(const Code& code, Instruction& last, const Instruction& next, const Places& live) {
   if (last.mnemonic == "eor" && next.mnemonic == "eor" && last.operand.is_immediate() &&
       next.operand.is_immediate()) {
     last.operand.number ^= next.operand.number;
     return true;
   }
-  if (last.mnemonic == "lda" && next.mnemonic == "tax" && last.operand.kind == Operand::Kind::memory_y &&
-      !has(live, register_a)) {
-    last.mnemonic = "ldx";
-    return true;
-  }
-  return false;
+  if (last.mnemonic != "lda" || has(live, register_a)) return false;
+  const Operand& source = last.operand;
+  if (next.mnemonic == "tax" && is_absolute_y(code, source)) last.mnemonic = "ldx";
+  if (next.mnemonic == "tay" && source.kind == Operand::Kind::memory_x) last.mnemonic = "ldy";
+  return last.mnemonic != "lda";
 }
 
 // `label` is about to follow `code`.
@@ -212,8 +254,24 @@ void shorten_jumps(std::vector<Instruction>& code, const Operand& label) {
     Instruction& branch = code[code.size() - 2];
     const auto opposite = opposite_branches.find(branch.mnemonic);
     if (opposite == opposite_branches.end() || branch.operand != label) return;
-    branch = {opposite->second, last->operand, branch.runs, 1 - branch.extra_cycles};
+    branch = {opposite->second, last->operand, branch.runs};
     code.pop_back();
+  }
+}
+
+// A JMP to a JMP goes straight on.
+void thread_jumps(Code& code) {
+  std::map<int, Operand> onwards;
+  const Instruction* next = nullptr;
+  for (size_t i = code.instructions.size(); i-- > 0;) {
+    Instruction& instruction = code.instructions[i];
+    if (!instruction.is_label()) {
+      next = &instruction;
+      const auto further = onwards.find(instruction.operand.number);
+      if (instruction.mnemonic == "jmp" && further != onwards.end()) instruction.operand = further->second;
+    } else if (next != nullptr && next->mnemonic == "jmp" && instruction.bound.empty()) {
+      onwards[instruction.operand.number] = next->operand;
+    }
   }
 }
 
@@ -224,7 +282,7 @@ void drop_unneeded(Code& code) {
     Instruction& instruction = code.instructions[i];
     if (!is_needed(effects_of(instruction), live[i])) continue;
     if (instruction.mnemonic == "eor" && instruction.operand.is(0) && !has(live[i], result_flags)) continue;
-    if (!out.empty() && absorb(out.back(), instruction, live[i])) continue;
+    if (!out.empty() && absorb(code, out.back(), instruction, live[i])) continue;
     if (instruction.is_label()) shorten_jumps(out, instruction.operand);
     out.push_back(std::move(instruction));
   }
@@ -264,7 +322,12 @@ void optimize(Code& code) {
   for (size_t before = 0; before != code.instructions.size();) {
     before = code.instructions.size();
     drop_unneeded(code);
+    thread_jumps(code);
     reuse_registers(code);
+    if (before == code.instructions.size()) {
+      read_in_place(code);
+      drop_unneeded(code);
+    }
   }
 }
 

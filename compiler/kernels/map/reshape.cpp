@@ -12,12 +12,10 @@ namespace {
 using fixed::Node;
 using fixed::Range;
 
-constexpr int64_t likely_first = 16;  // as the value of an if_negative
-
 class Reshaper : public Rewriter {
  public:
   Reshaper(const fixed::Program& program, const Formula& source, Effort effort)
-      : Rewriter(program, source), varies_(varies_in_reduction(source.map)) {
+      : Rewriter(program, source), effort_(effort), varies_(varies_in_reduction(source.map)) {
     const std::vector<int>& reduction = source.map.reduction;
     terms_ = std::accumulate(reduction.begin(), reduction.end(), int64_t{1}, std::multiplies<>());
     const int most_unrolled_loads = effort == Effort::tables ? 160 : 16;
@@ -104,7 +102,7 @@ class Reshaper : public Rewriter {
     if (product.op == Op::multiply && is_constant(product.operands[1]) && value(product.operands[1]) > 0) {
       const int x = product.operands[0];
       if (!is_magnitude) return choice(x, first, second, chance);
-      return make(Op::multiply, {choice(x, make(Op::subtract, {number(0), x}), x), product.operands[1]});
+      return make(Op::multiply, {magnitude(x), product.operands[1]});
     }
     const int chosen = make(Op::if_negative, {test, first, second}, chance);
     return is_magnitude ? make(Op::within, {chosen, number(0), number(INT64_MAX)}) : chosen;
@@ -141,6 +139,12 @@ class Reshaper : public Rewriter {
         !Range{low, high}.inside(int32) || low >= high) {
       return -1;
     }
+    // Tables are quicker than two comparisons, unless a ReLU settles half of all results or x is wide.
+    const bool is_rectified = has_low && low == sum.second;
+    if (effort_ == Effort::tables && !is_rectified &&
+        range(unclamped).bytes() <= Range{0, high - low}.bytes() + 1 && range(x).bytes() < 4) {
+      return -1;
+    }
     // The first x whose result is above `bound`, or one past the last.
     const auto first_above = [&](int64_t bound) {
       Range rest{range(x).low, range(x).high + 1};
@@ -158,10 +162,11 @@ class Reshaper : public Rewriter {
     const int inner = make(Op::within, {x, number(between.low), number(between.high)});
     const int exact = plus(make(Op::requantize, {inner, mantissa, shift}), sum.second);
     const int below_high =
-        make(Op::if_negative, {plus(x, -between.high - 1), exact, number(high)}, likely_first);
-    return make(Op::if_negative, {plus(x, -between.low), number(low), below_high}, 256 - likely_first);
+        make(Op::if_negative, {plus(x, -between.high - 1), exact, number(high)}, likely_negative);
+    return make(Op::if_negative, {plus(x, -between.low), number(low), below_high}, 256 - likely_negative);
   }
 
+  Effort effort_;
   std::vector<bool> varies_;
   int64_t terms_;
   bool unrolls_;

@@ -29,6 +29,7 @@ Rewriter::Rewriter(const fixed::Program& program, const Formula& source)
 
 Formula Rewriter::run() {
   formula_.result = rewritten(source_.result);
+  if (source_.displacement) formula_.displacement = rewritten(*source_.displacement);
   return std::move(formula_);
 }
 
@@ -59,6 +60,33 @@ int Rewriter::intern(const Node& node, Range range) {
     formula_.ranges.push_back(range);
   }
   return entry->second;
+}
+
+int Rewriter::right_by(int x, int count) {
+  const int whole_bytes = static_cast<int>(range(count).low) & ~7;
+  return make(Op::shift_right, {right(x, whole_bytes), plus(count, -whole_bytes)});
+}
+
+int Rewriter::magnitude(int x) {
+  return inside(make(Op::if_negative, {x, make(Op::subtract, {number(0), x}), x}), {0, INT64_MAX});
+}
+
+int Rewriter::look_up(int index, const std::function<int64_t(int64_t)>& entry) {
+  const Range reach = range(index);
+  if (reach.is_constant()) return number(entry(reach.low));
+  // Indexing by the low byte as it is saves an addition, but may leave much of the table unused.
+  constexpr int most_unused = 64;
+  const bool wraps = reach.low >> 8 != reach.high >> 8;
+  const int64_t size_as_is = wraps ? 256 : (reach.high & 255) + 1;
+  const int64_t base = size_as_is - (reach.high - reach.low + 1) > most_unused ? reach.low : 0;
+  std::vector<int64_t> table(base == 0 ? size_as_is : reach.high - reach.low + 1, entry(reach.low));
+  for (int64_t i = reach.low; i <= reach.high; ++i) table[(i - base) & 255] = entry(i);
+
+  const auto [low, high] = std::minmax_element(table.begin(), table.end());
+  const Range entries{*low, *high};
+  if (entries.is_constant()) return number(entries.low);
+  formula_.tables.push_back(std::move(table));
+  return intern({Op::load, {plus(index, -base)}, std::ssize(formula_.tables) - 1, {own_table}}, entries);
 }
 
 std::pair<int, int64_t> Rewriter::split_constant(int index) const {
@@ -109,6 +137,14 @@ int Rewriter::make(Node node) {
     const auto [rest, inner] = split_constant(node.operands[0]);
     const int64_t outer = node.op == Op::add ? value(node.operands[1]) : -value(node.operands[1]);
     if (is_modest(inner) && (inner != 0 || node.op == Op::subtract)) return plus(rest, inner + outer);
+  }
+  // A constant that makes an unsigned term signed is added last, which spares extending the sign.
+  for (size_t i = 0; node.op == Op::add && !is_constant(node.operands[1]) && i < 2; ++i) {
+    const auto [rest, inner] = split_constant(node.operands[i]);
+    if (range(node.operands[i]).is_signed() && !range(rest).is_signed() && result.bytes() < 7) {
+      node.operands[i] = rest;
+      return plus(make(std::move(node)), inner);
+    }
   }
   return intern(node, result);
 }

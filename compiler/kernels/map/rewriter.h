@@ -2,6 +2,7 @@
 
 // Builds one formula from another, node by node. `reshape` and `expand` derive from it.
 
+#include <functional>
 #include <map>
 #include <tuple>
 
@@ -18,15 +19,6 @@ class Rewriter {
 
   Formula run();
 
- protected:
-  // What a node of the source becomes. By default it is `rebuilt` on its rewritten operands.
-  virtual int rewrite(const fixed::Node& node);
-  virtual int rebuild(fixed::Node node) = 0;
-
-  int rewritten(int source_node);
-  // Makes `rewritten` start afresh on these nodes of the source.
-  void forget(const std::vector<bool>& source_nodes);
-
   // These fold constants, drop operations that the ranges show to change nothing, and share equal nodes.
   int make(fixed::Node node);
   int make(Op op, std::vector<int> operands, int64_t value = 0) {
@@ -36,6 +28,17 @@ class Rewriter {
   int plus(int a, int64_t constant) { return make(Op::add, {a, number(constant)}); }
   int intern(const fixed::Node& node, fixed::Range range);
 
+  int left(int x, int bits) { return make(Op::shift_left, {x, number(bits)}); }
+  int right(int x, int bits) { return make(Op::shift_right, {x, number(bits)}); }
+  // Drops the bytes that every count shifts out before it shifts by the rest.
+  int right_by(int x, int count);
+  int inside(int x, fixed::Range known) {
+    return make(Op::within, {x, number(known.low), number(known.high)});
+  }
+  int magnitude(int x);
+  // A table of the kernel's own, for an index with at most 256 values.
+  int look_up(int index, const std::function<int64_t(int64_t)>& entry);
+
   [[nodiscard]] fixed::Node node(int index) const { return formula_.map.nodes[index]; }
   [[nodiscard]] fixed::Range range(int index) const { return formula_.ranges[index]; }
   [[nodiscard]] bool is_constant(int index) const { return range(index).is_constant(); }
@@ -44,6 +47,15 @@ class Rewriter {
   [[nodiscard]] std::pair<int, int64_t> split_constant(int index) const;
 
   static constexpr fixed::Range int32{INT32_MIN, INT32_MAX};
+
+ protected:
+  // What a node of the source becomes. By default it is `rebuilt` on its rewritten operands.
+  virtual int rewrite(const fixed::Node& node);
+  virtual int rebuild(fixed::Node node) = 0;
+
+  int rewritten(int source_node);
+  // Makes `rewritten` start afresh on these nodes of the source.
+  void forget(const std::vector<bool>& source_nodes);
 
   const fixed::Program& program_;
   const Formula& source_;

@@ -15,7 +15,7 @@ constexpr int all_bytes = 8;
 // How many low bytes of an operand decide the low `width` bytes of the node.
 int bytes_needed(const Formula& formula, const Node& node, size_t operand, int width) {
   switch (node.op) {
-    case Op::load: return node.access.buffer == own_table ? 1 : 2;
+    case Op::load: return node.access.buffer < 0 ? 1 : 2;
     case Op::add:
     case Op::subtract:
     case Op::multiply:
@@ -41,6 +41,22 @@ int depth_of_access(const fixed::Map& map, const fixed::Access& access) {
   return depth;
 }
 
+// Whether the node is quick and harmless on any operands, so that it may run where its value is not wanted.
+bool is_light(const Formula& formula, const Node& node) {
+  switch (node.op) {
+    case Op::load: return node.operands.empty() || node.access.buffer < 0;
+    case Op::shift_left:
+    case Op::shift_right: return formula.ranges[node.operands[1]].is_constant();
+    case Op::constant:
+    case Op::add:
+    case Op::subtract:
+    case Op::bit_and:
+    case Op::within:
+    case Op::wrap: return true;
+    default: return false;
+  }
+}
+
 }  // namespace
 
 Schedule::Schedule(const Formula& formula) : entries(formula.map.nodes.size()) {
@@ -48,6 +64,7 @@ Schedule::Schedule(const Formula& formula) : entries(formula.map.nodes.size()) {
   const int loops = static_cast<int>(map.loops.size());
   const std::vector<bool> varies = varies_in_reduction(map);
   std::vector<int> outer_depths(entries.size());
+  std::vector<bool> light(entries.size());
   for (size_t i = 0; i < entries.size(); ++i) {
     const Node& node = map.nodes[i];
     const auto needs = [&](size_t operand, size_t other) -> bool {
@@ -57,13 +74,20 @@ Schedule::Schedule(const Formula& formula) : entries(formula.map.nodes.size()) {
     for (const int operand : node.operands)
       outer_depths[i] = std::max(outer_depths[i], outer_depths[operand]);
     entries[i].depth = varies[i] ? loops + 1 : outer_depths[i];
+    light[i] = is_light(formula, node) &&
+               std::ranges::all_of(node.operands, [&](int it) -> bool { return light[it]; });
 
     entries[i].needs.resize(entries.size());
     entries[i].needs[i] = true;
     for (size_t other = 0; other < i; ++other) {
       bool is_needed = false;
       for (size_t operand = 0; operand < node.operands.size(); ++operand) is_needed |= needs(operand, other);
-      if (node.op == Op::if_negative) is_needed = needs(0, other) || (needs(1, other) && needs(2, other));
+      if (node.op == Op::if_negative) {
+        // The likelier side's light work moves out of the loops that do not change it.
+        const bool moves_out = light[other] && entries[other].depth < entries[i].depth;
+        is_needed = needs(0, other) || (needs(1, other) && needs(2, other)) ||
+                    (moves_out && node.value != 0 && needs(node.value < 128 ? 1 : 2, other));
+      }
       entries[i].needs[other] = is_needed && (varies[i] || !varies[other]);
     }
   }
@@ -75,6 +99,7 @@ Schedule::Schedule(const Formula& formula) : entries(formula.map.nodes.size()) {
     ++entry.uses;
   };
   use(formula.result, size_of(map.output.element), loops);
+  if (formula.displacement) use(*formula.displacement, 2, loops);
   for (size_t i = entries.size(); i-- > 0;) {
     const Node& node = map.nodes[i];
     for (size_t operand = 0; entries[i].uses > 0 && operand < node.operands.size(); ++operand) {

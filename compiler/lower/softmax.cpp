@@ -1,4 +1,4 @@
-// SOFTMAX and L2_NORMALIZATION: a few maps that run once a row, and one that runs for each element.
+// SOFTMAX: a few maps that run once a row, and one that runs for each element.
 
 #include <gemmlowp/fixedpoint/fixedpoint.h>
 
@@ -11,6 +11,7 @@
 #include "compiler/lower/operators.h"
 #include "compiler/lower/rows.h"
 #include "compiler/lower/scaling.h"
+#include "compiler/lower/softmax_division.h"
 
 namespace nnc64::lower {
 namespace {
@@ -33,7 +34,14 @@ Numbers exponentials(const Tensor& input, float beta) {
   return table;
 }
 
-// int8 softmax. A row's sum, which has `zeros_` leading zeros, is shifted up into `normalised_`.
+constexpr int64_t least_sum = 1 << (31 - sum_shift);
+
+// Shifts a sum that has `zeros` leading zeros up to 2^30 or more.
+Value normalised(const Value& sum, const Value& zeros) {
+  return within(sum << (zeros - 1), 1 << 30, INT32_MAX);
+}
+
+// Softmax of int8.
 class Softmax {
  public:
   Softmax(Lowering& lowering, const Operator& op)
@@ -41,7 +49,8 @@ class Softmax {
         type_(lowering.graph.output(op).type),
         half_step_bits_(30 - 8 * size_of(type_)),
         table_(exponentials(lowering.graph.input(op), op.options.beta)),
-        rows_(lowering, op) {}
+        rows_(lowering, op),
+        largest_sum_(std::min<int64_t>(least_sum * rows_.length, INT32_MAX)) {}
 
   void lower() {
     const Value largest = rows_.keep("largest", Element::int8, maximum_over(rows_.element));
@@ -49,65 +58,64 @@ class Softmax {
     add_up();
 
     // An exponential below half a step of the output rounds to nothing, whatever the sum.
-    int64_t visible = std::ssize(table_);
-    while (table_[visible - 1] >> half_step_bits_ == 0) --visible;
-    const Value steps = lowering_.goal == Goal::size ? steps_by_loop(exponential(visible))
-                        : type_ == Type::int8
-                            ? steps_by_estimate(exponential(visible))
-                            : exact_steps(exponential(visible), keep(reciprocal(normalised_)));
-    rows_.store(if_negative(distance_ - visible, minimum(steps, highest(type_) - lowest(type_)), 0) +
-                lowest(type_));
+    while (table_.back() >> half_step_bits_ == 0) table_.pop_back();
+    const auto steps_of_tflm = [&](int64_t exponential, int64_t sum) {
+      const Value zeros = fixed::leading_zeros(sum);
+      return steps_of(exponential, reciprocal(normalised(sum, zeros)), zeros).constant();
+    };
+    const std::optional<SoftmaxDivision> division =
+        type_ == Type::int8 ? find_softmax_division(table_, largest_sum_, steps_of_tflm) : std::nullopt;
+    const Value steps = division ? steps_by_division(*division) : steps_by_reciprocal();
+    rows_.store(if_negative(distance_ - std::ssize(table_), steps, 0, 64) + lowest(type_));
   }
 
  private:
-  [[nodiscard]] Value exponential(int64_t entries) const {
-    return lowering_.look_up("exponentials", table_, within(distance_, 0, entries - 1));
-  }
-
-  [[nodiscard]] Value keep(const Value& value) const {
-    return within(rows_.keep("scale", Element::int32, value), 0, INT32_MAX);
+  [[nodiscard]] Value entry(const char* name, const Numbers& table) const {
+    return lowering_.look_up_bytes(name, table, within(distance_, 0, std::ssize(table) - 1));
   }
 
   void add_up() {
-    constexpr int64_t one = 1 << (31 - sum_shift);
-    const int64_t entries = std::ssize(table_);
-    const Value term =
-        if_negative(distance_ - entries, (exponential(entries) + (1 << (sum_shift - 1))) >> sum_shift, 0);
-    const int64_t largest_sum = std::min<int64_t>(one * rows_.length, INT32_MAX);
-    const Value sum =
-        within(rows_.keep("sum", Element::int32, minimum(sum_over(term), INT32_MAX)), one, largest_sum);
-    const Value zeros = rows_.keep("headroom", Element::uint8, leading_zeros(sum));
-    zeros_ = within(zeros, std::countl_zero(static_cast<uint32_t>(largest_sum)), sum_shift);
-    normalised_ = within(sum << (zeros_ - 1), 1 << 30, INT32_MAX);
+    Numbers terms;
+    for (const int64_t exponential : table_)
+      terms.push_back(fixed::rounding_shift(static_cast<int32_t>(exponential), sum_shift));
+    terms.push_back(0);
+    const Value term = lowering_.look_up_bytes("terms", terms, minimum(distance_, std::ssize(table_)));
+    sum_ = within(rows_.keep("sum", Element::int32, minimum(sum_over(term), INT32_MAX)), least_sum,
+                  largest_sum_);
   }
 
-  [[nodiscard]] Value exact_steps(const Value& exponential, const Value& inverse) const {
-    return ((high_multiply(inverse, exponential) >> half_step_bits_ >> (sum_shift - zeros_)) + 1) >> 1;
+  // TFLM's output, less the lowest.
+  [[nodiscard]] Value steps_of(const Value& exponential, const Value& inverse, const Value& zeros) const {
+    const Value half_steps = high_multiply(inverse, exponential) >> half_step_bits_ >> (sum_shift - zeros);
+    return minimum((half_steps + 1) >> 1, highest(type_) - lowest(type_));
   }
 
-  Value steps_by_loop(const Value& exponential) {
-    const Value x = within(keep(normalised_), 1 << 30, INT32_MAX);
-    return exact_steps(exponential, reciprocal_by_loop(lowering_, x, rows_.count));
+  Value steps_by_reciprocal() {
+    const Value zeros = within(rows_.keep("headroom", Element::uint8, leading_zeros(sum_)),
+                               std::countl_zero(static_cast<uint32_t>(largest_sum_)), sum_shift);
+    const Value x = within(rows_.keep("scale", Element::int32, normalised(sum_, zeros)), 1 << 30, INT32_MAX);
+    return steps_of(entry("exponentials", table_), reciprocal_by_loop(lowering_, x, rows_.count), zeros);
   }
 
-  // 2^31 / x for x from 2^15 up to 2^16, by straight lines: less than 1 too low or 2 too high.
-  [[nodiscard]] Value rough_inverse(const Value& x) const {
-    Numbers inverses;
-    for (int at = 1 << 15; at <= 1 << 16; at += 256) inverses.push_back(INT32_MAX / at);
-    const Access table = lowering_.table("inverses", inverses);
-    const Value here = load(table, (x >> 8) - 128);
-    return here - ((within(here - load(moved(table, 1), (x >> 8) - 128), 0, 511) * (x & 255)) >> 8);
-  }
-
-  // A 16-bit product gives the result in 256ths of a step. Cutting the sum adds at most 2, the inverse is
-  // off as it says, and cutting the exponential and the product each take off at most 1. Only when that
-  // leaves the rounding in doubt are TFLM's seven long multiplications needed.
-  Value steps_by_estimate(const Value& exponential) {
-    constexpr int margin = 5;
-    const Value inverse = rows_.keep("rough inverse", Element::uint16, rough_inverse(normalised_ >> 15));
-    const Value fine = (((exponential >> 15) * inverse) >> 16 >> (sum_shift - zeros_)) + 128 + margin;
-    return if_negative((fine & 255) - 2 * margin, exact_steps(exponential, reciprocal(normalised_)),
-                       fine >> 8, 256 - 2 * margin);
+  Value steps_by_division(const SoftmaxDivision& division) {
+    const Value numerator = entry("numerators", division.numerators);
+    const Value sum = minimum(sum_, 1 << 29);  // from there on every output is the lowest
+    const Value nudge = lowering_.look_up("nudges", division.nudges, sum & (std::ssize(division.nudges) - 1));
+    const Value half = within(rows_.keep("nudged sum", Element::int32, sum - nudge), 0, largest_sum_);
+    const int64_t largest_divisor = 2 * std::min<int64_t>(largest_sum_, 1 << 29);
+    const Value divisor = sum << 1;
+    const Value dividend = minimum(numerator + half, (divisor << 8) - 1);
+    const auto quotient = [&](int64_t most) {
+      return within(dividend / within(divisor, 2 * least_sum, most), 0, 255);
+    };
+    constexpr int64_t largest_short_divisor = 1 << 23;
+    if (largest_divisor <= 2 * largest_short_divisor || lowering_.goal == Goal::size)
+      return quotient(largest_divisor);
+    // In a long row most outputs are the lowest, and the sum is seldom as large as it might be.
+    return if_negative((numerator >> 16) - ((sum - SoftmaxDivision::largest_nudge) >> 16), 0,
+                       if_negative(divisor - largest_short_divisor, quotient(largest_short_divisor),
+                                   quotient(largest_divisor), 16),
+                       128);
   }
 
   Lowering& lowering_;
@@ -115,9 +123,9 @@ class Softmax {
   int half_step_bits_;
   Numbers table_;
   Rows rows_;
+  int64_t largest_sum_;
   Value distance_ = 0;  // of an element below its row's largest
-  Value zeros_ = 0;
-  Value normalised_ = 0;
+  Value sum_ = 0;
 };
 
 // TFLM's table of a function over an int16 argument: 513 samples, each moved by half the error in the
@@ -172,7 +180,7 @@ void softmax_16(Lowering& lowering, const Operator& op) {
   const Value sum =
       within(rows.keep("sum", Element::int32, clamp(sum_over(exponential), 1, INT32_MAX)), 1, INT32_MAX);
   const Value zeros = within(rows.keep("headroom", Element::uint8, leading_zeros(sum)), 1, 31);
-  const Value fraction = ((within(sum << (zeros - 1), 1 << 30, INT32_MAX) >> 13) + 1) >> 1;
+  const Value fraction = ((normalised(sum, zeros) >> 13) + 1) >> 1;
   const Value scale =
       rows.keep("reciprocal", Element::uint16,
                 interpolate(lowering, "inverses", inverse_table, minimum(fraction - 65536, 65535)));
@@ -187,22 +195,6 @@ void lower_softmax(Lowering& lowering, const Operator& op) {
   } else {
     softmax_16(lowering, op);
   }
-}
-
-void lower_l2_normalization(Lowering& lowering, const Operator& op) {
-  const Rows rows(lowering, op);
-  const Value element = rows.element - lowering.graph.input(op).zero_point();
-  const Value squares =
-      rows.keep("sum of squares", Element::int32, minimum(sum_over(element * element), INT32_MAX));
-  const InverseRoot root(squares);
-  const Access estimate = lowering.temporary("inverse root", Element::int32, {rows.count});
-  lowering.map({rows.count}, estimate, InverseRoot::first_estimate);
-  lowering.repeat(InverseRoot::refinements,
-                  [&] { lowering.map({rows.count}, estimate, root.refine(load(estimate))); });
-  const Value mantissa =
-      within(rows.keep("multiplier", Element::int32, root.mantissa(load(estimate))), 0, INT32_MAX);
-  const Value shift = within(rows.keep("shift", Element::int8, root.shift() + 7), -5, 7);
-  rows.store(clamp(requantize(element, mantissa, shift), INT8_MIN, INT8_MAX));
 }
 
 }  // namespace nnc64::lower
