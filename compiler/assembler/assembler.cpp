@@ -49,7 +49,10 @@ void place_blocks(Listing& listing) {
     const Chunk& chunk = listing.chunks[index];
     if (!chunk.statements.empty()) members[chunk.block].push_back(static_cast<int>(index));
   }
-  for (const auto& chunks : members) listing.blocks.push_back(pack(listing, chunks));
+  for (const auto& chunks : members) {
+    const bool shares = listing.input.shares_runtime && listing.blocks.empty();
+    listing.blocks.push_back(shares ? pack_for_sharing(listing, chunks) : pack(listing, chunks));
+  }
   listing.blocks[initialised_block].origin = {0, page_bytes, Base::initialised};
   listing.blocks[uninitialised_block].origin = {0, page_bytes, Base::uninitialised};
   for (size_t index = 0; index < listing.origins.size(); ++index) {
@@ -62,7 +65,7 @@ void place_blocks(Listing& listing) {
 }
 
 int page_of(Base base, Addresses addresses) {
-  return (base == Base::initialised ? addresses.initialised : addresses.uninitialised) / page_bytes;
+  return (base == Base::uninitialised ? addresses.uninitialised : addresses.initialised) / page_bytes;
 }
 
 Bytes relocate(const Block& block, Addresses addresses) {
@@ -123,6 +126,7 @@ Object::Object(Input input) {
   require_definitions(*listing);
   size_chunks(*listing);
   place_blocks(*listing);
+  if (listing->input.shares_runtime) name_shared_chunks(*listing);
   encode(*listing);
   listing_ = listing;
 }

@@ -77,6 +77,8 @@ struct Input {
   // The two blocks are exported as NAME_initialised and NAME_uninitialised.
   std::string name = "nnc64";
   std::optional<Slicing> slicing;
+  // Whether the printed source lets a program keep one copy of the runtime files of several models.
+  bool shares_runtime = false;
 };
 
 // Both are multiples of 256.

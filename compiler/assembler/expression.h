@@ -8,7 +8,8 @@
 
 namespace nnc64::assembler {
 
-enum class Base : uint8_t { none, initialised, uninitialised };
+// Each chunk that models may share has a base of its own, though its offsets count from `initialised`.
+enum class Base : uint8_t { none, initialised, uninitialised, first_shared };
 
 // offset + scale * (the page on which `base` will start). An address has scale 256, its high byte scale 1.
 struct Value {

@@ -216,7 +216,7 @@ Point Flow::after_arguments(Point call) const {
 int Flow::crossing_cycles(Point branch, Point target) const {
   const Chunk& chunk = listing_.chunks[chunk_of(branch)];
   if (chunk.in_page) return 0;
-  const bool is_placed = !listing_.blocks.empty();
+  const bool is_placed = !listing_.blocks.empty() && !chunk.is_shared();
   if (growth_ == Growth::expected || (!is_placed && !chunk.aligned)) return 1;
   const int start = is_placed ? chunk.offset : 0;
   return (start + statement(branch).offset + 2) / page_bytes !=

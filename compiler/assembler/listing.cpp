@@ -47,6 +47,7 @@ std::optional<Value> Evaluator::label(const Symbol& symbol) {
   const Chunk& chunk = listing_.chunks[symbol.chunk];
   auto address = listing_.blocks[chunk.block].origin;
   if (address) address->offset += chunk.offset + symbol.offset;
+  if (address && chunk.is_shared()) address->base = chunk.base;
   return address;
 }
 

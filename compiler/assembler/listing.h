@@ -104,9 +104,18 @@ struct Chunk {
   std::vector<Statement> statements;
   int block = 0;
   int size = 0;
-  int offset = 0;  // in its block
+  int offset = 0;          // in its block
+  Base base = Base::none;  // if it is shared
 
   [[nodiscard]] ChunkShape shape() const { return {size, aligned, in_page}; }
+  [[nodiscard]] bool is_shared() const { return base != Base::none; }
+  // What keeps its shape when it is placed alone.
+  [[nodiscard]] int alignment() const;
+};
+
+struct SharedChunk {
+  int chunk = 0;
+  std::string name;
 };
 
 // The byte at `at` is `page` plus the first page of `base`.
@@ -147,11 +156,15 @@ struct Listing {
   std::vector<Assertion> assertions;
   std::vector<Block> blocks;
   std::vector<NodeId> origins;  // of the overlays' blocks
+  std::vector<SharedChunk> shared_chunks;
   int stretches = 0;
 
   // The index of the symbol, which is added if it is new.
   int symbol(std::string_view name, Place place);
   [[nodiscard]] const Symbol& named(std::string_view name) const { return symbols[symbol_by_name.at(name)]; }
+  [[nodiscard]] const SharedChunk& shared_chunk(Base base) const {
+    return shared_chunks.at(static_cast<int>(base) - static_cast<int>(Base::first_shared));
+  }
 
   // Runs `work`, adding the place to any error.
   template <typename Work>
@@ -201,6 +214,10 @@ void read_runtime_file(Listing& listing, std::string_view path);
 void size_chunks(Listing& listing);
 // Places chunks in a block so that little is lost to padding.
 Block pack(Listing& listing, const std::vector<int>& chunks);
+// The same for the initialised block of a model that shares its runtime files.
+Block pack_for_sharing(Listing& listing, std::vector<int> chunks);
+// Needs every block's origin.
+void name_shared_chunks(Listing& listing);
 
 // Needs every block's origin. Leaves their bytes and relocations.
 void encode(Listing& listing);

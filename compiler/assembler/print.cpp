@@ -80,6 +80,10 @@ std::string block_name(const Listing& listing, Base base) {
 std::string value_text(const Listing& listing, Value value, std::string_view prefix) {
   if (value.is_constant()) return std::to_string(value.offset);
   if (value.scale != page_bytes) throw Error("only constants and addresses can be exported");
+  if (value.base >= Base::first_shared) {
+    const SharedChunk& shared = listing.shared_chunk(value.base);
+    return fmt::format("{}{:+}", shared.name, value.offset - listing.chunks[shared.chunk].offset);
+  }
   return fmt::format("{}{}{:+}", prefix, block_name(listing, value.base), value.offset);
 }
 

@@ -14,10 +14,12 @@ class Ca65Printer {
 
   std::string print() {
     text_("; Written by nnc64, for ca65. Both segments must start on a page.");
+    if (listing_.input.shares_runtime) open_model();
     exports();
     equates();
     block(initialised_block, Base::initialised, "NNC64");
     block(uninitialised_block, Base::uninitialised, "NNC64_BSS");
+    if (listing_.input.shares_runtime) close_model();
     return text_.str();
   }
 
@@ -26,12 +28,44 @@ class Ca65Printer {
       const Block& overlay = listing_.blocks[index];
       if (overlay.size == 0) continue;
       text_("\n.org {}", value_text(listing_, overlay.origin.value_or(Value{})));
-      chunks(index);
+      chunks(overlay.chunks, 0);
     }
     return text_.str();
   }
 
  private:
+  [[nodiscard]] std::string holds(const SharedChunk& shared) const {
+    return fmt::format("{}_holds_{}", listing_.input.name, shared.name);
+  }
+
+  void open_model() {
+    text_(
+        "; Models share tables and routines if one file includes them all: the first to need one holds "
+        "it.\n");
+    for (const SharedChunk& shared : listing_.shared_chunks)
+      text_("{} = !.defined({})", holds(shared), shared.name);
+    text_("\n.scope {}_model", listing_.input.name);
+  }
+
+  void close_model() {
+    text_("\n.endscope\n");
+    for (const SharedChunk& shared : listing_.shared_chunks)
+      text_(".if {0}\n{1} = {2}_model::{1}_copy\n.endif", holds(shared), shared.name, listing_.input.name);
+  }
+
+  void shared_chunk(const Chunk& chunk) {
+    const SharedChunk& shared = listing_.shared_chunk(chunk.base);
+    text_("\n.if ::{}\n.align {}\n{}_copy:", holds(shared), chunk.alignment(), shared.name);
+    for (const Statement& entry : chunk.statements) statement(entry);
+    text_(".else");
+    for (const Statement& entry : chunk.statements) {
+      if (entry.kind != Statement::Kind::label) continue;
+      const Symbol& symbol = listing_.symbols[entry.argument];
+      if (symbol.short_name.empty()) text_("{} = {}+{}", symbol.name, shared.name, symbol.offset);
+    }
+    text_(".endif");
+  }
+
   void exports() {
     text_("");
     for (const Base base : {Base::initialised, Base::uninitialised}) {
@@ -60,16 +94,28 @@ class Ca65Printer {
 
   void block(int index, Base base, std::string_view segment) {
     const std::string name = "_" + block_name(listing_, base);
-    text_("\n.segment \"{}\"\n.align 256\n{}:", segment, name);
+    text_("\n.segment \"{}\"\n.align 256", segment);
+    // Offsets count the shared tables in front, whether or not this model holds them.
+    std::span<const int> rest = listing_.blocks[index].chunks;
+    int start = 0;
+    for (; !rest.empty() && listing_.chunks[rest.front()].is_shared(); rest = rest.subspan(1)) {
+      shared_chunk(listing_.chunks[rest.front()]);
+      start += listing_.chunks[rest.front()].size;
+    }
+    text_("{}", start == 0 ? name + ":" : fmt::format("\n{} = * - {}", name, start));
     text_(".assert <{0} = 0, lderror, \"segment {1} needs align = $100 in the linker configuration\"", name,
           segment);
-    chunks(index);
+    chunks(rest, start);
   }
 
-  void chunks(int index) {
-    int end = 0;
-    for (const int next : listing_.blocks[index].chunks) {
+  // `end` is the offset that has been reached.
+  void chunks(std::span<const int> indices, int end) {
+    for (const int next : indices) {
       const Chunk& chunk = listing_.chunks[next];
+      if (chunk.is_shared()) {
+        shared_chunk(chunk);
+        continue;
+      }
       if (chunk.offset > end)
         text_("\n{}", with_comment(fmt::format("        .res {}", chunk.offset - end), "; padding"));
       text_("");

@@ -18,9 +18,18 @@ class LlvmMosPrinter {
 
   std::string print() {
     text_("; Written by nnc64, for llvm-mos. The instructions are already encoded: see the comments.");
-    section(".rodata", "\"a\",@progbits", Base::initialised);
-    for (const int chunk : block_.chunks) print(listing_.chunks[chunk]);
-    section(".noinit", "\"aw\",@nobits", Base::uninitialised);
+    const auto is_own = [&](int chunk) { return !listing_.chunks[chunk].is_shared(); };
+    const auto first_own = std::ranges::find_if(block_.chunks, is_own);
+    const auto print_all = [&](std::span<const int> chunks) {
+      for (const int chunk : chunks) print(listing_.chunks[chunk]);
+    };
+    print_all({block_.chunks.begin(), first_own});
+    section(".rodata", "\"a\",@progbits", Base::initialised, position_);
+    for (const int chunk : block_.chunks) {
+      if (is_own(chunk)) section_end_ = listing_.chunks[chunk].offset + listing_.chunks[chunk].size;
+    }
+    print_all({first_own, block_.chunks.end()});
+    section(".noinit", "\"aw\",@nobits", Base::uninitialised, 0);
     text_("        .zero {}\n", listing_.blocks[uninitialised_block].size);
     for (const Export& entry : listing_.input.exports) {
       const Value value = Evaluator(listing_).symbol(listing_.named(entry.label));
@@ -30,12 +39,22 @@ class LlvmMosPrinter {
   }
 
  private:
-  void section(std::string_view kind, std::string_view flags, Base base) {
+  void section(std::string_view kind, std::string_view flags, Base base, int offset) {
     text_("\n.section {}.{},{}\n.balign 256", kind, listing_.input.name, flags);
-    text_(".globl {0}\n{0}:", block_name(listing_, base));
+    text_(".globl {0}\n{0}{1}", block_name(listing_, base),
+          offset == 0 ? ":" : fmt::format(" = . - {}", offset));
+  }
+
+  // The linker keeps one copy of each COMDAT group.
+  void shared_section(const Chunk& chunk) {
+    text_("\n.section .rodata.{0},\"aG\",@progbits,{0},comdat\n.balign {1}\n.weak {0}\n{0}:",
+          listing_.shared_chunk(chunk.base).name, chunk.alignment());
+    position_ = chunk.offset;
+    section_end_ = chunk.offset + chunk.size;
   }
 
   void print(const Chunk& chunk) {
+    if (chunk.is_shared()) shared_section(chunk);
     print_up_to(chunk.offset, "; padding");
     text_("");
     for (const Statement& entry : chunk.statements) {
@@ -61,7 +80,8 @@ class LlvmMosPrinter {
   }
 
   std::string next_directive(int end) {
-    const int relocated = relocation_ == block_.relocations.end() ? block_.size + 1 : relocation_->at;
+    const bool is_ahead = relocation_ != block_.relocations.end() && relocation_->at < section_end_;
+    const int relocated = is_ahead ? relocation_->at : block_.size + 1;
     if (position_ < relocated - 1) {
       const int count = std::min({end, relocated - 1, position_ + bytes_per_line}) - position_;
       position_ += count;
@@ -82,6 +102,7 @@ class LlvmMosPrinter {
   const Block& block_;
   std::vector<Relocation>::const_iterator relocation_;
   int position_ = 0;
+  int section_end_ = 0;
   Text text_;
 };
 
