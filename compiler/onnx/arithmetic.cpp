@@ -16,8 +16,8 @@ std::vector<int> cheapest_order(const Builder& builder, const Value& value) {
   return transposed(positions, layout_of(value)).ints();
 }
 
-// An operator on operands of one shape.
-Value elementwise(Builder& builder, Opcode opcode, const std::vector<const Value*>& operands,
+// An operator on operands of one shape. Without one, the operand itself.
+Value elementwise(Builder& builder, std::optional<Opcode> opcode, const std::vector<const Value*>& operands,
                   const graph::Options& options) {
   const Value& first = *operands[0];
   const std::vector<int> order = cheapest_order(builder, first);
@@ -29,7 +29,7 @@ Value elementwise(Builder& builder, Opcode opcode, const std::vector<const Value
     if (inputs.empty()) shape = compact(builder.graph().tensors[tensor].shape);
     inputs.push_back(builder.reshape(tensor, shape));
   }
-  const Value result = builder.value_of(builder.emit(opcode, inputs, shape, options));
+  const Value result = builder.value_of(opcode ? builder.emit(*opcode, inputs, shape, options) : inputs[0]);
   return reshaped(taken(flat(result), 0, inverse(order)), first.shape);
 }
 
@@ -77,6 +77,10 @@ void absorb_selection(const Builder& builder, Dense& layer) {
 }
 
 }  // namespace
+
+Value computed(Builder& builder, const Value& x) {
+  return x.is_constant() || factored_across(x, all_axes(x.rank())) ? x : elementwise(builder, {}, {&x}, {});
+}
 
 Value unary(Builder& builder, Opcode opcode, const Value& x, const graph::Options& options) {
   return elementwise(builder, opcode, {&x}, options);
@@ -173,10 +177,13 @@ Value along(Builder& builder, Opcode opcode, const Value& x, int axis) {
   Axes order = layout_of(x);
   std::erase(order, axis);
   order.push_back(axis);
-  const Value rows = transposed(x, order);
+  // A softmax takes a factor as its beta.
+  const double beta = opcode == Opcode::softmax ? std::max(common_scale(x).value_or(0), 0.0) : 0;
+  const Value rows = transposed(beta > 0 ? factored(x).bare : x, order);
   Shape shape = rows.shape;
   if (rows.rank() > 4) shape = {rows.count(0, rows.rank() - 1), shape.back()};
-  const int result = builder.emit(opcode, {builder.tensor_of(reshaped(rows, shape))}, shape);
+  const int result = builder.emit(opcode, {builder.tensor_of(reshaped(rows, shape))}, shape,
+                                  {.beta = beta > 0 ? static_cast<float>(beta) : 1});
   return transposed(reshaped(builder.value_of(result), rows.shape), inverse(order));
 }
 

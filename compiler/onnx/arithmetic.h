@@ -6,6 +6,10 @@
 
 namespace nnc64::onnx {
 
+// The same value, with no scales or offsets left to apply unless they are all alike. A function that reads it
+// several times then reads one tensor.
+Value computed(Builder& builder, const Value& x);
+
 // An operator that works on each element, in whatever order they lie.
 Value unary(Builder& builder, Opcode opcode, const Value& x, const graph::Options& options = {});
 // One that works on pairs. Its result is laid out like the larger operand.

@@ -145,7 +145,8 @@ int Builder::scaled(int tensor, const Value& scale, const Value& offset) {
   const Shape shape = compact(graph_.tensors[tensor].shape);
   const int channels = shape.back();
   const auto is_by_channel = [](const Value& value) { return value.size() == value.shape.back(); };
-  const bool may_fold = is_linear_layer(origin(tensor).value_or(Opcode::custom));
+  const Opcode layer = origin(tensor).value_or(Opcode::custom);
+  const bool may_fold = is_linear_layer(layer);
   if (scale.size() > 1 && is_by_channel(scale) && is_by_channel(offset) && !may_fold) {
     // One operator in place of two, and one whose weights have a scale for each channel.
     const Shape picture = with_rank(zeros(shape), 4).shape;
@@ -156,6 +157,8 @@ int Builder::scaled(int tensor, const Value& scale, const Value& offset) {
   tensor = reshape(tensor, shape);
   if (!is_all(scale, 1)) tensor = emit(Opcode::mul, {tensor, weights(scale)}, shape);
   if (!is_all(offset, 0)) tensor = emit(Opcode::add, {tensor, weights(offset)}, shape);
+  // These are likely to fold into the layer, which is then still open to the next.
+  if (may_fold && is_by_channel(scale) && is_by_channel(offset)) records_[tensor].origin = layer;
   return tensor;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compiler/onnx/advice.h"
+#include "compiler/onnx/idioms.h"
 #include "compiler/onnx/site.h"
 #include "compiler/support/text.h"
 
@@ -27,6 +28,10 @@ const Conversion* conversion_of(const Node& node) {
 }
 
 bool reads_only_shape(const Node& node) { return node.type == "Shape" || node.type == "Size"; }
+
+bool takes_scales(const Node& node) {
+  return node.type == "Gemm" || node.type == "MatMul" || node.type == "Conv";
+}
 
 // The names whose elements end up, perhaps moved, as the indices of a Gather.
 std::set<std::string> index_names(const Body& body) {
@@ -137,7 +142,10 @@ class Converter {
     for (const auto& [name, array] : body.constants)
       attempt("a constant", [&, &name = name, &array = array] { store(name, constant(array)); });
     for (const Node& node : body.nodes) {
-      for (const std::string& input : node.inputs) readers_[input] += reads_only_shape(node) ? 0 : 1;
+      for (const std::string& input : node.inputs) {
+        readers_[input] += reads_only_shape(node) ? 0 : 1;
+        plain_readers_[input] += reads_only_shape(node) || takes_scales(node) ? 0 : 1;
+      }
     }
     for (const Node& node : body.nodes) {
       Values outputs;
@@ -191,6 +199,7 @@ class Converter {
       return !name.empty() && slot(name).is_computed && readers_[name] > 1;
     };
     if (std::ranges::none_of(node.inputs, is_shared)) outputs[0] = builder_.settled(outputs[0]);
+    if (plain_readers_[node.outputs[0]] > 1) outputs[0] = computed(builder_, outputs[0]);
     return outputs;
   }
 
@@ -202,7 +211,9 @@ class Converter {
     const auto& branch =
         site.node.attribute(site.input().number() != 0 ? "then_branch" : "else_branch").bodies;
     require(!branch.empty(), "a branch is missing");
-    convert_body(branch[0]);
+    Body body = branch[0];
+    drop_unused_nodes(body);
+    convert_body(body);
     Values outputs;
     for (const std::string& name : branch[0].outputs) {
       const std::optional<Value>& value = slot(name).value;
@@ -226,6 +237,7 @@ class Converter {
   Blockers blockers_;
   std::map<std::string, Slot> slots_;
   std::map<std::string, int> readers_;
+  std::map<std::string, int> plain_readers_;  // those that would each have to scale it first
   Tally elements_{limit::all_elements};
 };
 

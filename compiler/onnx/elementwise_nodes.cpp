@@ -173,31 +173,37 @@ Value erf_node(const Site& site) {
   return plus(times(cumulative_normal(site, times(site.input(), std::numbers::sqrt2)), 2), -1);
 }
 
-// Within 0.005: log(1 + exp(-|x|)), which is what it adds to a RELU, has nearly the shape of a sigmoid's
+// Within 0.0005: log(1 + exp(-|x|)), which is what it adds to a RELU, has nearly the shape of a sigmoid's
 // tail.
 Value softplus(const Site& site, const Value& x) {
-  constexpr double height = 2.26;
-  constexpr double shift = -0.816;
-  const Value tail = sigmoid(site, plus(times(unary(site.builder, Opcode::abs, x), -1), shift));
+  constexpr double height = 2.5017;
+  constexpr double slope = -0.985;
+  constexpr double shift = -0.96;
+  const Value tail = sigmoid(site, plus(times(unary(site.builder, Opcode::abs, x), slope), shift));
   return add(site.builder, unary(site.builder, Opcode::relu, x), times(tail, height));
 }
 
-Value mish(const Site& site) {
-  return multiply(site.builder, site.input(),
-                  unary(site.builder, Opcode::tanh, softplus(site, site.input())));
+Value mish(const Site& site, const Value& x) {
+  return multiply(site.builder, x, unary(site.builder, Opcode::tanh, softplus(site, x)));
 }
 
-Value softsign(const Site& site) {
-  return divide(site.builder, site.input(), plus(unary(site.builder, Opcode::abs, site.input()), 1));
+Value gelu(const Site& site, const Value& x) { return multiply(site.builder, x, cumulative_normal(site, x)); }
+
+Value swish(const Site& site, const Value& x) {
+  return multiply(site.builder, x, sigmoid(site, times(x, site.node.number("alpha", 1))));
+}
+
+Value softsign(const Site& site, const Value& x) {
+  return divide(site.builder, x, plus(unary(site.builder, Opcode::abs, x), 1));
 }
 
 Conversion plain(Opcode opcode) {
   return single([=](const Site& site) { return unary(site.builder, opcode, site.input()); });
 }
 
-// The input times a function of it.
-Conversion gated(const std::function<Value(const Site&)>& gate) {
-  return single([=](const Site& site) { return multiply(site.builder, site.input(), gate(site)); });
+// A function that reads its input more than once.
+Conversion composite(Value (*function)(const Site&, const Value&)) {
+  return single([=](const Site& site) { return function(site, computed(site.builder, site.input())); });
 }
 
 }  // namespace
@@ -232,13 +238,11 @@ Conversions elementwise_conversions() {
       {"PRelu", single(prelu)},
       {"HardSigmoid", single(hard_sigmoid)},
       {"Erf", single(erf_node)},
-      {"Gelu", gated([](const Site& site) { return cumulative_normal(site, site.input()); })},
-      {"Swish", gated([](const Site& site) {
-         return sigmoid(site, times(site.input(), site.node.number("alpha", 1)));
-       })},
-      {"Softplus", single([](const Site& site) { return softplus(site, site.input()); })},
-      {"Mish", single(mish)},
-      {"Softsign", single(softsign)},
+      {"Gelu", composite(gelu)},
+      {"Swish", composite(swish)},
+      {"Softplus", composite(softplus)},
+      {"Mish", composite(mish)},
+      {"Softsign", composite(softsign)},
       // What idioms.cpp makes of 1 / sqrt(x), a / sqrt(b) and 1 / (1 + exp(x)).
       {"nnc64.Rsqrt", plain(Opcode::rsqrt)},
       {"nnc64.DivSqrt", single([](const Site& site) {

@@ -45,6 +45,11 @@ class Term {
     if (found == index_->body.constants.end() || found->second.numbers.size() != 1) return {};
     return found->second.numbers[0];
   }
+  [[nodiscard]] bool is_column() const {
+    const auto found = index_->body.constants.find(name_);
+    return found != index_->body.constants.end() && found->second.shape.size() == 2 &&
+           found->second.shape[1] == 1;
+  }
   // The axis of a reduction that keeps it, if it has just one.
   [[nodiscard]] std::optional<double> reduced_axis() const {
     if (node().integer("keepdims", 1) == 0) return {};
@@ -72,8 +77,10 @@ std::optional<Node> rms_norm(const Term& x, const Term& radicand) {
   const bool is_square = (square.of("Pow") == x && square.of("Pow", 1).number() == 2) ||
                          (square.of("Mul") == x && square.of("Mul", 1) == x);
   const std::optional<double> epsilon = radicand.of("Add", 1).number();
-  if (!is_square || !epsilon || mean.reduced_axis() != -1) return {};
-  Node node = call("RMSNormalization", {x});
+  const std::optional<double> axis = mean.reduced_axis();
+  if (!is_square || !epsilon || !axis) return {};
+  Node node = call("nnc64.RmsAlong", {x});
+  node.attributes["axis"] = number_attribute(*axis);
   node.attributes["epsilon"] = number_attribute(*epsilon);
   return node;
 }
@@ -121,6 +128,16 @@ std::optional<Node> idiom_of(const Term& result) {
   if (type == "Where" && first.of("Greater") == second && result.of(type, 2).of("Softplus") == second &&
       first.of("Greater", 1).number() >= 5) {
     return call("Softplus", {second});
+  }
+  // scikit-learn's two classes, as [1 - p, p] after a dense layer with one output.
+  const Term sum = second.of("Sigmoid");
+  if (type == "Concat" && result.node().inputs.size() == 2 && result.node().integer("axis", 0) != 0 &&
+      first.of("Sub").number() == 1 && first.of("Sub", 1) == second &&
+      sum.of("Add").of("MatMul", 1).is_column() && sum.of("Add", 1).number()) {
+    Node node = call("nnc64.TwoClasses",
+                     {sum.of("Add").of("MatMul"), sum.of("Add").of("MatMul", 1), sum.of("Add", 1)});
+    node.attributes["axis"] = number_attribute(result.node().number("axis", 0));
+    return node;
   }
   if (type == "SequenceAt" && first.of("SplitToSequence")) {
     Node node = call("nnc64.SplitAt", {first.of("SplitToSequence"), first.of("SplitToSequence", 1), second});

@@ -139,6 +139,13 @@ Conversion layer_norm(bool is_centred) {
   });
 }
 
+// What idioms.cpp makes of x / sqrt(mean(x * x) + epsilon).
+Value rms_along(const Site& site) {
+  const Value& x = site.input();
+  const Axes order = with_last(x.rank(), x.axis(site.node.integer("axis", -1)));
+  return transposed(normalized(site, transposed(x, order), x.rank() - 1, false), inverse(order));
+}
+
 Value instance_norm(const Site& site) {
   const Value& x = site.input();
   const Value unit = normalized(site, x, x.axis(2), true);
@@ -231,6 +238,7 @@ Conversions layer_conversions() {
       {"BatchNormalization", single(batch_norm, check_batch_norm)},
       {"LayerNormalization", layer_norm(true)},
       {"RMSNormalization", layer_norm(false)},
+      {"nnc64.RmsAlong", single(rms_along)},
       {"InstanceNormalization", single(instance_norm)},
       {"GroupNormalization", single(group_norm)},
       {"LpNormalization", single(lp_norm)},

@@ -71,6 +71,15 @@ Value linear_model(const Site& site, bool as_two) {
   return transform == "LOGISTIC" ? unary(site.builder, Opcode::logistic, scores) : scores;
 }
 
+Value two_classes(const Site& site) {
+  if (site.input().axis(site.node.integer("axis", -1)) != site.input().axis(-1)) {
+    throw blocker("joins two classes along an axis other than the last", "join them along the last");
+  }
+  const Value weights = times(transposed(site.input(1), {1, 0}), constant({2, 1}, {-1, 1}));
+  const Value bias = times(constant({2}, {-1, 1}), site.input(2).number());
+  return unary(site.builder, Opcode::logistic, dense(site.builder, site.input(), weights, bias));
+}
+
 }  // namespace
 
 Conversions scikit_conversions() {
@@ -87,7 +96,8 @@ Conversions scikit_conversions() {
       // idioms.cpp has made the scores its only output.
       {"LinearClassifier",
        single([](const Site& site) { return linear_model(site, true); }, check_post_transform)},
-      // What idioms.cpp makes of SGDClassifier's way to share out its probabilities.
+      // What idioms.cpp makes of [1 - p, p], and of SGDClassifier's way to share out its probabilities.
+      {"nnc64.TwoClasses", single(two_classes)},
       {"nnc64.Shares",
        single([](const Site& site) { return as_shares(site.builder, site.input(), site.input().axis(-1)); })},
   };

@@ -91,4 +91,17 @@ struct QuantizeArguments {
 };
 int quantize_model(const QuantizeArguments& arguments);
 
+struct EvaluateArguments {
+  Path model;
+  Path input;
+  Path labels;
+  Path classes;
+  Path against;
+  Engine engine = Engine::sim;
+  bool json = false;
+  std::optional<samples::PixelRange> pixel_range;
+  CodeOptions options;
+};
+int evaluate_model(const EvaluateArguments& arguments);
+
 }  // namespace nnc64::command

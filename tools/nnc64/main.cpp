@@ -146,7 +146,7 @@ Action add_run(CLI::App& app) {
   app.add_option("--keys", arguments->keys, "Keys to type; \\n is RETURN");
   add_path(app, "--screenshot", "FILE.png", arguments->screenshot, "Save VICE's screen");
   app.option_defaults()->group("For a model");
-  add_path(app, "--input", "FILE", arguments->input, "Samples: .bin, .npy, CSV, PNG, JPEG or BMP");
+  add_path(app, "--input", "FILE", arguments->input, "Samples: .bin, .npy, .npz, CSV or pictures");
   add_path(app, "--output", "FILE", arguments->output, "Write the results as .bin, .npy or CSV");
   add_path(app, "--classes", "FILE", arguments->classes, "Class names, one a line");
   app.add_flag("--profile", arguments->profile, "Show each layer's kernel, cycles and bytes");
@@ -215,6 +215,23 @@ Action add_quantize(CLI::App& app) {
   return [arguments] { return quantize_model(*arguments); };
 }
 
+Action add_evaluate(CLI::App& app) {
+  const auto arguments = std::make_shared<EvaluateArguments>();
+  add_model(app, arguments->model);
+  add_path(app, "--input", "FILE", arguments->input, "Samples: .bin, .npy, .npz, CSV or pictures")
+      ->required();
+  add_path(app, "--labels", "FILE", arguments->labels, "The right answer to each sample");
+  add_path(app, "--classes", "FILE", arguments->classes, "Class names, one a line");
+  add_path(app, "--against", "MODEL", arguments->against,
+           "Another model to compare with, such as the original");
+  add_choice(app, "--engine", arguments->engine, {{"sim", Engine::sim}, {"host", Engine::host}},
+             "Also measure cycles in the simulator, or only the answers");
+  app.add_flag("--json", arguments->json, "Print one JSON object");
+  add_pixel_range(app, arguments->pixel_range);
+  add_code_options(app, arguments->options);
+  return [arguments] { return evaluate_model(*arguments); };
+}
+
 int run_command_line(int argc, char** argv) {
   CLI::App app("Compiles quantized TensorFlow Lite models for the Commodore 64.", "nnc64");
   app.set_version_flag("--version", "nnc64 " NNC64_VERSION);
@@ -226,6 +243,7 @@ int run_command_line(int argc, char** argv) {
       {"inspect", add_inspect(*app.add_subcommand("inspect", "Describe a model, and say whether it fits"))},
       {"quantize",
        add_quantize(*app.add_subcommand("quantize", "Make an int8 .tflite of a float or ONNX model"))},
+      {"evaluate", add_evaluate(*app.add_subcommand("evaluate", "Measure a model's accuracy on samples"))},
       {"emit", add_emit(*app.add_subcommand("emit", "Write a model for use in your own program"))}};
   try {
     app.parse(argc, argv);
@@ -235,7 +253,7 @@ int run_command_line(int argc, char** argv) {
     throw UsageError("{}", error.what());
   }
   if (app.get_subcommands().empty())
-    throw UsageError("give a command: build, run, verify, inspect, quantize or emit");
+    throw UsageError("give a command: build, run, verify, inspect, quantize, evaluate or emit");
   return actions.at(app.get_subcommands()[0]->get_name())();
 }
 

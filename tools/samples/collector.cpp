@@ -8,11 +8,19 @@
 namespace nnc64::samples {
 
 Collector::Collector(const Edges& edges, bool takes_labels) : wants_labels(takes_labels), edges_(edges) {
-  for (const graph::Edge& edge : edges) values_per_sample_ += edge.elements();
+  for (const graph::Edge& edge : edges) {
+    values_per_sample_ += edge.elements();
+    std::vector<graph::Edge>& elements = element_edges_.emplace_back();
+    for (int at = 0; at < std::ssize(edge.gains); ++at) elements.push_back(edge.element(at));
+  }
+}
+
+const graph::Edge& Collector::next_element() const {
+  return element_edges_[edge_].empty() ? next_edge() : element_edges_[edge_][element_];
 }
 
 void Collector::add_real(double value) {
-  const graph::Edge& edge = next_edge();
+  const graph::Edge& edge = next_element();
   if (!(std::abs(value) <= FLT_MAX)) throw Error("{} is not a finite float32", value);
   const auto real = static_cast<float>(value);
   if (edge.type == graph::Type::float32) return store(graph::Type::int32, std::bit_cast<int32_t>(real));
@@ -37,7 +45,7 @@ void Collector::add_real(double value) {
 }
 
 void Collector::add_quantized(int64_t value) {
-  const graph::Edge& edge = next_edge();
+  const graph::Edge& edge = next_element();
   if (edge.is_float) return store(graph::Type::int32, std::bit_cast<int32_t>(edge.dequantize(value)));
   store(edge.type, value);
 }

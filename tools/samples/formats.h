@@ -28,6 +28,8 @@ class Collector {
   [[nodiscard]] const Edges& edges() const { return edges_; }
   [[nodiscard]] size_t values_per_sample() const { return values_per_sample_; }
   [[nodiscard]] const graph::Edge& next_edge() const { return edges_[edge_]; }
+  // The same, with the range of the next element if each has its own.
+  [[nodiscard]] const graph::Edge& next_element() const;
 
   void add_real(double value);
   void add_quantized(int64_t value);
@@ -42,6 +44,7 @@ class Collector {
   void store(graph::Type type, int64_t bits);
 
   const Edges& edges_;
+  std::vector<Edges> element_edges_;
   size_t values_per_sample_ = 0;
   size_t edge_ = 0;
   int element_ = 0;

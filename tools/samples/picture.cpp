@@ -3,6 +3,8 @@
 #include <stb/stb_image.h>
 #include <stb/stb_image_resize.h>
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
 
 #include "compiler/apps/edge_meaning.h"
@@ -89,6 +91,25 @@ Bytes resized(const Pixels& picture, const apps::PictureShape& shape) {
   return bytes;
 }
 
+size_t channel_of(size_t element, const apps::PictureShape& shape) {
+  return element / shape.channel_stride() % shape.channels;
+}
+
+using Span = std::pair<double, double>;
+
+// For each channel, the least and the greatest value that the input can hold.
+std::vector<Span> own_spans(const graph::Edge& edge, const apps::PictureShape& shape) {
+  if (edge.type == graph::Type::float32) return std::vector<Span>(shape.channels, {0, 1});
+  std::vector<Span> spans(shape.channels, {INFINITY, -INFINITY});
+  for (int at = 0; at < (edge.gains.empty() ? 1 : edge.elements()); ++at) {
+    const graph::Edge element = edge.element(at);
+    auto& [low, high] = spans[channel_of(at, shape)];
+    low = std::min<double>(low, element.dequantize(lowest(edge.type)));
+    high = std::max<double>(high, element.dequantize(highest(edge.type)));
+  }
+  return edge.gains.empty() ? std::vector(shape.channels, spans[0]) : spans;
+}
+
 }  // namespace
 
 bool names_a_picture(const Path& path) {
@@ -105,14 +126,14 @@ void read_picture(ByteView file, std::optional<PixelRange> range, Collector& col
     throw Error("the model's input, shaped {}, is not a picture\n  help: give its values as .npy or CSV",
                 graph::to_string(edge.shape));
   }
-  if (!range && edge.type == graph::Type::float32) range = PixelRange{};
-  const double low = range ? range->low : edge.dequantize(lowest(edge.type));
-  const double high = range ? range->high : edge.dequantize(highest(edge.type));
+  const std::vector<Span> spans =
+      range ? std::vector<Span>(shape->channels, {range->low, range->high}) : own_spans(edge, *shape);
   const Bytes pixels =
       resized(turned(decode(file, shape->channels), shape->channels, exif_orientation(file)), *shape);
   const size_t area = pixels.size() / shape->channels;
   for (size_t at = 0; at < pixels.size(); ++at) {
     const int pixel = pixels[shape->planar ? at % area * shape->channels + at / area : at];
+    const auto [low, high] = spans[channel_of(at, *shape)];
     collector.add_real(low + (high - low) * pixel / white);
   }
 }

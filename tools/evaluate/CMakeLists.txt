@@ -1,0 +1,1 @@
+nnc64_library(evaluate nnc64_quantize nnc64_reference nnc64_samples)

@@ -1,0 +1,42 @@
+#pragma once
+
+// A model under evaluation: an integer one in the host reference, or any other in floats.
+
+#include <memory>
+
+#include "compiler/real/model.h"
+
+namespace nnc64::evaluate {
+
+struct Answer {
+  real::Values output;  // the first
+  size_t top_class = 0;
+};
+
+class Subject {
+ public:
+  virtual ~Subject() = default;
+
+  // Samples are run in order, so state carries over.
+  virtual Answer run(const real::Sample& sample) = 0;
+  // A tensor's real values after the last sample.
+  [[nodiscard]] virtual real::Values values(int tensor) const = 0;
+  // Whether it ends as only a classifier does.
+  [[nodiscard]] virtual bool surely_classifies() const = 0;
+
+  [[nodiscard]] const graph::Graph& graph() const { return model_.graph; }
+  [[nodiscard]] const std::vector<graph::Edge>& inputs() const { return model_.inputs; }
+  [[nodiscard]] const std::vector<graph::Edge>& outputs() const { return model_.outputs; }
+
+ protected:
+  explicit Subject(real::Model model) : model_(std::move(model)) {}
+
+ private:
+  real::Model model_;
+};
+
+// `graph` is as import leaves it.
+std::unique_ptr<Subject> integer_subject(graph::Graph graph);
+std::unique_ptr<Subject> float_subject(real::Model model);
+
+}  // namespace nnc64::evaluate
