@@ -1,11 +1,11 @@
 #include "compiler/support/process.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
-#include <pty.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +15,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <sstream>
+#include <thread>
+#include <utility>
 
 #include "compiler/support/error.h"
 
@@ -22,6 +24,9 @@ namespace nnc64 {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+constexpr std::string_view dialogue_log = "output.log";
+constexpr std::chrono::seconds longest_start{60};
 
 class Descriptor {
  public:
@@ -158,38 +163,61 @@ ProcessResult run_process(const Command& command) {
   return result;
 }
 
-Dialogue::Dialogue(const Command& command) : command_(command) {
-  Descriptor ours(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
-  unlockpt(ours.number());
-  const Descriptor theirs(ioctl(ours.number(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
-  termios raw{};
-  tcgetattr(theirs.number(), &raw);
-  cfmakeraw(&raw);
-  tcsetattr(theirs.number(), TCSANOW, &raw);
-  process_ = start(command, {theirs.number(), theirs.number(), theirs.number()});
-  terminal_ = ours.release();
+Dialogue::Dialogue(const std::function<Command(int port)>& command_for) {
+  // Until the command listens there, this keeps the port from being given to anyone else.
+  const Descriptor reservation(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int on = 1;
+  setsockopt(reservation.number(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  sockaddr_in loopback{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* address = reinterpret_cast<sockaddr*>(&loopback);
+  socklen_t length = sizeof loopback;
+  if (bind(reservation.number(), address, length) != 0 ||
+      getsockname(reservation.number(), address, &length) != 0)
+    throw Error("cannot get a port on 127.0.0.1: {}", std::strerror(errno));
+  command_ = command_for(ntohs(loopback.sin_port));
+
+  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  const Descriptor log(open((command_.folder / dialogue_log).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  Descriptor ours(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  process_ = start(command_, {nothing.number(), log.number(), log.number()});
+  const auto deadline = Clock::now() + longest_start;
+  while (connect(ours.number(), address, length) != 0) {
+    if (waitpid(process_, nullptr, WNOHANG) == process_) throw ended();
+    if (Clock::now() > deadline || HeldSignals::pending()) {
+      end_process(process_);
+      throw Error("{} did not open its port", command_.program.filename().string());
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  socket_ = ours.release();
 }
 
 Dialogue::~Dialogue() {
   end_process(process_);
-  close(terminal_);
+  close(socket_);
+}
+
+Error Dialogue::ended() const {
+  const std::string log = read_text(command_.folder / dialogue_log);
+  return Error("{} ended unexpectedly; its last words were:\n{}", command_.program.filename().string(),
+               log.substr(log.size() - std::min<size_t>(log.size(), 400)));
 }
 
 void Dialogue::send(std::string_view text) {
   while (!text.empty()) {
-    const ssize_t count = write(terminal_, text.data(), text.size());
-    if (count < 0) throw Error("{} has stopped listening", command_.program.filename().string());
+    const ssize_t count = ::send(socket_, text.data(), text.size(), MSG_NOSIGNAL);
+    if (count < 0) throw ended();
     text.remove_prefix(count);
   }
 }
 
-std::optional<std::string> Dialogue::read_through(std::string_view marker) {
+std::string Dialogue::read_through(std::string_view marker) {
   const auto deadline = Clock::now() + command_.time_limit;
-  std::array<pollfd, 1> streams{{{terminal_, POLLIN, 0}}};
+  std::array<pollfd, 1> streams{{{socket_, POLLIN, 0}}};
   size_t found = 0;
   while ((found = unread_.find(marker)) == std::string::npos) {
     if (!await(streams, deadline)) throw given_up_on(command_);
-    if (!read_some(terminal_, unread_)) return std::nullopt;
+    if (!read_some(socket_, unread_)) throw ended();
   }
   std::string text = unread_.substr(0, found + marker.size());
   unread_.erase(0, text.size());

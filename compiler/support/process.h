@@ -1,11 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "compiler/support/error.h"
 #include "compiler/support/files.h"
 
 namespace nnc64 {
@@ -29,26 +31,26 @@ struct ProcessResult {
 // Runs a command to its end, with no shell and no input. Throws if it cannot start or outlasts its limit.
 ProcessResult run_process(const Command& command);
 
-// A command that runs on a pseudo-terminal, to be talked to. It is killed when this object goes away.
+// A command that listens on a given port of 127.0.0.1, to be talked to. It is killed when this object goes
+// away. If it ends before that, these throw an Error with its last output.
 class Dialogue {
  public:
-  explicit Dialogue(const Command& command);
+  // The command must have a folder, where its output is kept.
+  explicit Dialogue(const std::function<Command(int port)>& command_for);
   ~Dialogue();
   Dialogue(const Dialogue&) = delete;
   Dialogue& operator=(const Dialogue&) = delete;
 
   void send(std::string_view text);
 
-  // What the command has printed up to and including the next `marker`, or nothing if it ends first.
-  // The command's time limit applies to each wait.
-  std::optional<std::string> read_through(std::string_view marker);
-
-  // What it has printed since the last marker.
-  [[nodiscard]] const std::string& unread() const { return unread_; }
+  // What the command has said up to and including the next `marker`. Its time limit applies to each wait.
+  std::string read_through(std::string_view marker);
 
  private:
+  [[nodiscard]] Error ended() const;
+
   Command command_;
-  int terminal_ = -1;
+  int socket_ = -1;
   int process_ = -1;
   std::string unread_;
 };

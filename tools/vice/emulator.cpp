@@ -47,30 +47,37 @@ Arguments media_arguments(const Media& media, const Path& folder) {
   }
   if (!media.cartridge.empty()) {
     simulator::read_cartridge(media.cartridge);
-    append(arguments, {"+easyflashcrtwrite", "-cartcrt", copy("cartridge.crt", media.cartridge)});
+    copy(start_file(media), media.cartridge);
+    arguments.emplace_back("+easyflashcrtwrite");
   } else if (!media.disk.empty()) {
-    append(arguments, {"-iecdevice8", "-autostart",
-                       copy(simulator::is_d81(media.disk) ? "disk.d81" : "disk.d64", media.disk)});
+    copy(start_file(media), media.disk);
+    arguments.emplace_back("-iecdevice8");
   } else {
+    copy(start_file(media), media.program);
     // Open ROMs are ready long before VICE's usual delay is over.
     if (!rom_arguments()->empty()) append(arguments, {"-autostart-delay", "1"});
-    append(arguments, {"-autostartprgmode", "1", "-autostart", copy("program.prg", media.program)});
+    append(arguments, {"-autostartprgmode", "1"});
   }
   return arguments;
 }
 
-Command headless_command(const Media& media, const Setup& setup, const Path& folder) {
+// The monitor on VICE's own terminal crashes in Debian's 3.9, and the remote one does not.
+Command headless_command(const Media& media, const Setup& setup, const Path& folder, int port) {
   Command command = start_command(media, setup, folder);
   // With -jamaction 2 a crashed CPU enters the monitor, where we notice it.
-  command.arguments.insert(command.arguments.begin(),
-                           {"-console", "-default", "-warp", "+sound", "-seed", "1", "-jamaction", "2",
-                            "-nativemonitor", "-initbreak", "reset"});
+  command.arguments.insert(
+      command.arguments.begin(),
+      {"-console", "-default", "+autostart-warp", "+sound", "-seed", "1", "-jamaction", "2", "-remotemonitor",
+       "-remotemonitoraddress", fmt::format("ip4://127.0.0.1:{}", port)});
   return command;
 }
 
-std::optional<uint16_t> first_instruction(const Media& media) {
-  if (!media.cartridge.empty()) return std::nullopt;
-  return entry_point(media.disk.empty() ? media.program : simulator::read_disk(media.disk).front().contents);
+// A breakpoint misses the first instruction after a reset.
+std::string first_stop(const Media& media) {
+  if (!media.cartridge.empty()) return "$0000 $ffff";
+  const Bytes program =
+      media.disk.empty() ? media.program : simulator::read_disk(media.disk).front().contents;
+  return fmt::format("${:04x}", entry_point(program));
 }
 
 // The rest of `answer` after `label`.
@@ -83,6 +90,12 @@ std::istringstream after(const std::string& answer, std::string_view label) {
 }  // namespace
 
 bool installed() { return rom_arguments().has_value(); }
+
+const char* start_file(const Media& media) {
+  if (!media.cartridge.empty()) return "cartridge.crt";
+  if (media.disk.empty()) return "program.prg";
+  return simulator::is_d81(media.disk) ? "disk.d81" : "disk.d64";
+}
 
 Command start_command(const Media& media, const Setup& setup, const Path& folder) {
   if (!installed()) {
@@ -100,20 +113,19 @@ Command start_command(const Media& media, const Setup& setup, const Path& folder
 }
 
 Emulator::Emulator(const Media& media, const Setup& setup)
-    : monitor_(headless_command(media, setup, folder_.path())) {
-  const std::optional<uint16_t> entry = first_instruction(media);
+    : monitor_([&](int port) { return headless_command(media, setup, folder_.path(), port); }) {
+  // The first line also opens the monitor, which prompts once for that.
+  command("warp on");
   await_prompt();
-  if (entry) run_to(*entry);
+  command("break exec " + first_stop(media));
+  command(fmt::format("autostart \"{}\"", start_file(media)));
+  command("delete 1");
 }
 
 std::string Emulator::await_prompt() {
-  const std::optional<std::string> answer = monitor_.read_through("(C:$");
-  if (!answer || !monitor_.read_through(") ")) {
-    const std::string& log = monitor_.unread();
-    throw Error("VICE ended unexpectedly; its last words were:\n{}",
-                log.substr(log.size() - std::min<size_t>(log.size(), 400)));
-  }
-  return *answer;
+  std::string answer = monitor_.read_through("(C:$");
+  monitor_.read_through(") ");
+  return answer;
 }
 
 std::string Emulator::command(std::string_view line) {
@@ -165,9 +177,10 @@ Status Emulator::run_to(uint16_t address) {
 }
 
 Status Emulator::step(int instructions) {
-  const std::string answer = command(fmt::format("z ${:x}", instructions));
+  command(fmt::format("z ${:x}", instructions));
   const Status now = status();
-  if (answer.find("JAM") != std::string::npos)
+  command("bank cpu");
+  if (command(fmt::format("d ${0:04x} ${0:04x}", now.registers.pc)).find("JAM") != std::string::npos)
     throw Error("in VICE the CPU jammed at ${:04X}", now.registers.pc);
   return now;
 }

@@ -15,9 +15,11 @@ struct Setup {
   std::chrono::seconds time_limit{600};  // for each command
 };
 
-// The command that starts VICE with `media`. It copies them to `folder` under names of its own, so that no
+// The command that starts VICE for `media`. It copies them to `folder` under names of its own, so that no
 // path of the user's reaches VICE's monitor.
 Command start_command(const simulator::Media& media, const Setup& setup, const Path& folder);
+// Which of those files VICE is to autostart.
+const char* start_file(const simulator::Media& media);
 
 struct Status {
   simulator::Registers registers;
@@ -28,7 +30,7 @@ struct Status {
 };
 
 // A VICE without a window, driven through its monitor. It starts out stopped at the first instruction of
-// the program or the cartridge.
+// the program, or at the second of a cartridge.
 class Emulator {
  public:
   explicit Emulator(const simulator::Media& media, const Setup& setup = {});

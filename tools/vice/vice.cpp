@@ -127,6 +127,7 @@ void run_in_window(const Media& media, ByteView keys) {
   const TemporaryFolder folder;
   Command command =
       start_command(media, {.exact_video = true, .time_limit = std::chrono::years(1)}, folder.path());
+  command.arguments.insert(command.arguments.end(), {"-autostart", start_file(media)});
   std::string escaped;
   for (const uint8_t key : keys) escaped += fmt::format("\\x{:02x}", key);
   if (!keys.empty()) command.arguments.insert(command.arguments.end(), {"-keybuf", escaped});
