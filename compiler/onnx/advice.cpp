@@ -17,7 +17,8 @@ struct Advice {
 constexpr Advice advice[] = {
     {" TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor ",
      "train an MLPClassifier, an MLPRegressor or a linear model in place of trees"},
-    {" SVMClassifier SVMRegressor ", "train a LinearSVC, a LinearSVR or an MLP in its place"},
+    {" SVMClassifier SVMRegressor ",
+     "train an SGDClassifier, whose default is a linear SVM, a LinearSVR or an MLP"},
     {" OneHotEncoder LabelEncoder CategoryMapper Binarizer DictVectorizer OneHot TfIdfVectorizer "
      "StringNormalizer ",
      "encode these features before the model, and export the rest of the pipeline"},

@@ -82,7 +82,10 @@ int Builder::emit(Opcode opcode, const std::vector<int>& inputs, const Shape& sh
                     "give the model the indices and the other numbers as two inputs");
     }
   }
-  const int output = add_tensor({.name = layer_, .type = type, .shape = shape});
+  // The layer's own name is kept for an operator that computes something.
+  const bool is_incidental = only_moves && opcode != Opcode::gather;
+  const int output =
+      add_tensor({.name = is_incidental ? layer_ + ":moved" : layer_, .type = type, .shape = shape});
   op.outputs = {output};
   if (is_constant) {
     const int64_t window = int64_t{options.filter_h} * options.filter_w;

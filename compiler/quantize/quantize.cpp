@@ -5,6 +5,7 @@
 #include "compiler/quantize/convert.h"
 #include "compiler/quantize/simplify.h"
 #include "compiler/quantize/tflite_writer.h"
+#include "compiler/quantize/time_steps.h"
 #include "compiler/support/error.h"
 
 namespace nnc64::quantize {
@@ -22,6 +23,7 @@ Calibrated calibrate(const Original& original, const Samples& samples) {
   ElementRanges observed = observe(graph, samples);
   balance(result.draft, samples, observed);
   result.ranges = hulls_of(observed);
+  share_ranges_across_time(graph, result.ranges);
   return result;
 }
 

@@ -15,20 +15,37 @@ namespace {
 using graph::Opcode;
 using graph::Operator;
 
+constexpr double most_rounding = 0.1;
+
+// Whether the first layer's difference shows in those just after it, and in the last. One in values that the
+// model hardly uses does not.
+bool lasts(std::span<const LayerDifference> layers) {
+  constexpr size_t near = 3;
+  const auto shows = [](const LayerDifference& layer) { return layer.difference > most_rounding / 2; };
+  return layers.size() == 1 ||
+         (shows(layers.back()) &&
+          std::ranges::any_of(layers.subspan(1, std::min(near, layers.size() - 1)), shows));
+}
+
 // The operators that compute something, less those whose output only a saturating function reads: a quantizer
 // rightly clips what that would flatten anyway.
 std::vector<const Operator*> layers_of(const graph::Graph& graph) {
-  const auto saturates = [](const Operator* op) {
-    using enum Opcode;
-    return op->opcode == softmax || op->opcode == log_softmax || op->opcode == logistic || op->opcode == tanh;
-  };
+  using enum Opcode;
+  std::vector<bool> matters(graph.tensors.size());  // beyond where those functions flatten
+  for (const graph::Port& port : graph.outputs) matters[port.tensor] = true;
   std::vector<const Operator*> layers;
-  for (const Operator& op : graph.operators) {
-    const bool converts = op.opcode == Opcode::quantize || op.opcode == Opcode::dequantize;
-    if (converts || (real::only_moves(op.opcode) && op.opcode != Opcode::gather)) continue;
-    const std::vector<const Operator*> readers = graph.consumers(op.outputs[0]);
-    if (readers.empty() || !std::ranges::all_of(readers, saturates)) layers.push_back(&op);
+  for (auto op = graph.operators.rbegin(); op != graph.operators.rend(); ++op) {
+    const Opcode opcode = op->opcode;
+    const bool saturates = opcode == softmax || opcode == log_softmax || opcode == logistic || opcode == tanh;
+    const bool passes_on =
+        opcode == quantize || opcode == dequantize || (real::only_moves(opcode) && opcode != gather);
+    const bool output_matters = std::ranges::any_of(op->outputs, [&](int output) { return matters[output]; });
+    if (output_matters && !passes_on) layers.push_back(&*op);
+    for (const int input : op->inputs) {
+      if (input != graph::absent && !saturates && (output_matters || !passes_on)) matters[input] = true;
+    }
   }
+  std::ranges::reverse(layers);
   return layers;
 }
 
@@ -102,6 +119,7 @@ LayerComparison::LayerComparison(const Subject& model, const Subject& other) : m
   for (const Operator* op : layers_of(model.graph())) {
     if (const std::optional<int> partner = partners.next(*op)) {
       add_pair({op->index, label(model.graph(), *op)}, op->outputs[0], *partner);
+      pairs_.back().opcode = op->opcode;
     }
   }
 }
@@ -119,8 +137,11 @@ void LayerComparison::add() {
   for (Pair& pair : pairs_) {
     const real::Values ours = model_.values(pair.ours);
     const real::Values theirs = other_.values(pair.theirs);
+    // TFLM's logarithms of probabilities stop at -16, which is as good as none.
+    const bool holds_logarithms = pair.opcode == Opcode::log_softmax && !pair.has_same_steps;
+    const auto meant = [&](float value) { return holds_logarithms ? std::exp(value) : value; };
     for (size_t at = 0; at < std::min(ours.size(), theirs.size()); ++at) {
-      pair.channels[at % pair.channels.size()].add(ours[at], theirs[at]);
+      pair.channels[at % pair.channels.size()].add(meant(ours[at]), meant(theirs[at]));
     }
   }
 }
@@ -128,7 +149,6 @@ void LayerComparison::add() {
 // A quantizer may stretch each channel, so one is compared after the straight line that fits it best. Tensors
 // with the same steps are compared as they are, and part at the first byte that differs.
 std::vector<LayerDifference> LayerComparison::differences() const {
-  constexpr double most_rounding = 0.1;
   std::vector<LayerDifference> layers;
   for (const Pair& pair : pairs_) {
     double errors = 0;
@@ -142,10 +162,14 @@ std::vector<LayerDifference> LayerComparison::differences() const {
     }
     LayerDifference& layer = layers.emplace_back(pair.layer);
     layer.difference = errors == 0 ? 0 : std::sqrt(errors / std::max(spread, errors));
-    const auto is_equal = [](const LayerDifference& earlier) { return earlier.difference == 0; };
-    const bool is_first_change =
-        pair.has_same_steps && std::all_of(layers.begin(), layers.end() - 1, is_equal);
-    layer.parts = layer.difference > (is_first_change ? 0 : most_rounding);
+  }
+  bool were_equal = true;
+  for (size_t at = 0; at < layers.size(); ++at) {
+    const double difference = layers[at].difference;
+    const bool is_first_change = were_equal && pairs_[at].has_same_steps && difference > 0;
+    layers[at].parts =
+        is_first_change || (difference > most_rounding && lasts(std::span(layers).subspan(at)));
+    were_equal &= difference == 0;
   }
   return layers;
 }

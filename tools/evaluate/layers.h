@@ -49,6 +49,7 @@ class LayerComparison {
     int theirs = 0;
     bool has_same_steps = false;
     std::vector<Moments> channels;
+    std::optional<graph::Opcode> opcode;
   };
 
   void add_pair(LayerDifference layer, int ours, int theirs);
