@@ -1,6 +1,7 @@
 #include "compiler/import/operator_check.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cfloat>

@@ -1,6 +1,7 @@
 // Whole programs as a person meets them: keys in, screens out.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

@@ -1,6 +1,7 @@
 // NumPy's .npy format: a magic string, a Python dictionary as text, then the elements.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,7 @@
 #include "tools/samples/samples.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
