@@ -38,8 +38,12 @@ apps::Request request_of(const BuildArguments& arguments, const graph::Graph& gr
   for (const Path& path : arguments.samples) {
     std::ranges::move(samples::read(path, graph::input_edges(graph), arguments.pixel_range),
                       std::back_inserter(request.samples));
-    if (request.input_names.empty())
-      request.input_names = samples::read_input_names(path, graph::input_edges(graph));
+  }
+  for (const auto& paths : {arguments.samples, arguments.options.calibration_files}) {
+    for (const Path& path : paths) {
+      if (request.input_names.empty())
+        request.input_names = samples::read_input_names(path, graph::input_edges(graph));
+    }
   }
   if (!arguments.classes.empty()) {
     request.class_names = samples::read_class_names(arguments.classes, graph::output_edges(graph));
