@@ -106,10 +106,10 @@ TEST_F(Commands, PacksAllButTheHarnessAndTellsTheLoadingTime) {
 TEST_F(Commands, ThePromptTakesItsNamesFromACsv) {
   write_text(folder / "flower.csv", "sepal length,sepal width,petal length,petal width\n5.1,3.5,1.4,0.2\n");
   for (const char* option : {"--sample", "--calibrate"}) {
-  run({"build", model, "-o", "iris.d64", option, "flower.csv"});
-  EXPECT_THAT(run({"run", "iris.d64", "--keys", "5.1\n"}).output,
-              HasSubstr("sepal length? 5.1\n sepal width?"));
-}
+    run({"build", model, "-o", "iris.d64", option, "flower.csv"});
+    EXPECT_THAT(run({"run", "iris.d64", "--keys", "5.1\n"}).output,
+                HasSubstr("sepal length? 5.1\n sepal width?"));
+  }
 }
 
 TEST_F(Commands, RunRefusesAWrongAnswer) {
