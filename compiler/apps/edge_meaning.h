@@ -3,6 +3,7 @@
 // What a model's inputs and outputs stand for, as far as their shapes and scales tell.
 
 #include <optional>
+#include <vector>
 
 #include "compiler/graph/edges.h"
 
@@ -32,6 +33,10 @@ inline uint8_t sign_bit(const graph::Edge& edge) { return edge.type == graph::Ty
 
 // Whether a softmax or a sigmoid gives the edge its values.
 bool holds_probabilities(const graph::Graph& graph, const graph::Edge& edge);
+
+// The position of the output that tells so many classes apart, if any does. Of several, it takes one that is
+// named for scores, then one on the scale of a softmax, then the first.
+std::optional<size_t> class_output(const std::vector<graph::Edge>& outputs, size_t classes);
 
 // A lone score stands for two classes. This is the least integer that means the second: a probability of
 // one half, or a logit of 0.

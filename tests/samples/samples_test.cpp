@@ -256,6 +256,16 @@ TEST_F(Files, ClassNames) {
             "1  hot dog");
 }
 
+TEST_F(Files, ClassesFindTheOutputThatSuitsThem) {
+  Edges outputs{halves({4})[0], halves({3})[0], halves({3})[0]};
+  const Bytes sample{0, 0, 0, 9, 0, 9, 0, 9, 0, 0};
+  const std::vector<std::string> names = read_class_names(saved("c.txt", "a\nb\nc"), outputs);
+  EXPECT_TRUE(describe(outputs, sample, names).ends_with("  b"));
+  outputs[2].name = "logits";
+  EXPECT_TRUE(describe(outputs, sample, names).ends_with("  a"));
+  EXPECT_TRUE(refuses([&] { read_class_names(saved("c.txt", "a\nb"), outputs); }, "has 3 or 4 classes"));
+}
+
 using Classes = std::vector<size_t>;
 using Names = std::vector<std::string>;
 

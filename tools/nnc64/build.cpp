@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/apps/edge_meaning.h"
 #include "compiler/link/package.h"
 #include "tools/nnc64/commands.h"
 #include "tools/nnc64/common.h"
@@ -49,6 +50,14 @@ apps::Request request_of(const BuildArguments& arguments, const graph::Graph& gr
     request.class_names = samples::read_class_names(arguments.classes, graph::output_edges(graph));
   }
   return request;
+}
+
+// The applications show classes for their first output. A harness keeps the order that its user knows.
+void put_classes_first(graph::Graph& graph, const apps::Request& request) {
+  if (request.class_names.empty() || request.kind == apps::Kind::harness) return;
+  const size_t position = apps::class_output(output_edges(graph), request.class_names.size()).value_or(0);
+  const auto scores = graph.outputs.begin() + static_cast<ptrdiff_t>(position);
+  std::rotate(graph.outputs.begin(), scores, scores + 1);
 }
 
 link::Program link_for(Medium medium, const graph::Graph& graph, const link::Options& options,
@@ -131,8 +140,9 @@ int build(const BuildArguments& arguments) {
   sources.insert(sources.end(), options.calibration_files.begin(), options.calibration_files.end());
   check_distinct({arguments.output, reu_path, arguments.symbols}, sources);
 
-  const graph::Graph graph = load_model(arguments.model, options, arguments.pixel_range);
+  graph::Graph graph = load_model(arguments.model, options, arguments.pixel_range);
   const apps::Request request = request_of(arguments, graph);
+  put_classes_first(graph, request);
   const link::Program program =
       link_for(medium, graph, calibrated(options, graph, arguments.pixel_range), request);
   // First, as these are what one needs if the check fails.

@@ -74,7 +74,7 @@ void report_json(const RunArguments& arguments, const graph::Graph& graph, const
   for (const Bytes& output : run.results.outputs) {
     json["outputs"].push_back(samples::real_values(edges, output));
     if (class_names.empty()) continue;
-    const size_t top = samples::top_class(edges, output);
+    const size_t top = samples::top_class(edges, output, class_names.size());
     json["classes"].push_back(top < class_names.size() ? Json(class_names[top]) : Json());
   }
   print_json(json);

@@ -1,9 +1,13 @@
 // Class names: one a line, or a list or a dictionary as it is pasted from a program.
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "compiler/apps/edge_meaning.h"
 #include "compiler/support/error.h"
 #include "tools/samples/formats.h"
 
@@ -119,16 +123,15 @@ std::vector<std::string> names_in(std::string_view text) {
   return names;
 }
 
-std::vector<std::string> class_names(std::string_view text, const graph::Edge& output) {
+std::vector<std::string> class_names(std::string_view text, const Edges& outputs) {
   std::vector<std::string> names = names_in(text);
   if (names.empty()) throw Error("it holds no class names");
-  const bool is_index = output.elements() == 1 && output.scale == 0;
-  // One score stands for two classes.
-  const size_t classes = std::max(output.elements(), 2);
-  if (!is_index && names.size() != classes) {
-    throw Error(
-        "it has {} class names, but the model has {} classes\n  help: give one name a line, with no header",
-        names.size(), classes);
+  if (!apps::class_output(outputs, names.size())) {
+    // One score stands for two classes.
+    std::set<int> counts;
+    for (const graph::Edge& output : outputs) counts.insert(std::max(output.elements(), 2));
+    throw Error("it has {} class names, but the model has {} classes\n  help: give one name a line, with no header",
+                names.size(), fmt::join(counts, " or "));
   }
   return names;
 }
@@ -138,7 +141,7 @@ std::vector<std::string> class_names(std::string_view text, const graph::Edge& o
 std::vector<std::string> read_class_names(const Path& path, const Edges& outputs) {
   const Bytes file = read_file(path);
   try {
-    return class_names(plain_text(file), outputs.front());
+    return class_names(plain_text(file), outputs);
   } catch (const Error& error) {
     throw Error("{}: {}", path.string(), error.what());
   }

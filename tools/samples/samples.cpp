@@ -94,6 +94,10 @@ void print_warnings(const Path& path, const Collector& collector) {
   }
 }
 
+size_t scored_output(const Edges& outputs, size_t named_classes) {
+  return named_classes == 0 ? 0 : apps::class_output(outputs, named_classes).value_or(0);
+}
+
 }  // namespace
 
 PixelRange parse_pixel_range(std::string_view text) {
@@ -124,6 +128,7 @@ Labelled read_labelled(const std::vector<Path>& paths, const Path& labels_path, 
                        const Edges& outputs, const std::vector<std::string>& class_names,
                        std::optional<PixelRange> pixel_range) {
   Labelled result{.labels = {.class_names = class_names}};
+  const graph::Edge& scored = outputs[scored_output(outputs, class_names.size())];
   LabelCells found;
   for (const Path& path : paths) {
     Collector collector(inputs, labels_path.empty());
@@ -134,9 +139,9 @@ Labelled read_labelled(const std::vector<Path>& paths, const Path& labels_path, 
     found.width = std::max(found.width, collector.labels.width);
   }
   if (!labels_path.empty()) {
-    const LabelCells given = read_label_cells(labels_path, result.samples.size(), outputs.front());
+    const LabelCells given = read_label_cells(labels_path, result.samples.size(), scored);
     try {
-      result.labels = interpreted(given, outputs.front(), class_names);
+      result.labels = interpreted(given, scored, class_names);
     } catch (const Error& error) {
       throw Error("{}: {}", labels_path.string(), error.what());
     }
@@ -145,7 +150,7 @@ Labelled read_labelled(const std::vector<Path>& paths, const Path& labels_path, 
     try {
       if (found.cells.size() != result.samples.size() * found.width)
         throw Error("only some samples have one");
-      result.labels = interpreted(found, outputs.front(), class_names);
+      result.labels = interpreted(found, scored, class_names);
     } catch (const Error& error) {
       fmt::print(stderr, "{}: warning: the labels are not used: {}\n", paths.front().string(), error.what());
     }
@@ -207,8 +212,10 @@ std::vector<double> real_values(const Edges& edges, ByteView sample) {
   return values;
 }
 
-size_t top_class(const Edges& outputs, ByteView sample) {
-  const graph::Edge& edge = outputs.front();
+size_t top_class(const Edges& outputs, ByteView sample, size_t named_classes) {
+  const size_t position = scored_output(outputs, named_classes);
+  for (size_t earlier = 0; earlier < position; ++earlier) sample = sample.subspan(outputs[earlier].sample_bytes());
+  const graph::Edge& edge = outputs[position];
   const std::vector<double> scores = real_values({edge}, sample);
   if (scores.size() > 1) return std::ranges::max_element(scores) - scores.begin();
   if (edge.scale == 0) return static_cast<size_t>(static_cast<int64_t>(scores[0]));
@@ -217,7 +224,7 @@ size_t top_class(const Edges& outputs, ByteView sample) {
 
 std::string describe(const Edges& outputs, ByteView sample, const std::vector<std::string>& class_names) {
   std::string line = fmt::format("{}", fmt::join(spelled_values(outputs, sample), " "));
-  const size_t top = top_class(outputs, sample);
+  const size_t top = top_class(outputs, sample, class_names.size());
   if (top >= class_names.size()) return line;
   return fmt::format("{}  {}", line, printable(class_names[top], class_names[top].size()));
 }

@@ -53,7 +53,7 @@ Labelled read_labelled(const std::vector<Path>& paths, const Path& labels_path, 
 // What a CSV's header calls each value of a sample. Empty for other files, and for a CSV with no such header.
 std::vector<std::string> read_input_names(const Path& path, const Edges& inputs);
 
-// One name for each class of the model's first output. Errors name the file.
+// One name for each class of one of the model's outputs. Errors name the file.
 std::vector<std::string> read_class_names(const Path& path, const Edges& outputs);
 
 // Throws unless `write` can store these outputs under that name; for use before a long run.
@@ -65,8 +65,9 @@ void write(const Path& path, const Edges& outputs, const std::vector<Bytes>& sam
 // Every element of a sample as a real value.
 std::vector<double> real_values(const Edges& edges, ByteView sample);
 
-// The class with the highest score in the first output, or the class that it names if it is one integer.
-size_t top_class(const Edges& outputs, ByteView sample);
+// The class with the highest score, or the class that the output names if it is one integer. The output is
+// the one that suits the count of `named_classes`, or else the first.
+size_t top_class(const Edges& outputs, ByteView sample, size_t named_classes = 0);
 
 // One line, without its newline: the real values, and the top class's name if there are names.
 std::string describe(const Edges& outputs, ByteView sample, const std::vector<std::string>& class_names = {});
