@@ -9,7 +9,7 @@ from network import Network, Shape, Tensor, half_range, integers, options
 Layer = Callable[[Network, Tensor], Tensor]
 
 SAME, VALID = 0, 1
-TANH_ACTIVATION = 4
+RELU6, TANH_ACTIVATION = 3, 4
 
 
 class Unsuitable(Exception):
@@ -50,10 +50,40 @@ def weighted(
 ) -> tuple[Tensor | None, Tensor]:
     """The bias and the output of a layer with weights."""
     terms = weights.size // shape[-1]
-    require(terms * math.prod(shape) < 40_000)
+    require(terms * math.prod(shape) < net.most_macs)
     bias_type = "int64" if x.type == "int16" and (wide or net.chance(0.6)) else "int32"
     bias = net.bias(x, weights, shape[-1], bias_type) if net.chance(0.85) else None
-    return bias, net.activation(shape, x.type, x.reach * float(np.median(weights.scales)) * 128 * terms**0.5)
+    largest = max(int(np.abs(np.asarray(weights.data, int)).max()), 1)
+    reach = x.reach * float(np.median(weights.scales)) * largest * terms**0.5
+    return bias, net.activation(shape, x.type, reach)
+
+
+def stored(net: Network, x: Tensor, weights: Tensor, takes_int4: bool = True) -> Tensor:
+    """Now and then, packs the weights as int4, or as tables for TFLM_DECODE."""
+    values = np.asarray(weights.data)
+    if takes_int4 and x.type == "int8" and values.min() >= -8 and values.max() <= 7 and net.chance(0.3):
+        weights.is_int4 = True
+        return weights
+    return compressed(net, weights) if net.chance(0.06) else weights
+
+
+def compressed(net: Network, weights: Tensor) -> Tensor:
+    bits = net.random.randint(1, 7)
+    entries = net.random.randint(1, 1 << bits)
+    header = np.array([0, 1, 0, 0, 1, bits, entries, *[0] * 9], "uint8")
+    tables = net.arrays.choice(np.asarray(weights.data).ravel(), len(weights.scales) * entries)
+    indices = net.arrays.integers(entries, size=[weights.size, 1], dtype="uint8")
+    parts = [np.packbits(np.unpackbits(indices, axis=1)[:, -bits:]), np.append(header, tables.view("uint8"))]
+    weights.data, weights.channel_axis = None, weights.channel_axis * (len(weights.scales) > 1)
+    return net.add("TFLM_DECODE", [Tensor([part.size], "uint8", data=part) for part in parts], weights)
+
+
+def coarsened(net: Network, y: Tensor, activation: int) -> int:
+    """Now and then, gives a layer a few levels from 0 up, as `nnc64 quantize --max-loss` does."""
+    if y.type != "int8" or net.chance(0.8):
+        return activation
+    y.scales, y.zero_point = [float(np.float32(6 / net.random.choice([1, 2, 3, 7, 8, 15, 16, 31])))], -128
+    return RELU6
 
 
 def slide(net: Network, x: Tensor, dilates: bool) -> tuple[list[int], list[int], dict[str, int]]:
@@ -78,7 +108,21 @@ def fully_connected(net: Network, x: Tensor) -> Tensor:
     keeps = terms == x.shape[-1] and net.chance(0.5)
     weights = net.weights([net.size(24), terms], net.random.choice([None, 0]))
     bias, y = weighted(net, x, weights, [*(x.shape[:-1] if keeps else [x.size // terms]), weights.shape[0]])
-    table = options("FullyConnected", fusedActivationFunction=fused(net), keepNumDims=keeps)
+    table = options(
+        "FullyConnected", fusedActivationFunction=coarsened(net, y, fused(net)), keepNumDims=keeps
+    )
+    return net.add("FULLY_CONNECTED", [x, stored(net, x, weights, len(weights.scales) == 1), bias], y, table)
+
+
+def product_of_activations(net: Network, x: Tensor) -> Tensor:
+    require(x.type == "int8" and x.size < 1000)
+    weights = net.add_input(net.activation([net.size(8), x.shape[-1]], "int8", 1))
+    require(weights.size < 2000)
+    bias = net.bias(x, weights, weights.shape[0]) if net.chance(0.5) else None
+    y = net.activation(
+        [*x.shape[:-1], weights.shape[0]], "int8", x.reach * weights.reach * x.shape[-1] ** 0.5
+    )
+    table = options("FullyConnected", fusedActivationFunction=fused(net), keepNumDims=True)
     return net.add("FULLY_CONNECTED", [x, weights, bias], y, table)
 
 
@@ -89,6 +133,8 @@ def conv(net: Network, x: Tensor) -> Tensor:
     channels = groups * net.size(12 // groups)
     weights = net.weights([channels, *window, x.shape[3] // groups], net.random.choice([None, 0, 0]))
     bias, y = weighted(net, x, weights, [*shape, channels])
+    fields["fusedActivationFunction"] = coarsened(net, y, fields["fusedActivationFunction"])
+    weights = stored(net, x, weights)
     return net.add("CONV_2D", [x, weights, bias] if bias else [x, weights], y, options("Conv2D", **fields))
 
 
@@ -98,6 +144,8 @@ def depthwise_conv(net: Network, x: Tensor) -> Tensor:
     copies = net.random.choice([1, 1, 1, 2, 3])
     weights = net.weights([1, *window, x.shape[3] * copies], net.random.choice([None, 3, 3]))
     bias, y = weighted(net, x, weights, [*shape, weights.shape[3]], wide=True)
+    fields["fusedActivationFunction"] = coarsened(net, y, fields["fusedActivationFunction"])
+    weights = stored(net, x, weights)
     table = options("DepthwiseConv2D", depthMultiplier=copies, **fields)
     return net.add("DEPTHWISE_CONV_2D", [x, weights, bias] if bias else [x, weights], y, table)
 
@@ -234,6 +282,11 @@ def softmax(net: Network, x: Tensor) -> Tensor:
     return net.add("SOFTMAX", [x], y, options("Softmax", beta=net.random.choice([1, 1, 0.3, 2.5])))
 
 
+def log_softmax(net: Network, x: Tensor) -> Tensor:
+    require(x.type == "int8" and x.shape[-1] < 500 and x.size < 700 and x.scale < 15)
+    return net.add("LOG_SOFTMAX", [x], Tensor(x.shape, "int8", [2.0**-4], 127))
+
+
 def l2_normalization(net: Network, x: Tensor) -> Tensor:
     require(x.type == "int8" and len(x.shape) <= 4 and x.size // x.shape[-1] < 40)
     return net.add("L2_NORMALIZATION", [x], Tensor(x.shape, "int8", [2.0**-7]), options("L2Norm"))
@@ -244,7 +297,7 @@ def partner(net: Network, x: Tensor, same_scale: bool) -> Tensor:
     earlier = [
         y
         for y in net.tensors()
-        if (y.shape, y.type) == (x.shape, x.type) and y.data is None and not y.is_state
+        if (y.shape, y.type) == (x.shape, x.type) and y.data is None and not y.is_state and len(y.scales) == 1
     ]
     if not same_scale and net.chance(0.4):
         return net.random.choice(earlier)
@@ -266,6 +319,14 @@ def binary(net: Network, x: Tensor) -> Tensor:
         return net.add(name, inputs, net.activation(shape, x.type, (x.reach + other.reach) ** 2))
     y = net.activation(shape, x.type, x.reach * other.reach if name == "MUL" else x.reach + other.reach)
     return net.add(name, inputs, y, options(name.title(), fusedActivationFunction=fused(net)))
+
+
+def divide(net: Network, x: Tensor) -> Tensor:
+    require(x.type == "int8" and len(x.shape) <= 4)
+    a, b = net.random.sample([x, partner(net, x, same_scale=False)], 2)
+    y = net.activation(np.broadcast_shapes(a.shape, b.shape), "int8", 8 * a.reach / b.reach)
+    require(2**-20 < a.scale / b.scale / y.scale < 2**20)
+    return net.add("DIV", [a, b], y, options("Div", fusedActivationFunction=fused(net)))
 
 
 def prelu(net: Network, x: Tensor) -> Tensor:
@@ -303,17 +364,10 @@ def requantize(net: Network, x: Tensor) -> Tensor:
     return net.add("QUANTIZE", [x], net.activation(x.shape, type_name, x.reach))
 
 
-def float_function(net: Network, x: Tensor) -> Tensor:
-    require(x.type == "int8")
-    real = net.add("DEQUANTIZE", [x], Tensor(x.shape, "float32"))
-    result = net.add(net.random.choice(["NEG", "ELU"]), [real], Tensor(x.shape, "float32"))
-    return net.add("QUANTIZE", [result], net.activation(x.shape, "int8", x.reach))
-
-
 # A layer is listed once for each share of the draws.
 LAYERS: list[Layer] = [
     *[fully_connected, conv, depthwise_conv, binary] * 5,
     *[pool, reduction, unary] * 3,
     *[softmax, sigmoid, transpose_conv, batch_matmul, lstm] * 2,
-    *[svdf, l2_normalization, prelu, rsqrt, requantize, float_function],
+    *[svdf, l2_normalization, prelu, rsqrt, requantize, divide, log_softmax, product_of_activations],
 ]

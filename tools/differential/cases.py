@@ -1,18 +1,27 @@
 """From a seed to a case folder: a random model, samples for it, and TFLM's answers."""
 
 import json
+import math
 from pathlib import Path
 
 import arithmetic_layers
+import float_layers
+import large_layers
+import logic_layers
 import moving_layers
 import numpy as np
-from arithmetic_layers import Unsuitable, require
-from network import Array, Network, Tensor, half_range, integers, options
+import state_layers
+from arithmetic_layers import Layer, Unsuitable, require
+from model_file import to_tflite
+from network import Array, Network, Tensor, integers, options
 from tflite_micro.python.tflite_micro import runtime
 
-LAYERS = arithmetic_layers.LAYERS + moving_layers.LAYERS
+LAYERS = [
+    layer
+    for kind in (arithmetic_layers, moving_layers, logic_layers, float_layers, state_layers)
+    for layer in kind.LAYERS
+]
 SAMPLES = 6
-LARGEST_TENSOR = 2500
 INT32_CODE = 2
 
 
@@ -55,28 +64,48 @@ def last_tensor(net: Network, x: Tensor) -> Tensor:
     return x
 
 
-def add_layer(net: Network, x: Tensor) -> Tensor:
-    while True:
-        operators, inputs = len(net.operators), len(net.inputs)
+def add_layer(net: Network, x: Tensor, layers: list[Layer]) -> Tensor:
+    for _ in range(200):
+        operators, inputs, setup = len(net.operators), len(net.inputs), len(net.setup)
         try:
-            y = net.random.choice(LAYERS)(net, x)
-            require(y is not x and y.size <= LARGEST_TENSOR and len(y.shape) <= 5)
+            y = net.random.choice(layers)(net, x)
+            require(y is not x and y.size <= net.largest_tensor and len(y.shape) <= 5)
             return y
         except Unsuitable:
-            del net.operators[operators:], net.inputs[inputs:]
+            del net.operators[operators:], net.inputs[inputs:], net.setup[setup:]
+    raise Unsuitable
 
 
-def random_network(seed: int) -> Network:
+def add_large_layer(net: Network, x: Tensor) -> Tensor:
+    """Turns `x` into a small picture first, which any of the large layers can take."""
+    if x.type != "int8":
+        x = net.add("QUANTIZE", [x], net.activation(x.shape, "int8", x.reach))
+    usual_macs, net.most_macs, net.largest_tensor = net.most_macs, 2_000_000, 9000
+    shape = [1, net.random.randint(2, 7), net.random.randint(4, 7), net.random.randint(2, 12)]
+    units = math.prod(shape)
+    x = large_layers.dense(
+        net, net.add("RESHAPE", [x, integers([1, x.size])], x.reshaped([1, x.size])), units
+    )
+    x = add_layer(net, net.add("RESHAPE", [x, integers(shape)], x.reshaped(shape)), large_layers.LAYERS)
+    net.most_macs = usual_macs
+    return x
+
+
+def random_network(seed: int, is_large: bool) -> Network:
     net = Network(seed)
     made = [first_tensor(net)]
-    for _ in range(net.random.choice([1, 1, 2, 3, 4, 6])):
-        made.append(add_layer(net, net.random.choice(made) if net.chance(0.15) else made[-1]))
-    last_tensor(net, made[-1])
+    for _ in range(net.random.choice([0, 1, 2] if is_large else [1, 1, 2, 3, 4, 6])):
+        made.append(add_layer(net, net.random.choice(made) if net.chance(0.15) else made[-1], LAYERS))
+    if is_large:
+        made.append(add_large_layer(net, made[-1]))
+    last = last_tensor(net, made[-1])
     # Inner tensors are outputs too now and then, since later layers may hide their errors.
     read = {tensor for op in net.operators for tensor in op.inputs}
     written = [tensor for op in net.operators for tensor in op.outputs]
     net.outputs = [
-        tensor for tensor in written if tensor not in read or (tensor in made and net.chance(0.25))
+        tensor
+        for tensor in written
+        if tensor not in read or tensor is last or (tensor in made and net.chance(0.25))
     ]
     return net
 
@@ -85,28 +114,27 @@ def sample_of(net: Network, tensor: Tensor, number: int) -> Array:
     """The last two samples are all lowest and all highest."""
     if tensor.type == "float32":
         return (net.values(tensor.shape, -600, 600) * tensor.scale / 2).astype("float32")
-    low = 0 if tensor.index_limit or tensor.type == "uint8" else -half_range(tensor.type)
-    high = (tensor.index_limit or low + 2 * half_range(tensor.type)) - 1
+    low, high = tensor.index_range or (np.iinfo(tensor.type).min, np.iinfo(tensor.type).max)
     if number >= SAMPLES - 2:
         return np.full(tensor.shape, high if number == SAMPLES - 1 else low, tensor.type)
-    return net.values(tensor.shape, low, high, tensor.zero_point).astype(tensor.type)
+    return net.values(tensor.shape, low, high, min(max(tensor.zero_point, low), high)).astype(tensor.type)
 
 
-def write_case(seed: int, folder: Path) -> None:
+def write_case(seed: int, is_large: bool, folder: Path) -> None:
     """Writes expected.bin last. TFLM raises, or aborts the process, on a model that it can't run."""
-    net = random_network(seed)
-    model = net.to_tflite()
+    net = random_network(seed, is_large)
+    model = to_tflite(net)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.tflite").write_bytes(model)
     description = {
         "samples": SAMPLES,
         "ops": [op.name for op in net.operators],
-        "stateful": any(tensor.is_state for tensor in net.tensors()),
-        "source": f"tools/differential, seed {seed}",
+        "stateful": any(tensor.is_state or tensor.type == "resource" for tensor in net.tensors()),
+        "source": f"tools/differential, seed {seed}{', large' if is_large else ''}",
     }
     (folder / "case.json").write_text(json.dumps(description, indent=1) + "\n")
 
-    tflm = runtime.Interpreter.from_bytes(model, arena_size=1 << 20)
+    tflm = runtime.Interpreter.from_bytes(model, arena_size=1 << 24)
     tflm.reset()
     inputs, expected = b"", b""
     for number in range(SAMPLES):

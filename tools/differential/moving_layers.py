@@ -106,6 +106,42 @@ def pad(net: Network, x: Tensor) -> Tensor:
     return net.add("PADV2", [x, integers(amounts), net.filled(x.reshaped([1]))], y)
 
 
+def mirror_pad(net: Network, x: Tensor) -> Tensor:
+    require(x.type == "int8")
+    repeats_edge = net.random.randint(0, 1)
+    amounts = [
+        [min(amount, size - 1 + repeats_edge) for amount in net.random.choices([0, 0, 1, 2, 3], k=2)]
+        for size in x.shape
+    ]
+    y = x.reshaped([size + sum(pair) for size, pair in zip(x.shape, amounts, strict=True)])
+    return net.add("MIRROR_PAD", [x, integers(amounts)], y, options("MirrorPad", mode=repeats_edge))
+
+
+def broadcast(net: Network, x: Tensor) -> Tensor:
+    require(len(x.shape) <= 4)
+    shape = [*[2] * net.chance(0.3), *(net.random.randint(1, 3) if size == 1 else size for size in x.shape)]
+    return net.add("BROADCAST_TO", [x, integers(shape)], x.reshaped(shape))
+
+
+def starts_for(net: Network, whole: Tensor) -> Tensor:
+    """Some lie outside, since DYNAMIC_UPDATE_SLICE clamps them."""
+    if net.chance(0.2):
+        return integers([net.random.randint(-1, size) for size in whole.shape])
+    return net.index_input([len(whole.shape)], -1, max(whole.shape))
+
+
+def update_slice(net: Network, x: Tensor) -> Tensor:
+    update = x.reshaped([net.random.choice([1, size, net.random.randint(1, size)]) for size in x.shape])
+    return net.add("DYNAMIC_UPDATE_SLICE", [x, operand(net, update), starts_for(net, x)], x.reshaped(x.shape))
+
+
+def embedding_lookup(net: Network, x: Tensor) -> Tensor:
+    require(x.type == "int8")
+    x = with_rank(net, x, max(len(x.shape), 2))
+    indices = net.index_input([net.size(4)], 0, x.shape[0] - 1)
+    return net.add("EMBEDDING_LOOKUP", [indices, x], x.reshaped([indices.size, *x.shape[1:]]))
+
+
 def transpose(net: Network, x: Tensor) -> Tensor:
     order = net.random.sample(range(len(x.shape)), len(x.shape))
     return net.add("TRANSPOSE", [x, integers(order)], x.reshaped([x.shape[axis] for axis in order]))
@@ -131,8 +167,7 @@ def gather(net: Network, x: Tensor) -> Tensor:
     picks = [net.size(4) for _ in range(net.random.randint(1, 2))]
     indices = integers(net.arrays.integers(x.shape[axis], size=[*x.shape[:batch_axes], *picks]))
     if net.chance(0.4):
-        indices.data, indices.index_limit = None, x.shape[axis]
-        net.inputs.append(indices)
+        indices = net.index_input(indices.shape, 0, x.shape[axis] - 1)
     y = x.reshaped(replaced(x.shape, axis, *picks))
     return net.add("GATHER", [x, indices], y, options("Gather", axis=axis, batchDims=batch_axes))
 
@@ -149,4 +184,5 @@ def resize(net: Network, x: Tensor) -> Tensor:
 LAYERS: list[Layer] = [
     *[reshape, plain_slice, strided_slice, reverse, concatenation, pack, split],
     *[pad, transpose, block_shuffle, gather, resize, resize],
+    *[mirror_pad, broadcast, update_slice, embedding_lookup],
 ]

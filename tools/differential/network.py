@@ -1,4 +1,4 @@
-"""A random network under construction, and its .tflite file."""
+"""A random network under construction."""
 
 import math
 import random
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import flatbuffers
 import numpy as np
 from numpy.typing import NDArray
 from tflite_micro.tensorflow.lite.python import schema_py_generated as schema
@@ -24,7 +23,8 @@ class Tensor:
     channel_axis: int = 0
     data: Array | None = None
     is_state: bool = False
-    index_limit: int = 0  # of an input that holds indices
+    index_range: tuple[int, int] | None = None  # the lowest and highest value of an input of plain integers
+    is_int4: bool = False  # in the file
 
     @property
     def scale(self) -> float:
@@ -48,7 +48,7 @@ class Operator:
     name: str
     inputs: Sequence[Tensor | None]
     outputs: Sequence[Tensor]
-    options: Any
+    options: Any = None
 
 
 def half_range(type_name: str) -> int:
@@ -63,6 +63,10 @@ def options(table: str, **fields: object) -> Any:
     return result
 
 
+def floats(shape: Shape) -> Tensor:
+    return Tensor(list(shape), "float32")
+
+
 def integers(values: object) -> Tensor:
     data = np.array(values, "int32")
     return Tensor(list(data.shape), "int32", data=data)
@@ -75,6 +79,9 @@ class Network:
         self.inputs: list[Tensor] = []
         self.outputs: list[Tensor] = []
         self.operators: list[Operator] = []
+        self.setup: list[Operator] = []  # what CALL_ONCE runs
+        self.largest_tensor = 2500
+        self.most_macs = 40_000
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
@@ -120,7 +127,15 @@ class Network:
     def weights(self, shape: Shape, channel_axis: int | None = None, reach: float = 1) -> Tensor:
         channels = 1 if channel_axis is None else shape[channel_axis]
         scales = [self.scale_near(reach / 128) for _ in range(channels)]
-        return self.filled(Tensor(list(shape), "int8", scales, 0, channel_axis or 0))
+        weights = Tensor(list(shape), "int8", scales, 0, channel_axis or 0)
+        if self.chance(0.6):
+            return self.filled(weights)
+        # Small and sparse, as `nnc64 quantize --max-loss` makes them.
+        largest = self.random.choice([1, 1, 3, 7, 7, 15])
+        kept = self.arrays.random(shape) < self.random.choice([1, 0.5, 0.2, 0.03])
+        weights.data = (self.values(shape, -largest, largest) * kept).astype("int8")
+        weights.scales = [scale * 128 / (largest + 1) for scale in scales]
+        return weights
 
     def bias(self, source: Tensor, weights: Tensor, channels: int, type_name: str = "int32") -> Tensor:
         largest = half_range(source.type) * self.random.choice([1, 30, 200, 200, 5000])
@@ -131,46 +146,17 @@ class Network:
         self.operators.append(Operator(name, inputs, [output], table))
         return output
 
+    def add_input(self, tensor: Tensor) -> Tensor:
+        self.inputs.append(tensor)
+        return tensor
+
+    def index_input(self, shape: Shape, low: int, high: int) -> Tensor:
+        return self.add_input(Tensor(list(shape), "int32", index_range=(low, high)))
+
     def tensors(self) -> list[Tensor]:
-        used = [tensor for op in self.operators for tensor in [*op.inputs, *op.outputs] if tensor]
-        return list(dict.fromkeys(self.inputs + used))
-
-    def to_tflite(self) -> bytes:
-        tensors = self.tensors()
-        names = sorted({op.name for op in self.operators})
-
-        def indices(some: Sequence[Tensor | None]) -> list[int]:
-            return [tensors.index(tensor) if tensor else -1 for tensor in some]
-
-        graph = schema.SubGraphT()
-        graph.tensors = [_tensor_table(tensor, index) for index, tensor in enumerate(tensors)]
-        graph.inputs, graph.outputs, graph.operators = indices(self.inputs), indices(self.outputs), []
-        for op in self.operators:
-            table = schema.OperatorT(names.index(op.name), indices(op.inputs), indices(op.outputs))
-            if op.options:
-                table.builtinOptionsType = getattr(schema.BuiltinOptions, type(op.options).__name__[:-1])
-                table.builtinOptions = op.options
-            graph.operators.append(table)
-
-        model = schema.ModelT(version=3, subgraphs=[graph])
-        codes = [getattr(schema.BuiltinOperator, name) for name in names]
-        model.operatorCodes = [schema.OperatorCodeT(min(code, 127), builtinCode=code) for code in codes]
-        contents = [
-            None if each.data is None else np.frombuffer(each.data.tobytes(), "uint8") for each in tensors
-        ]
-        model.buffers = [schema.BufferT(data) for data in [None, *contents]]
-        builder = flatbuffers.Builder()
-        builder.Finish(model.Pack(builder), b"TFL3")
-        return bytes(builder.Output())
+        return tensors_of(self.operators, self.inputs)
 
 
-def _tensor_table(tensor: Tensor, index: int) -> Any:
-    type_code = getattr(schema.TensorType, tensor.type.upper())
-    table = schema.TensorT(tensor.shape, type_code, index + 1, f"t{index}", isVariable=tensor.is_state)
-    if tensor.scales and tensor.type != "float32":
-        table.quantization = schema.QuantizationParametersT(
-            scale=tensor.scales,
-            zeroPoint=[tensor.zero_point] * len(tensor.scales),
-            quantizedDimension=tensor.channel_axis,
-        )
-    return table
+def tensors_of(operators: Sequence[Operator], inputs: Sequence[Tensor]) -> list[Tensor]:
+    used = [tensor for op in operators for tensor in [*op.inputs, *op.outputs] if tensor]
+    return list(dict.fromkeys([*inputs, *used]))

@@ -27,6 +27,7 @@ inline Json measurements(const link::Program& program, const runner::Results& re
           {"memory", name_of(program.plan.memory)},
           {"bytes_used", program.bytes_used()},
           {"bytes_free", program.bytes_free()},
+          {"reu_bytes", program.plan.reu_bytes},
           {"cycles", results.mean_cycles()},
           {"cycles_per_mac", per_mac(results.mean_cycles(), macs)},
           {"seconds_pal", pal_seconds(results.mean_cycles())},
