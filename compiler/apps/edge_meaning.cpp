@@ -52,9 +52,9 @@ std::optional<size_t> class_output(const std::vector<graph::Edge>& outputs, size
   const auto likelihood = [&](const graph::Edge& edge) {
     if (edge.elements() == 1 && edge.scale == 0) return 1;  // an index
     if (std::cmp_not_equal(std::max(edge.elements(), 2), classes)) return 0;
-    const bool is_named = std::ranges::any_of(std::array{"logit", "score", "class", "prob"}, [&](const char* word) {
-      return edge.name.find(word) != std::string::npos;
-    });
+    const bool is_named =
+        std::ranges::any_of(std::array{"logit", "score", "class", "prob"},
+                            [&](const char* word) { return edge.name.find(word) != std::string::npos; });
     return 2 + (edge.elements() > 1 ? 4 : 0) + (is_named ? 2 : 0) + (edge.scale == 1.0F / 256 ? 1 : 0);
   };
   const auto best = std::ranges::max_element(outputs, {}, likelihood);

@@ -11,31 +11,16 @@
 #include "compiler/graph/edges.h"
 #include "compiler/reference/reference.h"
 #include "compiler/support/error.h"
-#include "tests/fuzz/fuzzing.h"
-#include "tests/support/cases.h"
+#include "tests/import/draft.h"
 
 namespace nnc64::testing {
 namespace {
 
-using graph::Opcode;
-using graph::Shape;
-using graph::Type;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-Path corpus(const std::string& name) { return source_folder() / "tests/corpus" / name; }
-Bytes model_file(const std::string& name) { return read_file(corpus("ops/" + name) / "model.tflite"); }
 Bytes as_bytes(std::string_view text) { return {text.begin(), text.end()}; }
-
-std::string refusal(ByteView file) {
-  try {
-    import::load(file);
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "accepted";
-}
 
 void expect_answers_of(const std::string& name, ByteView file) {
   const graph::Graph graph = import::load(file).graph;
@@ -45,42 +30,6 @@ void expect_answers_of(const std::string& name, ByteView file) {
   expected.resize(sample_bytes(output_edges(graph)));
   EXPECT_EQ(reference::Runner(graph).run(input), expected);
 }
-
-// A corpus model that a test changes.
-class Draft {
- public:
-  explicit Draft(const std::string& name) : model_(unpack(model_file(name))) {}
-
-  tflite::ModelT& model() { return *model_; }
-  tflite::SubgraphT& graph() { return *model_->subgraphs[0]; }
-  tflite::OperatorT& op(int index = 0) { return *graph().operators[index]; }
-  tflite::TensorT& input(int position = 0) { return *graph().tensors[op().inputs[position]]; }
-  tflite::TensorT& output() { return *graph().tensors[op().outputs[0]]; }
-  Bytes& data(const tflite::TensorT& tensor) { return model_->buffers[tensor.buffer]->data; }
-  Bytes file() { return pack(*model_); }
-
-  int add_tensor(Type type, const Shape& shape, const Bytes& contents = {}) {
-    tflite::TensorT& tensor = *graph().tensors.emplace_back(std::make_unique<tflite::TensorT>());
-    tensor.type = static_cast<int8_t>(type);
-    tensor.shape = shape;
-    tensor.buffer = model_->buffers.size();
-    model_->buffers.emplace_back(std::make_unique<tflite::BufferT>())->data = contents;
-    return static_cast<int>(graph().tensors.size()) - 1;
-  }
-
-  void prepend(Opcode opcode, const std::vector<int>& inputs, int output) {
-    tflite::OperatorT& added =
-        **graph().operators.insert(graph().operators.begin(), std::make_unique<tflite::OperatorT>());
-    added.code_index = model_->operator_codes.size();
-    added.inputs = inputs;
-    added.outputs = {output};
-    model_->operator_codes.emplace_back(std::make_unique<tflite::OperatorCodeT>())->code =
-        static_cast<int>(opcode);
-  }
-
- private:
-  std::unique_ptr<tflite::ModelT> model_;
-};
 
 constexpr auto dense = "fully_connected_per_tensor";
 
@@ -200,6 +149,8 @@ TEST(Refusal, TellsTheKindsOfModelApart) {
   EXPECT_THAT(of("open_dimensions"), HasSubstr("open dimensions: [-1, -1, -1, 1]"));
   EXPECT_THAT(of("control_flow"), AllOf(HasSubstr("op 0 (WHILE"), HasSubstr("unroll=True")));
   EXPECT_THAT(of("custom_operator"), HasSubstr("op 0 (MyFilter"));
+  EXPECT_THAT(of("npu"),
+              AllOf(HasSubstr("op 0 (ethos-u"), HasSubstr("before Arm's Vela"), Not(HasSubstr("damaged"))));
 }
 
 TEST(Refusal, ListsEveryBlockerInOneRun) {

@@ -19,7 +19,11 @@ Bytes run_all(reference::Runner& runner, const graph::Graph& graph, ByteView sam
 }
 
 TEST(Reference, GivesTflmsBytesForEveryCase) {
-  const std::vector<Path> folders = testing::case_folders();
+  std::vector<Path> folders = testing::case_folders();
+  for (const char* name : {"exports/keras_unrolled_lstm", "wild/mww_alexa_v1", "wild/mww_okay_nabu_v2",
+                           "text/stories_stateful"}) {
+    if (exists(testing::shared_corpus() / name)) folders.push_back(testing::shared_corpus() / name);
+  }
   ASSERT_GT(folders.size(), 140);
   for (const Path& folder : folders) {
     if (folder.filename() == "hello_world_float") continue;

@@ -130,8 +130,9 @@ std::vector<std::string> class_names(std::string_view text, const Edges& outputs
     // One score stands for two classes.
     std::set<int> counts;
     for (const graph::Edge& output : outputs) counts.insert(std::max(output.elements(), 2));
-    throw Error("it has {} class names, but the model has {} classes\n  help: give one name a line, with no header",
-                names.size(), fmt::join(counts, " or "));
+    throw Error(
+        "it has {} class names, but the model has {} classes\n  help: give one name a line, with no header",
+        names.size(), fmt::join(counts, " or "));
   }
   return names;
 }

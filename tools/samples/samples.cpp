@@ -214,7 +214,8 @@ std::vector<double> real_values(const Edges& edges, ByteView sample) {
 
 size_t top_class(const Edges& outputs, ByteView sample, size_t named_classes) {
   const size_t position = scored_output(outputs, named_classes);
-  for (size_t earlier = 0; earlier < position; ++earlier) sample = sample.subspan(outputs[earlier].sample_bytes());
+  for (size_t earlier = 0; earlier < position; ++earlier)
+    sample = sample.subspan(outputs[earlier].sample_bytes());
   const graph::Edge& edge = outputs[position];
   const std::vector<double> scores = real_values({edge}, sample);
   if (scores.size() > 1) return std::ranges::max_element(scores) - scores.begin();
