@@ -49,9 +49,13 @@ Comparison compare(const real::Model& original, const graph::Graph& quantized, c
   double turned = 0;  // from right to wrong, or back
   for (size_t i = 0; i < samples.size(); ++i) {
     // The original's integer outputs saturate too.
-    const real::Sample expected =
+    real::Sample expected =
         real::from_bytes(original.outputs, real::to_bytes(original.outputs, floats.run(samples[i])));
-    const real::Sample found = real::from_bytes(outputs, integers.run(samples.bytes[i]));
+    real::Sample found = real::from_bytes(outputs, integers.run(samples.bytes[i]));
+    if (scores.is_logarithmic()) {  // int8 stops at -16, which is as good as any less
+      for (real::Values* values : {expected.data(), found.data()})
+        std::ranges::transform(*values, values->begin(), [](float x) { return std::exp(x); });
+    }
     for (size_t output = 0; output < outputs.size(); ++output)
       errors[output].add(expected[output], found[output]);
     const size_t before = scores.top_class(expected[0]);

@@ -45,6 +45,16 @@ void drop_unused_operators(Graph& graph) {
   graph.operators.assign(kept.rbegin(), kept.rend());
 }
 
+Graph isolate(const Graph& graph, Operator op) {
+  Graph alone;
+  for (std::vector<int>* indices : {&op.inputs, &op.outputs}) {
+    for (int& index : *indices)
+      index = index == graph::absent ? index : real::add_tensor(alone, graph.tensors[index]);
+  }
+  alone.operators = {std::move(op)};
+  return alone;
+}
+
 int add_tensor_like(Graph& graph, int model, std::string_view suffix) {
   const Tensor& like = graph.tensors[model];
   return real::add_tensor(graph,

@@ -27,6 +27,9 @@ int producer_position(const Graph& graph, int tensor);
 void replace_uses(Graph& graph, int from, int to);
 void drop_unused_operators(Graph& graph);
 
+// A graph of just that operator, with a tensor of its own for each operand.
+Graph isolate(const Graph& graph, Operator op);
+
 // A computed tensor with the type and shape of `model`, named after it.
 int add_tensor_like(Graph& graph, int model, std::string_view suffix);
 void set_values(Tensor& constant, const Values& values);

@@ -46,17 +46,14 @@ bool keeps_last_axis(const Graph& graph, const Operator& op) {
   }
 }
 
-std::vector<Channels> rearranged(const Graph& graph, Operator op, int tensor, const Channels& channels) {
-  Graph alone;
-  for (int& input : op.inputs) {
-    if (input == graph::absent) continue;
-    const Tensor& operand = graph.tensors[input];
-    input = real::add_tensor(alone,
-                             input == tensor ? real::int32_constant("", operand.shape, channels) : operand);
-  }
-  for (int& output : op.outputs) output = real::add_tensor(alone, graph.tensors[output]);
+std::vector<Channels> rearranged(const Graph& graph, const Operator& op, int tensor,
+                                 const Channels& channels) {
+  Graph alone = isolate(graph, op);
+  const int input = alone.operators[0].inputs[std::ranges::find(op.inputs, tensor) - op.inputs.begin()];
+  alone.tensors[input] = real::int32_constant("", graph.tensors[tensor].shape, channels);
   std::vector<Channels> outputs;
-  for (const Values& values : real::fold(alone, op)) outputs.emplace_back(values.begin(), values.end());
+  for (const Values& values : real::fold(alone, alone.operators[0]))
+    outputs.emplace_back(values.begin(), values.end());
   return outputs;
 }
 

@@ -6,21 +6,13 @@
 #include "tools/nnc64/commands.h"
 #include "tools/nnc64/common.h"
 #include "tools/nnc64/json.h"
+#include "tools/nnc64/max_loss.h"
 #include "tools/runner/profile.h"
 
 namespace nnc64::command {
 namespace {
 
 using quantize::Comparison;
-
-Json comparison_json(const Comparison& comparison) {
-  const auto or_null = [](std::optional<double> value) { return value ? Json(*value) : Json(); };
-  return {{"checked_samples", comparison.samples},
-          {"agreement", or_null(comparison.agreement)},
-          {"original_accuracy", or_null(comparison.original_accuracy)},
-          {"accuracy", or_null(comparison.accuracy)},
-          {"error", comparison.error}};
-}
 
 void print_comparison(const Comparison& comparison) {
   fmt::print("checked    on {} of those samples\n", runner::grouped(comparison.samples));
@@ -62,16 +54,20 @@ int quantize_model(const QuantizeArguments& arguments) {
   const Path& path = arguments.model;
   std::vector<Path> sources = arguments.options.calibration_files;
   if (sources.empty() && !arguments.labels.empty()) throw UsageError("--labels needs --calibrate");
+  if (sources.empty() && arguments.max_loss)
+    throw UsageError("--max-loss needs samples: add --calibrate FILE");
   if (lower_case_extension(arguments.output) != ".tflite")
     throw UsageError("{} must end in .tflite", arguments.output.string());
   sources.insert(sources.end(), {path, arguments.labels, arguments.classes});
   check_distinct({arguments.output}, sources);
 
   const Bytes file = read_file(path);
-  if (about_file(path, [&] { return quantize::kind_of(path, file); }) == quantize::Kind::integers)
+  if (!arguments.max_loss &&
+      about_file(path, [&] { return quantize::kind_of(path, file); }) == quantize::Kind::integers)
     return copy_integer_model(arguments, file);
   const quantize::Original original = about_file(path, [&] { return quantize::load_original(path, file); });
   const samples::Labelled labelled = read_calibration(arguments, original);
+  if (arguments.max_loss) return quantize_within_loss(arguments, file, original, labelled);
   if (labelled.samples.empty() && original.kind != quantize::Kind::legacy_uint8)
     throw FileError(path, needs_samples(path, original.kind));
 

@@ -1,0 +1,52 @@
+#pragma once
+
+// What a site costs on the 6502. The few operators around it are quantized and lowered as a model of their
+// own, and the planner's catalogue times their kernels on real activations.
+
+#include <map>
+
+#include "compiler/coarsen/regression.h"
+#include "compiler/plan/choice.h"
+#include "compiler/plan/options.h"
+
+namespace nnc64::coarsen {
+
+void add_cost(plan::Cost& total, const plan::Cost& more);
+
+class Costs {
+ public:
+  // `plain` must outlive it.
+  Costs(const Stage& plain, const plan::Options& options);
+
+  // One way for each kernel that can run the site's layer as `draft` has it.
+  std::vector<plan::Cost> layer_ways(const Draft& draft, const Site& site);
+  // The cheapest for the operators from the site's source up to its layer. Those from `first` on are lowered
+  // with them, so that the kernels know the range of what the source reads.
+  plan::Cost source_cost(const Draft& draft, const Site& site, int first);
+
+  // Picks a way for each site: for the fewest cycles, or bytes, that fit in the memory. Each way is charged
+  // its `damage` times `rate`, which is in cycles.
+  struct Offer {
+    plan::Cost cost;
+    double damage;
+  };
+  [[nodiscard]] std::vector<int> choose(const std::vector<std::vector<Offer>>& sites, double rate) const;
+
+  // In cycles, with bytes at their price.
+  [[nodiscard]] double worth(const plan::Cost& cost) const;
+  [[nodiscard]] plan::Cost cheapest(const std::vector<plan::Cost>& ways) const;
+
+ private:
+  class Excerpt;
+
+  std::vector<plan::Cost> ways_of_step(Excerpt& excerpt, int step);
+
+  const Stage& plain_;
+  plan::Options options_;
+  double byte_price_;  // in cycles
+  int room_;           // for the layers' kernels
+  std::map<std::string, int> shared_indices_;
+  std::vector<int> shared_bytes_;
+};
+
+}  // namespace nnc64::coarsen

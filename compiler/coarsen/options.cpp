@@ -1,0 +1,125 @@
+#include "compiler/coarsen/options.h"
+
+namespace nnc64::coarsen {
+namespace {
+
+// One hexadecimal digit and less, from fine to coarse.
+constexpr int input_levels[] = {all_levels, 15, 7, 3};
+
+struct Weights {
+  int largest;
+  float price;
+};
+
+// Each runs from fine to coarse. Weights up to 7 pack into four bits, and those up to 1 into two.
+const std::vector<std::vector<Weights>>& ladders() {
+  static const std::vector<std::vector<Weights>> all = {{{largest_int8_weight, 0},
+                                                         {31, 0.0005F},
+                                                         {15, 0.003F},
+                                                         {7, 0.01F},
+                                                         {7, 0.025F},
+                                                         {7, 0.06F},
+                                                         {7, 0.15F},
+                                                         {7, 0.4F},
+                                                         {7, 1},
+                                                         {7, 2.5F}},
+                                                        {{1, 0.05F}, {1, 0.4F}}};
+  return all;
+}
+
+// Losses below this share of the budget are not worth telling apart.
+constexpr double negligible_share = 0.03;
+
+struct Tried {
+  Option option;
+  Draft draft;
+};
+
+Tried try_out(Draft draft, const Site& site, const Regression& regression, const Coarseness& coarseness,
+              const Trials& trials) {
+  if (coarseness == Coarseness{}) return {{}, std::move(draft)};
+  regression.apply(draft.graph, coarseness);
+  Batch batch = trials.held_out;
+  batch.run(draft, coarseness.levels == all_levels ? site.layer : site.source, draft.graph.operators.size());
+  const std::vector<Values>& before = trials.held_out[trials.logits];
+  return {{coarseness, trials.judge.loss(before, batch[trials.logits]).mean,
+           trials.judge.damage(before, batch[trials.logits])},
+          std::move(draft)};
+}
+
+// The cheapest that takes no more than its share of the loss.
+const Option& likeliest(const std::vector<Option>& options, const Trials& trials, const Costs& costs) {
+  return *std::ranges::min_element(options, {}, [&](const Option& option) {
+    const bool is_fair = option.loss * static_cast<double>(trials.sites.size()) <= trials.most_loss;
+    return is_fair ? costs.worth(costs.cheapest(option.ways)) : INFINITY;
+  });
+}
+
+// What rounding a site's input costs, or saves, where that input is made. A layer that makes it is timed as
+// it will probably be, since its kernel decides how much fewer levels help.
+class Source {
+ public:
+  Source(const std::vector<std::vector<Option>>& earlier, const Trials& trials, Costs& costs)
+      : costs_(costs), site_(trials.sites[earlier.size()]), stage_(trials.plain), first_(site_.source) {
+    const size_t maker = std::ranges::find(trials.sites, site_.source, &Site::layer) - trials.sites.begin();
+    if (maker == trials.sites.size()) return;
+    const Site& before = trials.sites[maker];
+    make_coarse(stage_, trials.plain, before, likeliest(earlier[maker], trials, costs).coarseness);
+    stage_.batch.run(stage_.draft, before.layer, before.layer + 1);
+    first_ = before.source;
+    fine_cycles_ = costs.source_cost(stage_.draft, site_, first_).cycles;
+  }
+
+  [[nodiscard]] plan::Cost cost(int levels) const {
+    if (levels == all_levels) return {};
+    Stage stage = stage_;
+    coarsen_input(stage.draft, site_, levels, stage.batch);
+    const plan::Cost cost = costs_.source_cost(stage.draft, site_, first_);
+    // A layer's bytes are counted at its own site.
+    return fine_cycles_ ? plan::Cost{cost.cycles - *fine_cycles_} : cost;
+  }
+
+ private:
+  Costs& costs_;
+  Site site_;
+  Stage stage_;
+  int first_;
+  std::optional<int64_t> fine_cycles_;  // if a layer makes the input
+};
+
+}  // namespace
+
+std::vector<Option> next_options(const std::vector<std::vector<Option>>& earlier, const Trials& trials,
+                                 Costs& costs) {
+  const Site& site = trials.sites[earlier.size()];
+  const Source source(earlier, trials, costs);
+  std::vector<Option> options;
+  plan::Cost at_source;
+  const auto keep = [&](Tried& tried) {
+    tried.option.ways = costs.layer_ways(tried.draft, site);
+    for (plan::Cost& way : tried.option.ways) add_cost(way, at_source);
+    options.push_back(std::move(tried.option));
+  };
+  for (const int levels : input_levels) {
+    at_source = source.cost(levels);
+    Stage stage = trials.plain;
+    coarsen_input(stage.draft, site, levels, stage.batch);
+    const Regression regression(trials.plain, stage, site);
+    for (const std::vector<Weights>& ladder : ladders()) {
+      std::optional<Tried> finer;
+      for (const Weights& weights : ladder) {
+        Tried tried =
+            try_out(stage.draft, site, regression, {levels, weights.largest, weights.price}, trials);
+        if (tried.option.loss > trials.most_loss) break;
+        const bool is_rival = finer && (options.empty() || tried.option.loss - finer->option.loss >
+                                                               negligible_share * trials.most_loss);
+        if (is_rival) keep(*finer);
+        finer = std::move(tried);
+      }
+      if (finer) keep(*finer);
+    }
+  }
+  return options;
+}
+
+}  // namespace nnc64::coarsen
