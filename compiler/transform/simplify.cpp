@@ -1,6 +1,7 @@
 #include "compiler/transform/simplify.h"
 
 #include "compiler/fixed/steps.h"
+#include "compiler/transform/fuse_pools.h"
 #include "compiler/transform/input_bounds.h"
 
 namespace nnc64::transform {
@@ -8,6 +9,7 @@ namespace nnc64::transform {
 void simplify(fixed::Program& program) {
   // Later rewrites may compare steps by their buffers.
   share_constants(program);
+  fuse_pools(program);
   bound_inputs(program);
 }
 

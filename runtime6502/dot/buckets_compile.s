@@ -161,7 +161,8 @@ compile_find_depth:
         clc
         adc compile_depth
         tax
-@next:  lda buckets_heads,x
+@next:  .passes 16
+        lda buckets_heads,x
         ora buckets_heads,y
         bne @found
         cpx compile_first
@@ -185,13 +186,15 @@ compile_find_depth:
 compile_write_chain:
         lda #0
         ldx #7
-@clear: sta compile_entries,x
+@clear: .passes 8
+        sta compile_entries,x
         dex
         bpl @clear
         lda compile_depth
         sta compile_level
 
-@level: ldx compile_up
+@level: .passes 16
+        ldx compile_up
         lda buckets_heads,x
         bne @positive
         cpx compile_first
@@ -346,6 +349,7 @@ compile_write_list:
         tax
         clc
 compile_opcode:
+        .passes buckets_entries
         lda #0
 compile_store0:
         sta buckets_code,y

@@ -16,6 +16,8 @@ buckets_low_lists = 1
 buckets_high_lists = 33
 buckets_head_count = 66
 
+buckets_entries = 256                           ; the most that one call sorts, or that one list holds
+
 buckets_run_start = zero_page
 buckets_last_input = zero_page + 1
 
@@ -32,6 +34,7 @@ buckets_low_links = buckets_link_low + 1
 buckets_sort:
         sta buckets_run_start
 buckets_next:
+        .passes buckets_entries
         dey
 buckets_read:
         lda a:0,y

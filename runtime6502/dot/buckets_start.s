@@ -11,7 +11,8 @@ buckets_start:
         sta start_settings
         stx start_settings+1
         ldy #(start_operands_end - start_operands) / 2 - 1
-@next:  tya
+@next:  .passes (start_operands_end - start_operands) / 2
+        tya
         asl a
         tax
         lda start_operands,x
@@ -28,7 +29,8 @@ buckets_start:
 
         txa
         ldx #buckets_head_count
-@clear: sta buckets_heads-1,x
+@clear: .passes buckets_head_count
+        sta buckets_heads-1,x
         dex
         bne @clear
         rts

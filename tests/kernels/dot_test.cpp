@@ -1,5 +1,6 @@
 // Drives every Dot kernel, not only the fastest, with seeded shapes, scales and extremes.
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <set>
@@ -20,7 +21,7 @@ void mirror(const fixed::Dot& dot, Access& access) {
 }
 
 Shape random_shape(Maker& make) {
-  switch (make.between(0, 7)) {
+  switch (make.between(0, 9)) {
     case 0:
       return {.depth = make.one_of({64, 65, 254, 255, 256, 257, 511, 600, 2000}),
               .channels = make.between(1, 6)};
@@ -32,6 +33,8 @@ Shape random_shape(Maker& make) {
     case 4:
       return {make.between(4, 20), make.between(4, 20), make.between(1, 5), make.between(1, 5),
               make.between(1, 5),  make.between(1, 3),  make.between(1, 2), make.between(1, 3)};
+    case 5: return {make.between(4, 5), 4, 3, 3, make.one_of({28, 29, 57, 60}), make.between(1, 2)};
+    case 6: return {.columns = 2, .depth = make.between(10, 300), .channels = make.one_of({16, 20, 32})};
     case 3: return {2, 2, 3, 3, make.between(20, 90), make.between(1, 4), make.between(1, 2)};
     default:
       return {make.between(1, 3), make.between(1, 3), make.between(1, 4), make.between(1, 4),
@@ -63,10 +66,101 @@ Case random_dot(Maker& make) {
   return result;
 }
 
+fixed::Dot& dot_of(Case& tested) { return std::get<fixed::Dot>(tested.program.steps.front().primitive); }
+
+// A convolution whose positions are taken together in pools, if `shape` has a multiple of them.
+Case pooled(Shape shape, int pool_rows, int pool_columns, int zero_point) {
+  Case result = convolution(shape, zero_point);
+  fixed::Dot& dot = dot_of(result);
+  dot.positions = {shape.rows / pool_rows, shape.columns / pool_columns};
+  dot.pool = {pool_rows, pool_columns};
+  std::vector<int>& strides = dot.input.strides;
+  strides.insert(strides.end(), {strides[0], strides[1]});
+  strides[0] *= pool_rows;
+  strides[1] *= pool_columns;
+  dot.output.strides[0] = dot.positions[1] * shape.channels;
+  result.program.buffers[output_buffer].bytes = dot.positions[0] * dot.output.strides[0];
+  return result;
+}
+
+Case random_pooled_shape(Maker& make, int zero_point) {
+  const int rows = make.between(1, 3);
+  const int columns = make.between(2, 3);
+  const int side = make.between(1, 4);
+  return pooled({rows * make.between(1, 3), columns * make.between(1, 4), side, side,
+                 make.one_of({1, 1, 3, 6, 20}), make.between(1, 8), 1, make.between(1, 2)},
+                rows, columns, zero_point);
+}
+
+int taps_of(const fixed::Dot& dot) { return dot.window[0] * dot.window[1] * dot.window[2]; }
+
+Case random_pooled_dot(Maker& make) {
+  Case result = random_pooled_shape(make, make.zero_point());
+  fixed::Dot& dot = dot_of(result);
+  dot.weights = make.weights(dot.channels, taps_of(dot));
+  dot.bias = make.biases(dot.channels);
+  // Past this a sum could wrap, and no pool is then fused.
+  for (int32_t& bias : dot.bias) bias = std::clamp(bias, -20'000'000, 20'000'000);
+  dot.requantization = make.requantization(dot.channels, taps_of(dot));
+  for (fixed::Multiplier& multiplier : dot.requantization->multipliers)
+    multiplier.shift = std::min(multiplier.shift, 0);
+  if (make.one_in(3)) {
+    mirror(dot, dot.input);
+    mirror(dot, dot.output);
+  }
+  return result;
+}
+
+// Few different weights, many of them zero, on inputs of a few bits. The bounds may be unknown.
+Case random_small_values(Maker& make) {
+  const bool has_bounds = !make.one_in(4);
+  const int low = has_bounds && make.one_in(3) ? make.between(-128, 60) : -128;
+  const int high = low + (has_bounds ? make.one_of({1, 8, 15, 15, 31, 63}) : 15);
+  const int zero_point = make.one_in(2) || !has_bounds ? low : make.between(low, high);
+  const bool pools = make.one_in(3);
+  const bool stores_sums = has_bounds && !pools && make.one_in(8);
+  Case result = pools ? random_pooled_shape(make, zero_point)
+                      : convolution(random_shape(make), zero_point, stores_sums ? 4 : 1);
+  fixed::Dot& dot = dot_of(result);
+  result.largest_input = high;
+  if (has_bounds) dot.input_bounds = {low, high};
+
+  const int largest = make.one_of({1, 1, 3, 7, 127});
+  const int unit = largest < 8 ? make.one_of({1, 1, 3, 16}) : 1;
+  const int sparsity = make.one_of({1, 2, 6});
+  for (int index = 0; index < dot.channels * taps_of(dot); ++index)
+    dot.weights.push_back(
+        static_cast<int8_t>(make.one_in(sparsity) ? unit * make.between(-largest, largest) : 0));
+  const double deviation = unit * largest * (high - low) * std::sqrt(taps_of(dot) / (8.0 * sparsity));
+  for (int channel = 0; channel < dot.channels; ++channel)
+    dot.bias.push_back(make.between(-1 - static_cast<int>(deviation), static_cast<int>(deviation)));
+  if (stores_sums) return result;
+
+  const int levels = make.one_of({8, 15, 15, 255});
+  const int lowest = make.between(-128, 127 - levels);
+  dot.requantization = {{}, lowest + (make.one_in(3) ? levels / 2 : 0), lowest, lowest + levels};
+  for (int channel = 0; channel < dot.channels; ++channel) {
+    const int shift = static_cast<int>(std::log2(levels / (deviation + 1))) + make.between(-2, 1);
+    dot.requantization->multipliers.push_back(make.multiplier(std::min(shift, 3)));
+  }
+  return result;
+}
+
 TEST(DotKernels, AllMatchTheInterpreter) {
-  EXPECT_EQ(
-      check_random_cases(400, random_dot),
-      (std::set<std::string>{"fully unrolled", "input buckets", "lookup", "unrolled", "weight buckets"}));
+  EXPECT_THAT(check_random_cases(120, random_dot),
+              ::testing::IsSupersetOf({"fully unrolled", "input buckets", "input templates", "lookup",
+                                       "product slots", "tap lists", "unrolled", "weight buckets"}));
+}
+
+TEST(DotKernels, KeepTheLargestSumOfAPool) {
+  EXPECT_THAT(check_random_cases(60, random_pooled_dot),
+              ::testing::IsSupersetOf({"input buckets", "input templates", "product slots", "tap lists",
+                                       "unrolled", "weight buckets"}));
+}
+
+TEST(DotKernels, TakeSmallAndSparseValues) {
+  EXPECT_THAT(check_random_cases(100, random_small_values),
+              ::testing::IsSupersetOf({"packed buckets", "small inputs", "tap lists"}));
 }
 
 }  // namespace

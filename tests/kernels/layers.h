@@ -122,6 +122,7 @@ struct Case {
   fixed::Program program;
   int input_zero_point = 0;
   kernels::Options options;
+  int largest_input = INT8_MAX;  // of most data; the bounds of a Dot or a Depthwise hold for all
 
   [[nodiscard]] kernels::Task task() const { return {program, program.steps.front(), "step", options}; }
   [[nodiscard]] std::vector<kernels::Kernel> kernels() const { return tuned_kernels(task()); }

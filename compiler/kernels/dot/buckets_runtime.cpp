@@ -43,7 +43,7 @@ Bytes presorted(std::span<const int8_t> values) {
 void emit_presorted_lists(Writer& code, int entries) {
   code("lda buckets_source / sta partial / lda buckets_source+1 / sta partial+1");
   code("ldy #{} / lda (partial),y / sta buckets_last_input", used_heads);
-  code(": dey / lda (partial),y / sta buckets_heads,y / tya / bne :-");
+  code(": / .passes {} / dey / lda (partial),y / sta buckets_heads,y / tya / bne :-", used_heads);
   for (const auto& [links, offset] :
        {std::pair("high", first_link), std::pair("low", first_link + entries)}) {
     code("clc / lda partial / adc #{} / sta buckets_{}_links", byte_of(offset, 0), links);

@@ -46,14 +46,13 @@ int presorted_bytes(int entries);
 // Stands in for a call of buckets_sort, with the record that buckets_source points at.
 void emit_presorted_lists(Writer& code, int entries);
 
-// What one set of lists costs.
+// The most that one set of lists can hold, and the worst cases that follow.
 struct BucketsLoad {
-  double entries = 0;  // that are sorted and not zero
-  double digits = 0;
-  double steps = 0;
+  int digits = 0;
+  int steps = 0;
 
-  [[nodiscard]] double compile_cycles() const { return 74 * entries + 70 * digits + 230 * steps + 900; }
-  [[nodiscard]] double sum_cycles() const { return 7.5 * digits + 19 * steps + 130; }
+  [[nodiscard]] int compile_cycles() const { return 76 * digits + 330 * steps + 1500; }
+  [[nodiscard]] int sum_cycles() const { return 9 * digits + 27 * steps + 190; }
 };
 
 }  // namespace nnc64::kernels::dot

@@ -102,6 +102,14 @@ std::vector<int64_t> Channels::blank_outputs() const {
 
 int64_t Channel::weight_sum() const { return std::accumulate(weights.begin(), weights.end(), int64_t{0}); }
 
+int64_t Channel::nonzero_weights() const { return std::ssize(weights) - std::ranges::count(weights, 0); }
+
+int64_t Channels::nonzero_weights() const {
+  int64_t count = 0;
+  for (const Channel& channel : all) count += channel.nonzero_weights();
+  return count;
+}
+
 bool rises(const Channel& channel) {
   const int64_t limit = INT32_MAX >> std::max(channel.multiplier.shift, 0);
   return channel.least + channel.bias >= -limit && channel.most + channel.bias <= limit;

@@ -22,6 +22,7 @@ struct Channel {
   std::optional<int8_t> constant;
 
   [[nodiscard]] int64_t weight_sum() const;
+  [[nodiscard]] int64_t nonzero_weights() const;
 };
 
 struct Clamp {
@@ -39,6 +40,7 @@ struct Channels {
 
   [[nodiscard]] int count() const { return static_cast<int>(all.size()); }
   [[nodiscard]] int8_t output(const Channel& channel, int64_t sum) const;
+  [[nodiscard]] int64_t nonzero_weights() const;
   [[nodiscard]] Channels slice(int first, int count) const;
   [[nodiscard]] std::vector<int64_t> for_each(const std::function<int64_t(int)>& value_of_channel) const;
   // The outputs for a window that is all zero point.

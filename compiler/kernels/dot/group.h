@@ -49,15 +49,33 @@ struct DotGroup : Group {
 Kernel input_buckets_kernel(const DotGroup& group);
 // The same for a lean group, `capacity` inputs at a time. Each takes 17 bytes of workspace.
 std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group, int capacity);
+// The same with 4 or 2 bits a weight, if the group has at most 16 or 4 different weights.
+std::optional<Kernel> packed_input_buckets_kernel(const DotGroup& group);
+
+enum class DigitSet {
+  natural,   // 0 to 15: fewer adds, for inputs after a ReLU
+  balanced,  // -7 to 8: fewer steps
+};
+// One byte a weight, and 8 KB that all layers share; input buckets whose code is ready.
+std::optional<Kernel> input_templates_kernel(const DotGroup& group, DigitSet digits);
+
+enum class Zeros { multiplied, skipped };
+// One byte a weight and about 50 a tap; multiplies by a table, for short windows.
+std::optional<Kernel> product_slots_kernel(const DotGroup& group, Zeros zeros);
 
 // Two bytes a weight, or one if lean, and a copy of the input; writes the code for each channel and runs
 // it at every position.
-std::optional<Kernel> planar_kernel(const DotGroup& group);
+std::optional<Kernel> weight_buckets_kernel(const DotGroup& group);
+
+// One byte for each digit of a weight that is not zero, and a copy of the window.
+std::optional<Kernel> tap_lists_kernel(const DotGroup& group);
 
 // About 11 bytes a weight: straight code for each channel, in which zero weights cost nothing.
 std::optional<Kernel> unrolled_kernel(const DotGroup& group);
 // The same, with about 100 bytes more for each channel's own requantization.
 std::optional<Kernel> inlined_kernel(const DotGroup& group);
+// The same for inputs of a few bits, in 2 or 3 bytes for each signed bit of a weight.
+std::optional<Kernel> small_inputs_kernel(const DotGroup& group);
 
 // 256 bytes a channel, for a window of one input.
 std::optional<Kernel> lookup_kernel(const DotGroup& group);

@@ -7,7 +7,8 @@ namespace nnc64::kernels::dot {
 
 std::optional<Kernel> lookup_kernel(const DotGroup& group) {
   const Channels& channels = group.channels;
-  if (channels.taps != 1 || !channels.clamp || group.dot.variable_weights) return std::nullopt;
+  if (channels.taps != 1 || !channels.clamp || group.dot.variable_weights || !group.dot.pool.empty())
+    return std::nullopt;
 
   const std::vector<Loop> positions = position_loops(group.dot);
   Writer code;

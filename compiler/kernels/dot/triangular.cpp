@@ -2,71 +2,75 @@
 
 #include <algorithm>
 
-#include "compiler/kernels/dot/channel_tables.h"
+#include "compiler/kernels/dot/window_copy.h"
 
 namespace nnc64::kernels::dot {
 namespace {
 
-// Past this it is cheaper to let each carry fall into the next add, and to correct for that once.
-constexpr size_t most_terms_that_clear_the_carry = 11;
+constexpr int64_t high_count_worth = int64_t{255} * 256;
 
 struct Product {
   std::string_view input;
   int weight = 0;
 };
 
-// Adds up T(weight + input - 128) over the terms, `constant`, and the first two bytes of `shared` if given.
-// The bytes of the result are in math_a, A and Y; the carry still belongs to Y.
-void emit_table_sums(Writer& code, const std::vector<Product>& terms, int64_t constant,
-                     std::string_view shared) {
-  const bool clears = terms.size() <= most_terms_that_clear_the_carry;
-  const int carry_worth = clears ? 256 : 255;
-  const std::string_view count_carry = clears ? "bcc :+ / iny / clc / :" : "bcc :+ / iny / :";
-  // As much of the constant as leaves room for the carries starts out in Y.
-  const int first_count =
-      std::min(static_cast<int>(constant & 0xffff) / carry_worth, 253 - static_cast<int>(terms.size()));
-  const int rest = static_cast<int>(constant & 0xffff) - first_count * carry_worth;
-
-  code("lda #{} / ldy #{} / clc", byte_of(rest, 0), first_count);
-  if (!shared.empty()) code("adc {} / {}", shared, count_carry);
-  for (const Product& term : terms)
-    code("ldx {} / adc triangle_low+{},x / {}", term.input, term.weight + 128, count_carry);
-  code("{}", clears ? "sta math_a / tya"
-                    : "adc #0 / sty partial / sec / sbc partial / sta math_a / tya / sbc #0 / clc");
-
-  code("ldy #{}", byte_of(constant, 2));
-  if (rest > 255) code("adc #{} / bcc :+ / iny / clc / :", byte_of(rest, 1));
-  // Backwards, because X still holds the last input.
-  for (auto term = terms.rbegin(); term != terms.rend(); ++term) {
-    if (term != terms.rbegin()) code("ldx {}", term->input);
-    code("adc triangle_high+{},x / bcc :+ / iny / clc / :", term->weight + 128);
+// Adds one byte of T(weight + input - 128) for each term, and takes in the last carry. The second chain goes
+// backwards, because X still holds the last input.
+void emit_table_chain(Writer& code, std::vector<Product> terms, std::string_view half, bool is_second) {
+  if (is_second) std::ranges::reverse(terms);
+  for (const Product& term : terms) {
+    if (!is_second || &term != &terms.front()) code("ldx {}", term.input);
+    code("adc triangle_{}+{},x / bcc :+ / iny{} / :", half, term.weight + 128,
+         &term == &terms.back() ? " / adc #0" : "");
   }
-  if (!shared.empty()) code("adc {}+1", shared);
 }
 
 }  // namespace
 
-void emit_triangular_sum(Writer& code, const std::vector<std::string>& inputs, std::string_view shared) {
+int64_t high_first_bytes(int64_t value) {
+  const int64_t rest = (value % high_count_worth + high_count_worth) % high_count_worth;
+  return rest + 65536 * ((value - rest) / high_count_worth);
+}
+
+void emit_triangular_sum(Writer& code, const std::vector<std::string>& inputs) {
   std::vector<Product> terms;
   for (const std::string& input : inputs) {
     if (!input.empty()) terms.push_back({input});
   }
-  emit_table_sums(code, terms, 0, "");
-  code("eor #$ff / sta {0}+1 / tya / eor #$ff / sta {0}+2 / lda math_a / eor #$ff / sta {0}", shared);
+  code("lda #0 / tay / clc");
+  emit_table_chain(code, terms, "low", false);
+  code("sty partial / sec / sbc partial / eor #$ff / sta {} / tya / sbc #0 / ldy #0 / clc", scratch_place);
+  emit_table_chain(code, terms, "high", true);
+  code("eor #$ff / sta {0}+1 / tya / eor #$ff / sta {0}+2", scratch_place);
 }
 
 void emit_triangular(Writer& code, std::span<const int8_t> weights, const std::vector<std::string>& inputs,
-                     int64_t constant, std::string_view shared) {
+                     int64_t constant, const std::optional<GiveUp>& give_up) {
   std::vector<Product> terms;
-  constant += 1;  // a complement is one short of a negative
   for (size_t tap = 0; tap < weights.size(); ++tap) {
     if (inputs[tap].empty()) continue;
-    const int weight = weights[tap];
-    terms.push_back({inputs[tap], weight});
-    constant += 128 * weight - weight * (weight + 1) / 2;
+    terms.push_back({inputs[tap], weights[tap]});
+    constant += int64_t{128} * weights[tap] - triangle(weights[tap]);
   }
-  emit_table_sums(code, terms, constant, shared);
-  code("sta math_a+1 / tya / adc {}+2", shared);
+  // The low chain's count starts so far below 0 that it stays there. The three complements add 255 too much.
+  const int head_start = static_cast<int>(terms.size()) + 3;
+  const int64_t bytes = high_first_bytes(constant + int64_t{255} * (head_start - 1));
+
+  code("lda {0}+1 / ldy {0}+2 / clc / adc #{1} / bcc :+ / iny / :", scratch_place, byte_of(bytes, 1));
+  emit_table_chain(code, terms, "high", false);
+  code("sta sum_middle / tya / adc #{}", byte_of(bytes, 2));
+  if (give_up && give_up->largest) {
+    code("bmi :+ / tay / lda sum_middle / cmp {} / tya / sbc {} / bcs :++", give_up->largest->middle,
+         give_up->largest->top);
+    code(": {} / : sty sum_high", give_up->code);
+  } else {
+    if (give_up) code("bpl :+ / {} / :", give_up->code);
+    code("sta sum_high");
+  }
+  code("lda sum_middle / ldy #{} / clc", 256 - head_start);
+  code("adc #{} / bcc :+ / iny / : adc {} / bcc :+ / iny / :", byte_of(bytes, 0), scratch_place);
+  emit_table_chain(code, terms, "low", true);
+  code("sta sum_low / tya / adc sum_middle / sta sum_middle / lda sum_high / adc #$ff");
 }
 
 }  // namespace nnc64::kernels::dot

@@ -1,37 +1,28 @@
-// At each position the window is copied, as unsigned bytes and as far as possible to zero page. Then each
-// channel runs code of its own: Horner's rule, triangular numbers or weight buckets, whichever is fastest.
+// Each window is copied, and then each channel runs straight code of its own: Horner's rule, triangular
+// numbers or chains of digits, whichever takes the fewest cycles by a count of its instructions.
 
 #include <algorithm>
-#include <numeric>
 
+#include "compiler/kernels/dot/chain_sum.h"
 #include "compiler/kernels/dot/group.h"
 #include "compiler/kernels/dot/horner.h"
-#include "compiler/kernels/dot/requantizer.h"
+#include "compiler/kernels/dot/outputs.h"
 #include "compiler/kernels/dot/triangular.h"
-#include "compiler/kernels/dot/walk.h"
-#include "compiler/kernels/dot/weight_buckets.h"
+#include "compiler/kernels/dot/window_copy.h"
 
 namespace nnc64::kernels::dot {
 namespace {
 
 // No machine has room for more.
-constexpr int most_nonzero_weights = 6000;
+constexpr int most_unrolled_weights = 7000;
+constexpr int weights_like_a_channel = 8;  // in bytes of code
 
-// Larger windows are seldom blank.
-constexpr int most_taps_tested_for_blank = 100;
+enum class SumMethod { constant, horner, triangular, chains };
 
-// The zero page from dot_work on.
-constexpr const char* input_place = "dot_work";
-constexpr const char* inline_output_place = "dot_work+2";
-constexpr const char* triangular_sum = "dot_work+4";
-constexpr int first_window_byte = 31;
-
-enum class Method { constant, horner, triangular, buckets };
-
-struct Choice {
-  Method method = Method::constant;
+struct SumChoice {
+  SumMethod method = SumMethod::constant;
   double cycles = 0;
-  std::optional<WeightBuckets> buckets;
+  std::vector<WeightDigits> parts;
 };
 
 class Unrolled {
@@ -41,209 +32,174 @@ class Unrolled {
         channels_(group.channels),
         label_(group.label),
         inlines_(inlines),
-        positions_(position_loops(group.dot)),
-        requantizer_(group),
-        tables_(label_),
-        walk_(code_, label_, {input_place, inlines ? inline_output_place : group.output_pointer()}) {}
+        window_(group, INT8_MIN),
+        outputs_(group, code_, inlines ? output_place : ""),
+        requantizer_(outputs_.requantizer()),
+        walk_(code_, label_, {input_place, outputs_.pointer()}) {}
 
   std::optional<Kernel> generate() {
     if (requantizer_.is_wide() || (inlines_ && !requantizer_.can_inline())) return std::nullopt;
-    place_window();
-    if (!choose_methods()) return std::nullopt;
-
+    choose_methods();
     code_("{}:", label_);
-    requantizer_.emit_start(code_);
-    walk_.start(input, address_of(group_.dot.input));
-    if (group_.stores_through_pointer()) walk_.start(output, group_.output_address());
-    walk_.repeat(positions_, [&] { emit_position(); });
+    window_.emit_start(walk_);
+    outputs_.emit_windows(walk_, [&] { emit_window(); });
     code_("rts");
     walk_.emit_counters();
-    code_.start_code();
-    if (!inlines_) emit_finish();
-    requantizer_.emit_side_path(code_, tables_);
-    tables_.emit(code_);
-    return code_.finish(kernel_.workspace_bytes, kernel_.zero_page_bytes);
+    if (!inlines_) {
+      code_("{}_finish:", label_);
+      outputs_.emit_take(uses(SumMethod::horner) ? SumForm::binary : SumForm::radix_255);
+      code_("rts");
+    }
+    outputs_.emit_rest();
+    return code_.finish(window_.workspace_bytes(), window_.zero_page_bytes());
   }
 
  private:
-  enum Pointer { input, output };
+  [[nodiscard]] double read_cycles() const {
+    return 3 + window_.workspace_bytes() / std::max<double>(window_.size(), 1);
+  }
 
-  // The taps with the most weights get the zero page. Those with none are not copied.
-  void place_window() {
-    std::vector<int> uses(channels_.taps);
+  // The share of all sums that need their second half.
+  [[nodiscard]] double share_finished(double alone, double pooled) const {
+    return !outputs_.may_give_up() ? 1 : group_.dot.pool.empty() ? alone : pooled;
+  }
+
+  [[nodiscard]] double triangular_cycles(double share) const {
+    return (window_.size() * (7.8 + read_cycles()) + 28) * (1 + share);
+  }
+
+  [[nodiscard]] SumChoice by_chains(const Channel& channel) const {
+    SumChoice choice{SumMethod::chains, 0, chain_parts(channel.weights)};
+    for (const WeightDigits& part : choice.parts)
+      choice.cycles += part.cycles(unrolled_chain_costs) + part.adds() * (read_cycles() - 3.5) + 37;
+    choice.cycles *= (1 + share_finished(0.75, 0.6)) / 2;
+    return choice;
+  }
+
+  [[nodiscard]] SumChoice by_horner(const Channel& channel) const {
+    if (channel.nonzero_weights() > most_horner_terms) return {SumMethod::horner, 1e9};
+    // An add pays 6 cycles for a carry, and small inputs carry seldom. A binary sum is quicker to requantize.
+    const double add_cycles = read_cycles() + 3 + 6 * (channels_.follows_relu() ? 0.2 : 0.5);
+    return {SumMethod::horner, horner_digit_count(channel.weights) * add_cycles + 115};
+  }
+
+  // Horner's rule leaves another form of sum, so channels that share their requantization all use it, or
+  // none.
+  [[nodiscard]] std::vector<SumChoice> choose_among(bool horner, bool chains, bool triangular) const {
+    std::vector<SumChoice> choices;
     for (const Channel& channel : channels_.all) {
-      for (int tap = 0; tap < channels_.taps; ++tap) uses[tap] += channel.weights[tap] != 0 ? 1 : 0;
+      std::vector<SumChoice> options;
+      if (channel.constant && group_.dot.pool.empty()) options.emplace_back();
+      if (horner) options.push_back(by_horner(channel));
+      if (chains) options.push_back(by_chains(channel));
+      choices.push_back(std::ranges::min(options, {}, &SumChoice::cycles));
     }
-    std::vector<int> order(channels_.taps);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](int tap) { return -uses[tap]; });
-    inputs_.resize(channels_.taps);
-    int next_byte = first_window_byte;
-    for (const int tap : order) {
-      if (uses[tap] == 0) break;
-      inputs_[tap] = next_byte < group_.options.zero_page_bytes
-                         ? fmt::format("zero_page+{}", next_byte++)
-                         : fmt::format("workspace+{}", kernel_.workspace_bytes++);
-      ++used_taps_;
-    }
-    kernel_.zero_page_bytes = std::max(next_byte, least_zero_page_bytes);
-    read_cycles_ = 3 + kernel_.workspace_bytes / std::max<double>(used_taps_, 1);
+    const SumChoice by_tables{SumMethod::triangular, triangular_cycles(share_finished(0.55, 0.35))};
+    double gain = -triangular_cycles(1);
+    for (const SumChoice& choice : choices) gain += std::max(choice.cycles - by_tables.cycles, 0.0);
+    if (!triangular || gain <= 0) return choices;
+    for (SumChoice& choice : choices) choice = std::ranges::min(choice, by_tables, {}, &SumChoice::cycles);
+    choices.front().cycles += triangular_cycles(1);
+    return choices;
   }
 
-  [[nodiscard]] double triangular_cycles() const { return used_taps_ * (15.5 + 2 * read_cycles_) + 35; }
-
-  // The faster of the methods that share nothing between channels.
-  [[nodiscard]] std::optional<Choice> choose_alone(const Channel& channel) const {
-    if (channel.constant) return Choice{};
-    std::optional<Choice> best;
-    if (std::optional<WeightBuckets> buckets = choose_weight_buckets(channel.weights)) {
-      best = {Method::buckets, buckets->adds() * (read_cycles_ + 3.5) + buckets->overhead_cycles() + 15,
-              buckets};
-    }
-    if (channels_.taps - std::ranges::count(channel.weights, 0) <= most_horner_terms) {
-      // An add pays 6 cycles for a carry, and small inputs carry seldom.
-      const double add_cycles = read_cycles_ + 3 + 6 * (channels_.follows_relu() ? 0.2 : 0.5);
-      const double cycles = horner_digit_count(channel.weights) * add_cycles + 125;
-      if (!best || cycles < best->cycles) best = {Method::horner, cycles};
-    }
-    return best;
+  void choose_methods() {
+    const auto total = [](const std::vector<SumChoice>& choices) {
+      double cycles = 0;
+      for (const SumChoice& choice : choices) cycles += choice.cycles;
+      return cycles;
+    };
+    // A sum in parts needs the place of the sum of T(x).
+    const bool triangular = !group_.is_lean && window_.size() <= most_triangular_terms &&
+                            std::ranges::all_of(channels_.all, [](const Channel& channel) {
+                              return chain_parts(channel.weights).size() == 1;
+                            });
+    choices_ = choose_among(inlines_, true, triangular);
+    if (!inlines_) choices_ = std::ranges::min(choices_, choose_among(true, false, false), {}, total);
   }
 
-  bool choose_methods() {
-    double triangular_gain = -triangular_cycles();
-    for (const Channel& channel : channels_.all) {
-      const std::optional<Choice> choice = choose_alone(channel);
-      if (!choice) return false;
-      choices_.push_back(*choice);
-      triangular_gain += std::max(choice->cycles - triangular_cycles(), 0.0);
-    }
-    if (triangular_gain <= 0 || used_taps_ > most_triangular_terms || group_.is_lean) return true;
-    for (Choice& choice : choices_) {
-      if (choice.cycles > triangular_cycles()) choice = {Method::triangular, triangular_cycles()};
-    }
-    return true;
+  [[nodiscard]] bool uses(SumMethod method) const {
+    return std::ranges::count(choices_, method, &SumChoice::method) > 0;
   }
 
-  [[nodiscard]] bool uses(Method method) const {
-    return std::ranges::any_of(choices_, [&](const Choice& choice) { return choice.method == method; });
-  }
-
-  void emit_position() {
-    emit_window_copy();
-    const bool skips_blanks = !positions_.empty() && channels_.follows_relu() && channels_.clamp &&
-                              used_taps_ <= most_taps_tested_for_blank;
-    if (skips_blanks) emit_blank_window_test();
-    if (uses(Method::triangular)) emit_triangular_sum(code_, inputs_, triangular_sum);
+  void emit_window() {
+    window_.emit_copy(code_, walk_);
+    if (window_.may_be_blank()) {
+      window_.emit_blank_test(code_, label_ + "_not_blank");
+      outputs_.emit_blank();
+      code_("jmp {0}_window_done / {0}_not_blank:", label_);
+    }
+    if (uses(SumMethod::triangular)) emit_triangular_sum(code_, window_.inputs());
     for (int index = 0; index < channels_.count(); ++index) emit_channel(index);
-    if (skips_blanks) code_("{}_position_done:", label_);
-  }
-
-  void emit_window_copy() {
-    const std::vector<int> places = offsets(window_loops(group_.dot));
-    for (int tap = 0; tap < channels_.taps; ++tap) {
-      if (inputs_[tap].empty()) continue;
-      if (positions_.empty()) {
-        code_("lda {}{:+}", address_of(group_.dot.input), places[tap]);
-      } else {
-        walk_.reach(input, places[tap]);
-        code_("lda ({}),y", input_place);
-      }
-      code_("eor #$80 / sta {}", inputs_[tap]);
-    }
-  }
-
-  // A window that is all zero point, such as the background of a picture, has known outputs.
-  void emit_blank_window_test() {
-    constexpr int inputs_per_test = 8;
-    code_("lda #0");
-    int tested = 0;
-    for (const std::string& place : inputs_) {
-      if (place.empty()) continue;
-      code_("ora {}", place);
-      if (++tested % inputs_per_test == 0) code_("bne {}_not_blank", label_);
-    }
-    code_("bne {}_not_blank / ldx #{} / : dex", label_, byte_of(channels_.count(), 0));
-    if (inlines_) code_("txa / tay");
-    code_("lda {}", tables_.operand("blank", channels_.blank_outputs()));
-    code_("{}",
-          inlines_ ? fmt::format("sta ({}),y", inline_output_place) : fmt::format("jsr {}_store", label_));
-    code_("txa / bne :- / jmp {0}_position_done / {0}_not_blank:", label_);
+    code_("{}_window_done:", label_);
   }
 
   void emit_channel(int index) {
-    const Choice& choice = choices_[index];
+    const SumMethod method = choices_[index].method;
     const std::string label = fmt::format("{}_channel{}", label_, index);
-    const SumForm form = choice.method == Method::buckets ? SumForm::radix_255 : SumForm::binary;
     code_("{}:", label);
     emit_sum(index, label);
-    if (inlines_) {
-      if (choice.method != Method::constant) requantizer_.emit_inline(code_, tables_, form, index, label);
-      return code_("ldy #{} / sta ({}),y", index, inline_output_place);
+    if (!inlines_) {
+      code_("ldx #{} / tay / jsr {}_{}", index, label_, method == SumMethod::constant ? "store" : "finish");
+      return code_("{}_done:", label);
     }
-    const std::string entry = choice.method == Method::constant                  ? label_ + "_store"
-                              : form == SumForm::binary && uses(Method::buckets) ? requantizer_.binary_entry()
-                                                                                 : label_ + "_finish";
-    code_("ldx #{} / tay / jsr {} / {}_done:", index, entry, label);
+    if (method != SumMethod::constant) {
+      requantizer_.emit_inline(code_, outputs_.tables(),
+                               method == SumMethod::horner ? SumForm::binary : SumForm::radix_255, index,
+                               label);
+    }
+    code_("ldy #{} / sta ({}),y", index, output_place);
   }
 
   void emit_sum(int index, const std::string& label) {
     const Channel& channel = channels_.all[index];
-    const int64_t constant =
-        requantizer_.bias(index) - (channels_.input_zero_point + 128) * channel.weight_sum();
+    const int64_t constant = requantizer_.bias(index) + window_.offset(channel);
+    const std::vector<std::string>& inputs = window_.inputs();
     switch (choices_[index].method) {
-      case Method::constant: return code_("lda #{}", byte_of(*channel.constant, 0));
-      case Method::horner: return emit_horner(code_, channel.weights, inputs_, constant);
-      case Method::triangular:
-        return emit_triangular(code_, channel.weights, inputs_, constant, triangular_sum);
-      case Method::buckets:
-        return emit_weight_buckets(code_, *choices_[index].buckets, inputs_, constant,
-                                   early_low_clamp(index, label));
+      case SumMethod::constant: return code_("lda #{}", byte_of(*channel.constant, 0));
+      case SumMethod::horner: return emit_horner(code_, channel.weights, inputs, constant);
+      case SumMethod::triangular:
+        return emit_triangular(code_, channel.weights, inputs, constant, give_up(index, label));
+      case SumMethod::chains:
+        return emit_chain_sum(code_, choices_[index].parts, inputs, constant, give_up(index, label));
     }
   }
 
-  // Code that stores the low clamp and goes on to the next channel, where that is likely enough to test for.
-  [[nodiscard]] std::string early_low_clamp(int index, const std::string& label) const {
-    if (!requantizer_.often_clamps_low()) return "";
-    if (inlines_) return fmt::format("jmp {}_low", label);
-    return fmt::format("ldx #{} / jsr {}_low / jmp {}_done", index, label_, label);
-  }
-
-  void emit_finish() {
-    code_("{}_finish:", label_);
-    requantizer_.emit(code_, tables_, uses(Method::buckets) ? SumForm::radix_255 : SumForm::binary,
-                      uses(Method::buckets));
-    group_.emit_store(code_);
-    code_("rts");
+  [[nodiscard]] std::optional<GiveUp> give_up(int index, const std::string& label) const {
+    if (!outputs_.may_give_up()) return std::nullopt;
+    if (inlines_) return GiveUp{fmt::format("jmp {}_low", label)};
+    if (const auto largest = outputs_.largest(index))
+      return GiveUp{fmt::format("jmp {}_done", label), largest};
+    return GiveUp{fmt::format("ldx #{} / jsr {} / jmp {}_done", index, outputs_.low_entry(), label)};
   }
 
   const DotGroup& group_;
   const Channels& channels_;
   const std::string& label_;
   bool inlines_;
-  std::vector<Loop> positions_;
-  Requantizer requantizer_;
-  ChannelTables tables_;
+  WindowCopy window_;
   Writer code_;
+  Outputs outputs_;
+  const Requantizer& requantizer_;
   Walk walk_;
-  Kernel kernel_;
-  std::vector<std::string> inputs_;  // for each tap, where its copy lies
-  std::vector<Choice> choices_;      // for each channel
-  int used_taps_ = 0;
-  double read_cycles_ = 0;
+  std::vector<SumChoice> choices_;  // for each channel
 };
 
-std::optional<Kernel> unroll(const DotGroup& group, bool inlines) {
-  int64_t nonzero_weights = 0;
-  for (const Channel& channel : group.channels.all) {
-    nonzero_weights += std::ssize(channel.weights) - std::ranges::count(channel.weights, 0);
-  }
-  if (group.dot.variable_weights || nonzero_weights > most_nonzero_weights) return std::nullopt;
-  return Unrolled(group, inlines).generate();
+bool can_unroll(const DotGroup& group) {
+  const int groups = (group.dot.channels - 1) / Group::most_channels + 1;
+  const int64_t size =
+      group.channels.nonzero_weights() + int64_t{weights_like_a_channel} * group.channels.count();
+  return !group.dot.variable_weights && groups * size <= most_unrolled_weights;
 }
 
 }  // namespace
 
-std::optional<Kernel> unrolled_kernel(const DotGroup& group) { return unroll(group, false); }
-std::optional<Kernel> inlined_kernel(const DotGroup& group) { return unroll(group, true); }
+std::optional<Kernel> unrolled_kernel(const DotGroup& group) {
+  return can_unroll(group) ? Unrolled(group, false).generate() : std::nullopt;
+}
+
+std::optional<Kernel> inlined_kernel(const DotGroup& group) {
+  return can_unroll(group) && group.dot.pool.empty() ? Unrolled(group, true).generate() : std::nullopt;
+}
 
 }  // namespace nnc64::kernels::dot

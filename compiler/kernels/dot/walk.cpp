@@ -50,6 +50,30 @@ std::vector<Loop> window_loops(const fixed::Dot& dot) {
   return merged(loops);
 }
 
+std::vector<Loop> pool_loops(const fixed::Dot& dot) {
+  std::vector<Loop> loops;
+  const size_t first = dot.positions.size() + dot.window.size();
+  for (size_t index = 0; index < dot.pool.size(); ++index)
+    loops.push_back({dot.pool[index], {stride_at(dot.input.strides, first + index), 0}});
+  return merged(loops);
+}
+
+int take_run(std::vector<Loop>& window) {
+  if (window.empty() || window.back().strides.front() != 1) return 1;
+  const int run = window.back().count;
+  window.pop_back();
+  return run;
+}
+
+std::vector<Loop> with_pointer(std::vector<Loop> loops, int pointer, int distance) {
+  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
+    loop->strides.resize(std::max<size_t>(loop->strides.size(), pointer + 1));
+    loop->strides[pointer] += distance;
+    distance *= loop->count;
+  }
+  return loops;
+}
+
 int iterations(const std::vector<Loop>& loops) {
   int total = 1;
   for (const Loop& loop : loops) total *= loop.count;
@@ -130,7 +154,7 @@ void Walk::run(const Loop& loop, bool must_advance, const std::function<void()>&
   const std::string top = loop.count > 1 ? fmt::format("{}_loop{}", label_, loop_count_++) : "";
   if (loop.count > 1) code_("lda #{} / sta {}_count", byte_of(loop.count, 0), top);
   if (loop.count > 256) code_("lda #{} / sta {}_count+1", byte_of(loop.count + 255, 1), top);
-  if (loop.count > 1) code_("{}:", top);
+  if (loop.count > 1) code_("{}: / .passes {}", top, loop.count);
 
   const std::vector<int> before = std::exchange(displacements_, std::vector<int>(pointers_.size()));
   body();

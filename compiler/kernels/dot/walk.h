@@ -19,9 +19,15 @@ struct Loop {
 // Drops loops that run once, and joins those that continue one another.
 std::vector<Loop> merged(const std::vector<Loop>& loops);
 
-// The loops over a Dot's positions, for an input and an output pointer, and over its window.
+// The loops over a Dot's positions, for an input and an output pointer, and over its window and its pool.
 std::vector<Loop> position_loops(const fixed::Dot& dot);
 std::vector<Loop> window_loops(const fixed::Dot& dot);
+std::vector<Loop> pool_loops(const fixed::Dot& dot);
+
+// Takes the innermost loop out of `window` if its inputs lie side by side, and returns how many do.
+int take_run(std::vector<Loop>& window);
+// The same loops, in which `pointer` also moves by `distance` from each iteration to the next.
+std::vector<Loop> with_pointer(std::vector<Loop> loops, int pointer, int distance);
 
 int iterations(const std::vector<Loop>& loops);
 // The first pointer's displacement at each iteration.

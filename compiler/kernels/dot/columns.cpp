@@ -1,0 +1,37 @@
+#include "compiler/kernels/dot/columns.h"
+
+#include <bit>
+#include <utility>
+
+namespace nnc64::kernels::dot {
+
+Columns::Columns(const DotGroup& group) : first(group.label + "_weights"), stride(group.channels.count()) {
+  if (!group.dot.variable_weights) return;
+  first = fmt::format("{}+{}", address_of(*group.dot.variable_weights), group.first_channel);
+  stride = group.dot.channels;
+}
+
+std::string Columns::of(int tap) const { return fmt::format("{}+{}", first, tap * stride); }
+
+void Columns::emit_addresses(Writer& code, std::string_view label, int count) const {
+  for (const auto& [half, operation] : {std::pair("low", '<'), std::pair("high", '>')}) {
+    code.start_table(Alignment::in_page);
+    code("{}_columns_{}:", label, half);
+    for (int tap = 0; tap < count; ++tap) code(".byte {}({})", operation, of(tap));
+  }
+}
+
+void emit_columns(Writer& code, const DotGroup& group, const std::vector<int>& order) {
+  if (group.dot.variable_weights) return;
+  const Channels& channels = group.channels;
+  Bytes weights;
+  for (int column = 0; column < channels.taps; ++column) {
+    for (const Channel& channel : channels.all)
+      weights.push_back(channel.weights[order.empty() ? column : order[column]] + 128);
+  }
+  // Then no column crosses a page.
+  const bool aligns = std::has_single_bit(channels.all.size()) && channels.count() >= 16 && !group.is_lean;
+  code.weights(group.label + "_weights", weights, aligns ? Alignment::on_page : Alignment::anywhere);
+}
+
+}  // namespace nnc64::kernels::dot

@@ -1,0 +1,83 @@
+#include "compiler/kernels/dot/weight_digits.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <tuple>
+#include <utility>
+
+namespace nnc64::kernels::dot {
+namespace {
+
+constexpr int deepest_low = 10;
+constexpr int deepest_high = 8;
+
+// The largest digits allowed. A larger one is split into several.
+struct Depths {
+  int high = 0;
+  int low = 0;
+};
+
+int pieces(int digit, int depth) { return digit == 0 ? 0 : (std::abs(digit) + depth - 1) / depth; }
+
+int adds_for(int weight, int high, Depths depths) {
+  return pieces(high, depths.high) + pieces(weight - 16 * high, depths.low);
+}
+
+int best_high_digit(int weight, Depths depths) {
+  if (depths.high == 0) return 0;
+  const int below = weight >> 4;
+  const auto cost = [&](int high) {
+    return std::pair(adds_for(weight, high, depths), std::abs(weight - 16 * high));
+  };
+  return std::min({0, below, below + 1}, [&](int a, int b) { return cost(a) < cost(b); });
+}
+
+Depths fastest_depths(std::span<const int8_t> weights, ChainCosts costs) {
+  std::map<int, int> sizes;
+  for (const int8_t weight : weights) ++sizes[std::abs(weight)];
+  Depths best;
+  int fewest_cycles = INT32_MAX;
+  for (int high = 0; high <= deepest_high; ++high) {
+    for (int low = 1; low <= deepest_low; ++low) {
+      int cycles = (high + low) * costs.step + (high > 0 ? costs.high_chain : 0);
+      for (const auto& [size, count] : sizes)
+        cycles += count * costs.add * adds_for(size, best_high_digit(size, {high, low}), {high, low});
+      if (cycles < fewest_cycles) std::tie(fewest_cycles, best) = std::pair(cycles, Depths{high, low});
+    }
+  }
+  return best;
+}
+
+void split_into(std::vector<Digit>& chain, int tap, int value, int depth) {
+  while (value != 0) {
+    chain.push_back({tap, std::clamp(value, -depth, depth)});
+    value -= chain.back().value;
+  }
+}
+
+}  // namespace
+
+int depth_of(const std::vector<Digit>& chain) { return chain.empty() ? 0 : std::abs(chain.front().value); }
+
+int WeightDigits::cycles(ChainCosts costs) const {
+  return adds() * costs.add + (depth_of(high) + depth_of(low)) * costs.step +
+         (high.empty() ? 0 : costs.high_chain);
+}
+
+WeightDigits choose_digits(std::span<const int8_t> weights, ChainCosts costs) {
+  const Depths depths = fastest_depths(weights, costs);
+  WeightDigits digits;
+  for (int tap = 0; tap < std::ssize(weights); ++tap) {
+    const int high = best_high_digit(weights[tap], depths);
+    split_into(digits.high, tap, high, depths.high);
+    split_into(digits.low, tap, weights[tap] - 16 * high, depths.low);
+  }
+  for (std::vector<Digit>* chain : {&digits.high, &digits.low}) {
+    std::ranges::stable_sort(*chain, {},
+                             [](Digit digit) { return std::pair(-std::abs(digit.value), digit.value < 0); });
+  }
+  return digits;
+}
+
+}  // namespace nnc64::kernels::dot
