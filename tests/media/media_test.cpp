@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
+
 #include "tests/support/program.h"
 #include "tests/support/vice.h"
 #include "tools/simulator/images.h"
@@ -190,9 +193,9 @@ TEST(Disk, ShowsItsProgressWithinAFile) {
   EXPECT_EQ(cells(), 40);
 }
 
-TEST(Disk, FillsAnEmptyReu) {
-  const Bytes contents = random_bytes(33 * kb + 1);
-  const BasicProgram program = program_of(2000, R"(
+// `registers` are the REU's, from $DF02 to $DF08.
+BasicProgram program_that_fetches(const std::string& registers) {
+  return program_of(2000, R"(
         ldx #6
       : lda fetch,x
         sta $df02,x
@@ -201,7 +204,12 @@ TEST(Disk, FillsAnEmptyReu) {
         lda #$91
         sta $df01
         bne arrived
-fetch:  .byte $00, $20, $01, $00, $00, $00, $84)");
+fetch:  .byte )" + registers);
+}
+
+TEST(Disk, FillsAnEmptyReu) {
+  const Bytes contents = random_bytes(33 * kb + 1);
+  const BasicProgram program = program_that_fetches("$00, $20, $01, $00, $00, $00, $84");
   const Media media{
       .disk = make_disk(DiskType::d81, {.title = "reu", .program = program.bytes, .reu = contents}),
       .reu = Bytes(128 * kb)};
@@ -240,16 +248,7 @@ TEST(Disk, FillsAnReuPastEachWrapOfItsCounter) {
   EXPECT_TRUE(std::equal(contents.begin(), contents.end(), machine.reu().begin()));
   EXPECT_THROW(media_for(program_of(2000), contents.size() + 1), Error);
 
-  const BasicProgram program = program_of(2000, R"(
-        ldx #6
-      : lda fetch,x
-        sta $df02,x
-        dex
-        bpl :-
-        lda #$91
-        sta $df01
-        bne arrived
-fetch:  .byte $00, $20, $00, $00, $08, $00, $10)");
+  const BasicProgram program = program_that_fetches("$00, $20, $00, $00, $08, $00, $10");
   const Media media = media_for(program, 516 * kb);
   expect_arrival(media, program, {{0x2000, {contents.begin() + 512 * kb, contents.end()}}});
 }
