@@ -388,7 +388,7 @@ compile_link:
 :       rts
 compile_page_is_full:
         jsr compile_next_page
-        bcc compile_count
+        jmp compile_count
 
 ; Writes A and X. Everything written has an even length, so a page can only end after a pair.
 .segment "CODE"

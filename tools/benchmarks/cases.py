@@ -7,11 +7,14 @@ import tempfile
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-PUBLIC = ROOT.parent / "shared/corpus/public"
+SHARED = ROOT.parent / "shared/corpus"
+PUBLIC = SHARED / "public"
 TRAINED = ROOT / "tests/corpus/trained"
 REU = ("--memory", "reu")
+LARGE_REU = (*REU, "--reu-size", "16384")
 EASYFLASH = ("--memory", "easyflash")
 SIZE = ("--optimize", "size")
 
@@ -38,6 +41,9 @@ class Case:
         """The baseline. It is slow, and its time depends little on the data, so one sample is enough."""
         return replace(self, options=("--kernels", "c"), samples=1)
 
+    def with_large_reu(self) -> "Case":
+        return replace(self, options=LARGE_REU)
+
 
 @dataclass(frozen=True)
 class Result:
@@ -59,7 +65,10 @@ OWN = [
 ]
 PUBLISHED = [
     Case(PUBLIC / "sine_seed", samples=256),
-    *(Case(PUBLIC / name) for name in ("micro_speech", "mlperf_kws", "mnist_lstm", "keyword_scrambled")),
+    *(
+        Case(PUBLIC / name)
+        for name in ("micro_speech", "mlperf_kws", "mnist_lstm", "keyword_scrambled_logits")
+    ),
     Case(PUBLIC / "mlperf_sww", samples=2),
     *(Case(PUBLIC / name, REU, 2) for name in ("mlperf_resnet", "mlperf_vww", "person_detect")),
     *(
@@ -68,6 +77,17 @@ PUBLISHED = [
         for memory in (REU, EASYFLASH)
     ),
 ]
+SHAPES = [Case(folder) for folder in sorted(SHARED.glob("shapes/*"))]
+LOW_BIT = [Case(folder, options) for folder in sorted(SHARED.glob("lowbit/*")) for options in ((), SIZE)]
+
+
+def report_of(nnc64: Path, *arguments: str | Path) -> dict[str, Any]:
+    """Runs a command that must succeed, and returns its JSON."""
+    command = [str(argument) for argument in (nnc64, *arguments, "--json")]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise (TooLargeError if "does not fit" in done.stderr else BenchError)(done.stderr.strip())
+    return dict(json.loads(done.stdout))
 
 
 def measure(nnc64: Path, case: Case, engine: str) -> Result:
@@ -86,6 +106,35 @@ def measure(nnc64: Path, case: Case, engine: str) -> Result:
         raise (TooLargeError if "does not fit" in reason else BenchError)(f"{case.name}: {reason}")
     report = json.loads(done.stdout)["cases"][0]
     return Result(report["macs"], report["cycles"], report["seconds_pal"], report["bytes_used"])
+
+
+def cycles_per_mac(nnc64: Path, model: bytes, sample: bytes) -> float:
+    """For a generated model. `run` checks the output against the host reference."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "model.tflite").write_bytes(model)
+        Path(folder, "input.bin").write_bytes(sample)
+        report = report_of(nnc64, "run", f"{folder}/model.tflite", "--input", f"{folder}/input.bin")
+    return float(report["cycles"] / report["macs"])
+
+
+def accuracy_and_cycles(nnc64: Path, case: Case, max_loss: float | None) -> tuple[float, float]:
+    """Of an MNIST model on the test digits, as it is or after `quantize --max-loss`."""
+    digits = SHARED / "float/mnist"
+    model = case.folder / "model.tflite"
+    with tempfile.TemporaryDirectory() as folder:
+        if max_loss is not None:
+            calibration = (
+                "--calibrate",
+                digits / "calibration.npy",
+                "--labels",
+                digits / "calibration_y.npy",
+            )
+            cheaper = Path(folder, "model.tflite")
+            report_of(nnc64, "quantize", model, "-o", cheaper, "--max-loss", str(max_loss), *calibration)
+            model = cheaper
+        test = ("--input", digits / "test_x.npy", "--labels", digits / "test_y.npy")
+        report = report_of(nnc64, "evaluate", model, "--engine", "sim", *test)
+    return report["accuracy"], report["cycles"]
 
 
 def time_build(nnc64: Path, model: Path, options: tuple[str, ...]) -> tuple[float, float]:

@@ -185,7 +185,7 @@ class InputBuckets {
     const std::vector<int> columns = offsets({{scan_length(), {columns_.stride}}});
     const std::vector<int64_t> multiples(columns.begin(), columns.end());
     code_.start_code(Alignment::in_page);
-    code_("{0}_collect: / .passes {1} / {0}_scan: lda a:1,y / cmp #{2} / bne :+ / dey / bpl {0}_scan / rts",
+    code_("{0}_collect: / {0}_scan: / .passes {1} / lda a:1,y / cmp #{2} / bne :+ / dey / bpl {0}_scan / rts",
           label_, scan_length() + 1, zero);
     code_(": cpx #{} / bcs :+ / sta {}_values,x", entries_, label_);
     for (const int byte : {0, 1}) {

@@ -1,0 +1,1 @@
+nnc64_test(transform nnc64_transform)

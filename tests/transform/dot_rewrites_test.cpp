@@ -1,0 +1,115 @@
+// The rewrites around a Dot: bounds on its inputs, and the max pool after it.
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "compiler/fixed/builder.h"
+#include "compiler/fixed/interpreter.h"
+#include "compiler/transform/fuse_pools.h"
+#include "compiler/transform/input_bounds.h"
+
+namespace nnc64::transform {
+namespace {
+
+using fixed::Access;
+using fixed::Element;
+
+struct PoolShape {
+  int side = 6;  // of the convolution's output
+  int channels = 3;
+  int rows = 2;  // of the pool
+  int columns = 2;
+  int stride = 2;
+  bool is_unrolled = true;
+};
+
+// A 2x2 convolution of one channel, and a max pool.
+fixed::Program convolution_and_pool(const PoolShape& shape) {
+  std::mt19937 random(shape.side);
+  const int width = shape.side + 1;
+  const int row = shape.side * shape.channels;
+  fixed::Dot dot{
+      .positions = {shape.side, shape.side},
+      .window = {2, 2},
+      .channels = shape.channels,
+      .input = {0, Element::int8, 0, {width, 1, width, 1}},
+      .bias = std::vector<int32_t>(shape.channels, 100),
+      .requantization = {{std::vector<fixed::Multiplier>(shape.channels, {1'500'000'000, -7}), 3, -20, 90}},
+      .output = {1, Element::int8, 0, {row, shape.channels}}};
+  for (int index = 0; index < 4 * shape.channels; ++index)
+    dot.weights.push_back(static_cast<int8_t>(random()));
+
+  const std::vector<int> loops{(shape.side - shape.rows) / shape.stride + 1,
+                               (shape.side - shape.columns) / shape.stride + 1, shape.channels};
+  Access tap{
+      1, Element::int8, 0, {shape.stride * row, shape.stride * shape.channels, 1, row, shape.channels}};
+  fixed::Value largest = shape.is_unrolled ? load(tap) : maximum_over(load(tap));
+  for (int index = 1; shape.is_unrolled && index < shape.rows * shape.columns; ++index) {
+    tap.offset = index / shape.columns * row + index % shape.columns * shape.channels;
+    largest = maximum(largest, load(tap));
+  }
+  const fixed::Map pool =
+      make_map(loops, {2, Element::int8, 0, fixed::dense_strides(loops, 1)}, largest,
+               shape.is_unrolled ? std::vector<int>{} : std::vector{shape.rows, shape.columns});
+  const int outputs = loops[0] * loops[1] * loops[2];
+  return {.buffers = {{"input", width * width}, {"between", shape.side * row}, {"output", outputs}},
+          .steps = {{dot}, {pool}},
+          .inputs = {{0, 0, 0, width * width}},
+          .outputs = {{2, 2, 0, outputs}}};
+}
+
+size_t steps_once_fused(fixed::Program program) {
+  std::mt19937 random(1);
+  Bytes input(program.inputs.front().bytes);
+  for (uint8_t& byte : input) byte = random();
+  const std::vector<Bytes> expected = fixed::Interpreter(program).infer({input});
+  fuse_pools(program);
+  EXPECT_EQ(fixed::Interpreter(program).infer({input}), expected);
+  return program.steps.size();
+}
+
+TEST(FusePools, TakesEveryPoolWhoseWindowsLieApart) {
+  for (const bool is_unrolled : {true, false}) {
+    for (PoolShape shape : {PoolShape{}, PoolShape{.side = 7}, PoolShape{.channels = 1}, PoolShape{.side = 4},
+                            PoolShape{.side = 9, .rows = 3, .columns = 3, .stride = 3}, PoolShape{.rows = 1},
+                            PoolShape{.side = 8, .stride = 3}}) {
+      shape.is_unrolled = is_unrolled;
+      EXPECT_EQ(steps_once_fused(convolution_and_pool(shape)), 1U) << shape.side << " " << is_unrolled;
+    }
+  }
+}
+
+TEST(FusePools, LeavesWhatWouldBeSlowerOrWrong) {
+  EXPECT_EQ(steps_once_fused(convolution_and_pool({.rows = 3, .columns = 3, .stride = 1})), 2U);
+
+  fixed::Program wrapping = convolution_and_pool({});
+  std::get<fixed::Dot>(wrapping.steps[0].primitive).bias[1] = INT32_MAX - 50;
+  EXPECT_EQ(steps_once_fused(wrapping), 2U);
+
+  fixed::Program shown = convolution_and_pool({});
+  shown.outputs.push_back({1, 1, 0, shown.buffers[1].bytes});
+  EXPECT_EQ(steps_once_fused(shown), 2U);
+}
+
+TEST(BoundInputs, FollowsAClampThroughAPoolAndTakesInTheZeroPoint) {
+  fixed::Program program = convolution_and_pool({});
+  program.buffers.push_back({"sum", 4});
+  program.steps.push_back({fixed::Dot{.window = {2},
+                                      .channels = 1,
+                                      .input = {2, Element::int8, 0, {1}},
+                                      .input_zero_point = -30,
+                                      .weights = {1, 2},
+                                      .bias = {0},
+                                      .output = {3, Element::int32}}});
+  bound_inputs(program);
+  EXPECT_EQ(std::get<fixed::Dot>(program.steps[0].primitive).input_bounds, fixed::InputBounds{});
+  EXPECT_EQ(std::get<fixed::Dot>(program.steps[2].primitive).input_bounds, (fixed::InputBounds{-30, 90}));
+
+  program.buffers[2].role = fixed::Buffer::Role::state;
+  bound_inputs(program);
+  EXPECT_EQ(std::get<fixed::Dot>(program.steps[2].primitive).input_bounds, fixed::InputBounds{});
+}
+
+}  // namespace
+}  // namespace nnc64::transform
