@@ -12,16 +12,6 @@
 namespace nnc64::testing {
 namespace {
 
-bool is_quick_to_run(const graph::Graph& graph) {
-  int64_t work = 0;
-  for (const graph::Operator& op : graph.operators) {
-    work +=
-        macs(graph, op) + int64_t{graph.output(op).elements()} * op.options.filter_h * op.options.filter_w;
-  }
-  for (const graph::Tensor& tensor : graph.tensors) work += tensor.elements();
-  return work < 50'000;
-}
-
 void compare(const graph::Graph& graph, const fixed::Program& program) {
   reference::Runner reference(graph);
   fixed::Interpreter interpreter(program);
@@ -36,6 +26,16 @@ void compare(const graph::Graph& graph, const fixed::Program& program) {
 }
 
 }  // namespace
+
+bool is_quick_to_run(const graph::Graph& graph) {
+  int64_t work = 0;
+  for (const graph::Operator& op : graph.operators) {
+    work +=
+        macs(graph, op) + int64_t{graph.output(op).elements()} * op.options.filter_h * op.options.filter_w;
+  }
+  for (const graph::Tensor& tensor : graph.tensors) work += tensor.elements();
+  return work < 50'000;
+}
 
 bool exercise(ByteView file) {
   graph::Graph graph;

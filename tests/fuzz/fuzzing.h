@@ -3,7 +3,7 @@
 #include <memory>
 #include <random>
 
-#include "compiler/support/bytes.h"
+#include "compiler/graph/graph.h"
 
 namespace nnc64::tflite {
 struct ModelT;
@@ -22,5 +22,11 @@ Bytes mutate_model(ByteView file, std::mt19937& random);
 // Imports and lowers a file, and returns false if either refuses it. If the model is small, it also runs the
 // result beside the reference. Any exception that comes out is a fault of ours.
 bool exercise(ByteView file);
+
+// The same two for ONNX, which is read and then run in floats.
+Bytes mutate_onnx(ByteView file, std::mt19937& random);
+bool exercise_onnx(ByteView file);
+
+bool is_quick_to_run(const graph::Graph& graph);
 
 }  // namespace nnc64::testing

@@ -1,3 +1,3 @@
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
-nnc64_test(onnx nnc64_onnx nnc64_samples onnx_proto)
+nnc64_test(onnx nnc64_fuzzing nnc64_quantize nnc64_samples onnx_proto)

@@ -27,26 +27,41 @@ bool lasts(std::span<const LayerDifference> layers) {
           std::ranges::any_of(layers.subspan(1, std::min(near, layers.size() - 1)), shows));
 }
 
-// The operators that compute something, less those whose output only a saturating function reads: a quantizer
-// rightly clips what that would flatten anyway.
+bool only_passes_on(const Operator& op) {
+  return op.opcode == Opcode::quantize || op.opcode == Opcode::dequantize ||
+         (real::only_moves(op.opcode) && op.opcode != Opcode::gather);
+}
+
 std::vector<const Operator*> layers_of(const graph::Graph& graph) {
-  using enum Opcode;
-  std::vector<bool> matters(graph.tensors.size());  // beyond where those functions flatten
-  for (const graph::Port& port : graph.outputs) matters[port.tensor] = true;
   std::vector<const Operator*> layers;
+  for (const Operator& op : graph.operators) {
+    if (!only_passes_on(op)) layers.push_back(&op);
+  }
+  return layers;
+}
+
+// For each tensor, whether only saturating functions read it. A quantizer rightly clips what those would
+// flatten.
+std::vector<bool> flattened_tensors(const graph::Graph& graph) {
+  using enum Opcode;
+  std::vector<bool> is_flattened(graph.tensors.size(), true);
+  for (const graph::Port& port : graph.outputs) is_flattened[port.tensor] = false;
   for (auto op = graph.operators.rbegin(); op != graph.operators.rend(); ++op) {
     const Opcode opcode = op->opcode;
-    const bool saturates = opcode == softmax || opcode == log_softmax || opcode == logistic || opcode == tanh;
-    const bool passes_on =
-        opcode == quantize || opcode == dequantize || (real::only_moves(opcode) && opcode != gather);
-    const bool output_matters = std::ranges::any_of(op->outputs, [&](int output) { return matters[output]; });
-    if (output_matters && !passes_on) layers.push_back(&*op);
+    if (opcode == softmax || opcode == log_softmax || opcode == logistic || opcode == tanh) continue;
+    if (only_passes_on(*op) && std::ranges::all_of(op->outputs, [&](int at) { return is_flattened[at]; }))
+      continue;
     for (const int input : op->inputs) {
-      if (input != graph::absent && !saturates && (output_matters || !passes_on)) matters[input] = true;
+      if (input != graph::absent) is_flattened[input] = false;
     }
   }
-  std::ranges::reverse(layers);
-  return layers;
+  return is_flattened;
+}
+
+bool is_clipped(const graph::Tensor& tensor, float value) {
+  if (tensor.scales.empty()) return false;
+  const int64_t stored = graph::quantize(value, tensor.scale(), tensor.zero_point(), tensor.type);
+  return stored == lowest(tensor.type) || stored == highest(tensor.type);
 }
 
 // By the name of its output or, between models from different tools, by its kind and its place.
@@ -115,11 +130,13 @@ LayerComparison::LayerComparison(const Subject& model, const Subject& other) : m
     add_pair({.label = fmt::format("input \"{}\"", harmless(edge.name))}, edge.tensor,
              other.inputs()[at].tensor);
   }
+  const std::vector<bool> is_flattened = flattened_tensors(model.graph());
   Partners partners(model.graph(), other.graph());
   for (const Operator* op : layers_of(model.graph())) {
     if (const std::optional<int> partner = partners.next(*op)) {
       add_pair({op->index, label(model.graph(), *op)}, op->outputs[0], *partner);
       pairs_.back().opcode = op->opcode;
+      pairs_.back().may_clip = is_flattened[op->outputs[0]] && !pairs_.back().has_same_steps;
     }
   }
 }
@@ -141,6 +158,10 @@ void LayerComparison::add() {
     const bool holds_logarithms = pair.opcode == Opcode::log_softmax && !pair.has_same_steps;
     const auto meant = [&](float value) { return holds_logarithms ? std::exp(value) : value; };
     for (size_t at = 0; at < std::min(ours.size(), theirs.size()); ++at) {
+      if (pair.may_clip && (is_clipped(model_.graph().tensors[pair.ours], ours[at]) ||
+                            is_clipped(other_.graph().tensors[pair.theirs], theirs[at]))) {
+        continue;
+      }
       pair.channels[at % pair.channels.size()].add(meant(ours[at]), meant(theirs[at]));
     }
   }

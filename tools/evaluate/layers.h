@@ -50,6 +50,7 @@ class LayerComparison {
     bool has_same_steps = false;
     std::vector<Moments> channels;
     std::optional<graph::Opcode> opcode;
+    bool may_clip = false;
   };
 
   void add_pair(LayerDifference layer, int ours, int theirs);

@@ -53,13 +53,11 @@ class FloatSubject : public Subject {
 
 }  // namespace
 
-std::unique_ptr<Subject> integer_subject(graph::Graph graph) {
-  real::Model model{.inputs = input_edges(graph), .outputs = output_edges(graph)};
-  model.graph = std::move(graph);
-  return std::make_unique<IntegerSubject>(std::move(model));
-}
-
-std::unique_ptr<Subject> float_subject(real::Model model) {
+std::unique_ptr<Subject> subject_of(real::Model model, bool is_integer, size_t named_classes) {
+  const size_t scored = named_classes == 0 ? 0 : apps::class_output(model.outputs, named_classes).value_or(0);
+  std::swap(model.outputs[0], model.outputs[scored]);
+  std::swap(model.graph.outputs[0], model.graph.outputs[scored]);
+  if (is_integer) return std::make_unique<IntegerSubject>(std::move(model));
   return std::make_unique<FloatSubject>(std::move(model));
 }
 

@@ -35,8 +35,7 @@ class Subject {
   real::Model model_;
 };
 
-// `graph` is as import leaves it.
-std::unique_ptr<Subject> integer_subject(graph::Graph graph);
-std::unique_ptr<Subject> float_subject(real::Model model);
+// An integer model's graph is as import leaves it. With class names, the output that they suit comes first.
+std::unique_ptr<Subject> subject_of(real::Model model, bool is_integer, size_t named_classes);
 
 }  // namespace nnc64::evaluate

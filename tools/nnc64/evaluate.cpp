@@ -28,8 +28,10 @@ bool compiles_as_it_is(const Path& path, const CodeOptions& options) {
   });
 }
 
-std::unique_ptr<Subject> in_floats(const Path& path) {
-  return evaluate::float_subject(about_file(path, [&] { return quantize::load_original(path); }));
+real::Model read_model(const Path& path, bool is_integer, const EvaluateArguments& arguments) {
+  if (!is_integer) return about_file(path, [&] { return quantize::load_original(path); });
+  const graph::Graph graph = load_model(path, arguments.options, arguments.pixel_range);
+  return {graph, input_edges(graph), output_edges(graph)};
 }
 
 // Samples are kept as real numbers, so that one model's rounding doesn't reach the other. Only a .bin has to
@@ -171,22 +173,20 @@ void print_evaluation(const EvaluateArguments& arguments, const Evaluation& eval
 
 int evaluate_model(const EvaluateArguments& arguments) {
   const CodeOptions& options = arguments.options;
-  const auto in_integers = [&](const Path& path) {
-    return evaluate::integer_subject(load_model(path, options, arguments.pixel_range));
-  };
   const bool is_integer = !options.calibration_files.empty() || compiles_as_it_is(arguments.model, options);
-  const std::unique_ptr<Subject> model =
-      is_integer ? in_integers(arguments.model) : in_floats(arguments.model);
+  real::Model loaded = read_model(arguments.model, is_integer, arguments);
+  const std::vector<std::string> names = arguments.classes.empty()
+                                             ? std::vector<std::string>()
+                                             : samples::read_class_names(arguments.classes, loaded.outputs);
+  const std::unique_ptr<Subject> model = evaluate::subject_of(std::move(loaded), is_integer, names.size());
   std::unique_ptr<Subject> other;
   if (const Path& path = arguments.against; !path.empty()) {
-    other = compiles_as_it_is(path, options) ? in_integers(path) : in_floats(path);
+    const bool also_integer = compiles_as_it_is(path, options);
+    other = evaluate::subject_of(read_model(path, also_integer, arguments), also_integer, names.size());
     about_file(path, [&] { check_comparable(*model, *other); });
   }
 
   const samples::Edges edges = sample_edges(arguments, model->inputs());
-  const std::vector<std::string> names = arguments.classes.empty()
-                                             ? std::vector<std::string>()
-                                             : samples::read_class_names(arguments.classes, model->outputs());
   const samples::Labelled data = samples::read_labelled({arguments.input}, arguments.labels, edges,
                                                         model->outputs(), names, arguments.pixel_range);
   if (data.labels.empty() && !other) {
