@@ -70,15 +70,27 @@ std::string escaped(std::string_view text) {
   return result;
 }
 
+std::string quantization_of(const graph::Edge& edge) {
+  int exponent = 0;
+  const float fraction = std::frexp(edge.scale == 0 ? 1 : edge.scale, &exponent);
+  return fmt::format("{{{}L, {}UL, {}}}", edge.zero_point, static_cast<int>(std::ldexp(fraction, 24)),
+                     exponent - 24);
+}
+
+void write_element_scales(Text& source, const std::vector<graph::Edge>& inputs) {
+  source("const nnc64_quantization element_scales[] = {{");
+  for (const graph::Edge& edge : inputs) {
+    for (int i = 0; i < edge.elements(); ++i) source("  {},", quantization_of(edge.element(i)));
+  }
+  source("}};");
+}
+
 void write_edges(Text& source, std::string_view side, const std::vector<graph::Edge>& edges) {
   source("const Edge {}s[] = {{", side);
   for (size_t i = 0; i < edges.size(); ++i) {
-    const graph::Edge& edge = edges[i];
-    int exponent = 0;
-    const float fraction = std::frexp(edge.scale == 0 ? 1 : edge.scale, &exponent);
-    source("  {{(uint8_t*)nnc64_{}{}, {}U, {}U, {}, {}, {}, {}, {{{}L, {}UL, {}}}}},", side, i, edge.bytes,
-           edge.elements(), size_of(edge.type), sign_bit(edge), places(edge), short_places(edge),
-           edge.zero_point, static_cast<int>(std::ldexp(fraction, 24)), exponent - 24);
+    const graph::Edge edge = edges[i].element(0);
+    source("  {{(uint8_t*)nnc64_{}{}, {}U, {}U, {}, {}, {}, {}, {}}},", side, i, edge.bytes, edge.elements(),
+           size_of(edge.type), sign_bit(edge), places(edge), short_places(edge), quantization_of(edge));
   }
   source("}};");
 }
@@ -142,8 +154,13 @@ class Writer {
     flag("USES_QUARTER_BLOCKS", has_pictures || screen_ == Screen::prompt_with_plot);
     define("FRAME_PAPER", draws ? "'.'" : "' '");
     const std::vector<std::string>& names = subject_.request.input_names;
-    const bool has_names = (screen_ == Screen::prompt || screen_ == Screen::prompt_with_plot) &&
-                           std::ssize(names) == value_count(subject_.inputs);
+    const bool prompts = screen_ == Screen::prompt || screen_ == Screen::prompt_with_plot;
+    const bool has_element_scales =
+        prompts &&
+        std::ranges::any_of(subject_.inputs, [](const graph::Edge& edge) { return !edge.gains.empty(); });
+    flag("ELEMENT_SCALES", has_element_scales);
+    if (has_element_scales) write_element_scales(source_, subject_.inputs);
+    const bool has_names = prompts && std::ssize(names) == value_count(subject_.inputs);
     flag("NAMED_INPUTS", has_names);
     if (has_names) write_names("input_names", names, input_name_width);
     write_pictures(has_pictures);

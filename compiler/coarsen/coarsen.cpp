@@ -155,7 +155,7 @@ class Search {
   }
 
   [[nodiscard]] Quantized finish(const Draft& draft) const {
-    return quantize::finish({draft, hulls_of(observe(draft.graph, fitted_))}, original_);
+    return quantize::finish({draft, ranges_of(draft, fitted_)}, original_);
   }
 
   void try_options() {

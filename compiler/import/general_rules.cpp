@@ -4,11 +4,7 @@ namespace nnc64::import::rule {
 namespace {
 
 constexpr std::string_view quantize_fully =
-    "export the model again with full integer quantization:\n"
-    "    converter.optimizations = [tf.lite.Optimize.DEFAULT]\n"
-    "    converter.representative_dataset = lambda: ([x[None].astype(\"float32\")] for x in samples)\n"
-    "    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]\n"
-    "    converter.target_spec.supported_types = []";
+    "add --calibrate FILE, with a few hundred typical inputs, and nnc64 quantizes the model first";
 
 }  // namespace
 

@@ -24,6 +24,10 @@ std::vector<Tensor> tensors_of(const Blob& blob) {
   return tensors;
 }
 
+std::string real_value(const graph::Edge& edge) {
+  return fmt::format("real = {} * (value{:+})", edge.scale, -int64_t{edge.zero_point});
+}
+
 std::string description(const Blob& blob, std::string_view comment) {
   const std::string& name = blob.request.name;
   Text text;
@@ -45,10 +49,11 @@ std::string description(const Blob& blob, std::string_view comment) {
   line(fmt::format("Zero page: ${:02x}-${:02x}, {}.", blob.zero_page.first, blob.zero_page.last,
                    blob.request.save_zero_page ? "saved and restored by each call" : "changed by each call"));
   for (const auto& [suffix, edge, is_input] : tensors_of(blob)) {
-    const std::string meaning =
-        edge.scale == 0 ? "" : fmt::format("; real = {} * (value{:+})", edge.scale, -edge.zero_point);
+    const std::string meaning = edge.scale == 0 || !edge.gains.empty() ? "" : "; " + real_value(edge);
     line(fmt::format("{}_{}: \"{}\", {} {}{}", name, suffix, harmless(edge.name), name_of(edge.type),
                      graph::to_string(edge.shape), meaning));
+    for (int i = 0; i < std::ssize(edge.gains); ++i)
+      line(fmt::format("  element {}: {}", i, real_value(edge.element(i))));
   }
   return text.str();
 }
@@ -64,7 +69,7 @@ std::vector<std::pair<std::string, int>> constants_of(const Blob& blob) {
   for (const Tensor& tensor : tensors_of(blob)) {
     add(tensor.suffix + "_elements", tensor.edge.elements());
     add(tensor.suffix + "_bytes", tensor.edge.bytes);
-    add(tensor.suffix + "_zero_point", tensor.edge.zero_point);
+    if (tensor.edge.gains.empty()) add(tensor.suffix + "_zero_point", tensor.edge.zero_point);
   }
   return constants;
 }
@@ -154,6 +159,7 @@ std::string basic_listing(const Blob& blob) {
   line(fmt::format("sys {}", blob.label("init")));
   const int again = number + 10;
   bool invoked = false;
+  std::vector<std::string> scales;  // of the inputs whose elements each have their own
   for (const auto& [suffix, edge, is_input] : tensors_of(blob)) {
     if (!is_input && !std::exchange(invoked, true)) line(fmt::format("sys {}", blob.label("invoke")));
     // BASIC's numbers hold 32 bits, and so do the indices in an int64 tensor.
@@ -161,10 +167,19 @@ std::string basic_listing(const Blob& blob) {
     line(fmt::format("s={:.9g}:z={}:w={}", edge.scale == 0 ? 1 : edge.scale, edge.zero_point, size_of(type)));
     line(fmt::format("lo={}:hi={}", lowest(type), highest(type)));
     line(fmt::format("for i=0 to {}:a={}+i*{}", edge.elements() - 1, blob.label(suffix), size_of(edge.type)));
+    if (!edge.gains.empty()) line("read s,z");
+    for (int i = 0; i < std::ssize(edge.gains); ++i) {
+      const std::string pair = fmt::format("{:.9g},{}", edge.element(i).scale, edge.element(i).zero_point);
+      if (i % 2 == 0)
+        scales.push_back(pair);
+      else
+        scales.back() += "," + pair;
+    }
     line(is_input ? fmt::format("print \"{}\";i;:input x:gosub 9000:next", suffix)
                   : fmt::format("gosub 9100:print \"{}\";i;\"=\";x:next", suffix));
   }
-  line(fmt::format("goto {}", again));
+  line(fmt::format("{}goto {}", scales.empty() ? "" : "restore:", again));
+  for (const std::string& pairs : scales) line("data " + pairs);
   text.append(R"(9000 rem quantize x and store it at a
 9010 q=sgn(x)*int(abs(x)/s+.5)+z
 9020 if q<lo then q=lo

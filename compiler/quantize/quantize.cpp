@@ -9,6 +9,15 @@
 #include "compiler/support/error.h"
 
 namespace nnc64::quantize {
+namespace {
+
+Ranges shared_hulls(const graph::Graph& graph, const ElementRanges& observed) {
+  Ranges ranges = hulls_of(observed);
+  share_ranges_across_time(graph, ranges);
+  return ranges;
+}
+
+}  // namespace
 
 Calibrated calibrate(const Original& original, const Samples& samples) {
   Calibrated result{.draft = {original.graph}};
@@ -22,9 +31,12 @@ Calibrated calibrate(const Original& original, const Samples& samples) {
   simplify(graph);
   ElementRanges observed = observe(graph, samples);
   balance(result.draft, samples, observed);
-  result.ranges = hulls_of(observed);
-  share_ranges_across_time(graph, result.ranges);
+  result.ranges = shared_hulls(graph, observed);
   return result;
+}
+
+Ranges ranges_of(const Draft& draft, const Samples& samples) {
+  return shared_hulls(draft.graph, observe(draft.graph, samples));
 }
 
 Quantized finish(const Calibrated& calibrated, const Original& original) {

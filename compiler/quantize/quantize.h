@@ -22,6 +22,8 @@ struct Calibrated {
   Ranges ranges;
 };
 Calibrated calibrate(const Original& original, const Samples& samples);
+// The ranges of a draft that has changed since.
+Ranges ranges_of(const Draft& draft, const Samples& samples);
 Quantized finish(const Calibrated& calibrated, const Original& original);
 
 }  // namespace nnc64::quantize

@@ -48,7 +48,8 @@ extern const char class_names[]; /* each ends with a zero byte */
 uint16_t top_class(void);        /* selects the first output */
 void print_class(uint16_t index);
 
-extern const char input_names[]; /* each ends with a zero byte */
+extern const nnc64_quantization element_scales[]; /* if each input value has its own */
+extern const char input_names[];                  /* each ends with a zero byte */
 
 /* quantize.c */
 int32_t lowest_value(void);

@@ -40,10 +40,9 @@ static void say(const char* text) {
   nnc64_print_text(text);
 }
 
-static void introduce(void) {
+#if !ELEMENT_SCALES || INPUT_VALUES == 1
+static void print_ranges(void) {
   const Edge* input;
-  open_page(KEYS);
-  row = FIRST_ROW - 1;
   for (input = inputs; input != inputs + INPUT_COUNT; ++input) {
     select_edge(input);
     say(IN_GREY "Range: ");
@@ -51,6 +50,15 @@ static void introduce(void) {
     nnc64_print_text(" to ");
     print_value(highest_value());
   }
+}
+#endif
+
+static void introduce(void) {
+  open_page(KEYS);
+  row = FIRST_ROW - 1;
+#if !ELEMENT_SCALES || INPUT_VALUES == 1
+  print_ranges();
+#endif
 }
 
 /* Returns RETURN, or a command key that was pressed on the empty line. */
@@ -116,6 +124,9 @@ static uint8_t ask_for_inputs(void) {
   for (input = inputs; input != inputs + INPUT_COUNT; ++input) {
     select_edge(input);
     for (i = 0; i != edge.elements; ++i, ++number) {
+#if ELEMENT_SCALES
+      memcpy(&edge.quantization, element_scales + number - 1, sizeof edge.quantization);
+#endif
       key = ask_for_element(i);
       if (key != KEY_RETURN) return key;
 #if NAMED_INPUTS

@@ -72,6 +72,21 @@ uint8_t store_decimal(const uint8_t* text, uint16_t index) {
   if (!parse(text)) return NOT_A_NUMBER;
   steps = count_steps();
   value = (uint32_t)edge.quantization.zero_point;
+#if ELEMENT_SCALES
+  /* A feature that is far from 0, such as a year, has its zero point outside the type. Count from the end
+   * that is nearest to it. */
+  if ((int32_t)value < lowest_value() || (int32_t)value > highest_value()) {
+    uint8_t is_above = (int32_t)value > 0;
+    uint32_t end = (uint32_t)(is_above ? highest_value() : lowest_value());
+    room = is_above ? value - end : end - value;
+    if (is_negative != is_above || steps < room) {
+      steps = room;
+      outcome = CLAMPED;
+    }
+    steps -= room;
+    value = end;
+  }
+#endif
   room = is_negative ? value - (uint32_t)lowest_value() : (uint32_t)highest_value() - value;
   if (steps > room) {
     steps = room;

@@ -141,10 +141,10 @@ TEST(Refusal, TellsTheKindsOfModelApart) {
   const auto of = [](const std::string& name) {
     return refusal(read_file(corpus("refused/" + name + ".tflite")));
   };
-  EXPECT_THAT(of("float32"), AllOf(HasSubstr("op 0 (FULLY_CONNECTED"), HasSubstr("float model"),
-                                   HasSubstr("converter.representative_dataset")));
+  EXPECT_THAT(of("float32"),
+              AllOf(HasSubstr("op 0 (FULLY_CONNECTED"), HasSubstr("float model"), HasSubstr("--calibrate")));
   EXPECT_THAT(of("float16"), AllOf(HasSubstr("float16 quantization"), Not(HasSubstr("float model"))));
-  EXPECT_THAT(of("dynamic_range"), AllOf(HasSubstr("dynamic-range"), HasSubstr("TFLITE_BUILTINS_INT8")));
+  EXPECT_THAT(of("dynamic_range"), AllOf(HasSubstr("dynamic-range"), HasSubstr("--calibrate")));
   EXPECT_THAT(of("legacy_uint8"), HasSubstr("legacy uint8"));
   EXPECT_THAT(of("open_dimensions"), HasSubstr("open dimensions: [-1, -1, -1, 1]"));
   EXPECT_THAT(of("control_flow"), AllOf(HasSubstr("op 0 (WHILE"), HasSubstr("unroll=True")));
