@@ -164,7 +164,7 @@ struct Slide {
 // A depthwise convolution of one int8 picture [row][column][channel], padded with its zero point.
 // Output channel c reads input channel c / depth_multiplier.
 struct Depthwise {
-  static constexpr int most_taps = 49;
+  static constexpr int most_taps = 255;
 
   Slide rows;
   Slide columns;

@@ -8,23 +8,26 @@
 ;       sbc input,x / bcs +3 / dec horner_high / sec
 ;       lsr horner_high / ror a / ror math_a            or, to keep the sum positive, sec / ror horner_high
 
-depthwise_most_taps = 49
+depthwise_most_taps = 60
+; The present window's taps, and its code's digits and halvings.
+depthwise_taps = depthwise_most_taps
+depthwise_pieces = 4 * depthwise_most_taps + 9
 
 ; The layer sets these once.
 depthwise_tap_low = workspace                           ; where each tap lies for X = 0
 depthwise_tap_high = depthwise_tap_low + depthwise_most_taps
 depthwise_last_tap = dot_work + 3
 depthwise_offset_bits = dot_work + 4                    ; after which bits a one is shifted in
+depthwise_code = dot_work + 5                           ; 2 bytes: where the code goes
 
 depthwise_digits = depthwise_tap_high + depthwise_most_taps
 depthwise_signs = depthwise_digits + depthwise_most_taps
-depthwise_code = depthwise_signs + depthwise_most_taps
 
 depthwise_out = zero_page                               ; 2 bytes; Y counts from it
 depthwise_bit = zero_page + 2
 
-; depthwise_compile: writes the code for depthwise_weights at depthwise_code. It ends with a jump to
-; X (low) and A (high).
+; depthwise_compile: writes the code for depthwise_weights, and moves that pointer past them. The code
+; ends with a jump to X (low) and A (high).
 ; Clobbers: A, X, Y, 3 bytes of zero page
 ; Cycles:   about 700, and 380 for a tap
 .segment "CODE"
@@ -34,7 +37,8 @@ depthwise_compile:
         pha
 ; With h = w >> 1, w is (w + h) - h. Bits where the two differ are digits, negative where h has them.
         ldy depthwise_last_tap
-@split: lda (depthwise_weights),y
+@split: .passes depthwise_taps
+        lda (depthwise_weights),y
         cmp #$80
         ror a
         sta depthwise_signs,y
@@ -44,12 +48,20 @@ depthwise_compile:
         sta depthwise_digits,y
         dey
         bpl @split
+        sec
+        lda depthwise_weights
+        adc depthwise_last_tap
+        sta depthwise_weights
+        bcc :+
+        inc depthwise_weights+1
 
-        jsr depthwise_rewind
+:       jsr depthwise_rewind
         lda #1
         sta depthwise_bit
-@bit:   ldx depthwise_last_tap
-@tap:   lsr depthwise_digits,x
+@bit:   .passes 8
+        ldx depthwise_last_tap
+@tap:   .passes depthwise_taps
+        lsr depthwise_digits,x
         bcs @digit
 @next:  dex
         bpl @tap
@@ -138,7 +150,8 @@ depthwise_compile:
 ; Cycles:   about 50 for each digit and bit
 depthwise_next_page:
         jsr depthwise_rewind
-@next:  lda (depthwise_out),y
+@next:  .passes depthwise_pieces
+        lda (depthwise_out),y
         cmp #$4c
         beq @done
         cmp #$7d
@@ -165,9 +178,9 @@ depthwise_next_page:
 @done:  rts
 
 depthwise_rewind:
-        lda #<depthwise_code
+        lda depthwise_code
         sta depthwise_out
-        lda #>depthwise_code
+        lda depthwise_code+1
         sta depthwise_out+1
         ldy #0
         rts

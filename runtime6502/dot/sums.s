@@ -26,3 +26,4 @@ requantize_shift = kernel_work + 1
 dot_work = kernel_work + 4
 depthwise_weights = dot_work            ; 2 bytes: points at those of the present channel
 depthwise_channel = dot_work + 2
+depthwise_largest = dot_work + 7        ; of the bytes in the present plane

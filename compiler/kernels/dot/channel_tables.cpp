@@ -12,7 +12,10 @@ bool all_equal(const std::vector<int64_t>& values) {
 std::string ChannelTables::table(std::string_view name, const std::vector<int64_t>& values, int byte) {
   Bytes bytes;
   for (const int64_t value : values) bytes.push_back(byte_of(value, byte));
-  return labels_.try_emplace(bytes, fmt::format("{}_{}{}", label_, name, byte)).first->second;
+  const auto [place, is_new] = labels_.try_emplace(bytes, fmt::format("{}_{}{}", label_, name, byte));
+  const int uses = is_new ? ++uses_of_name_[place->second] : 0;
+  if (uses > 1) place->second += fmt::format("_{}", uses);
+  return place->second;
 }
 
 std::string ChannelTables::operand(std::string_view name, const std::vector<int64_t>& values, int byte) {

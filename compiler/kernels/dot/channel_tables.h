@@ -29,6 +29,7 @@ class ChannelTables {
  private:
   std::string label_;
   std::map<Bytes, std::string> labels_;
+  std::map<std::string, int> uses_of_name_;
 };
 
 bool all_equal(const std::vector<int64_t>& values);

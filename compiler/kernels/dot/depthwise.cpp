@@ -1,15 +1,19 @@
 // A depthwise convolution, one channel at a time. The channel is copied to a padded plane of unsigned bytes,
 // a PlaneSum is set up for its weights, and X then runs through the plane.
 
+#include "compiler/kernels/dot/depthwise.h"
+
 #include <algorithm>
 
-#include "compiler/kernels/dot/group.h"
 #include "compiler/kernels/dot/plane_sums.h"
 #include "compiler/kernels/dot/planes.h"
-#include "compiler/kernels/dot/requantizer.h"
 
 namespace nnc64::kernels::dot {
 namespace {
+
+// With fewer positions, what these do for each channel costs more than they save.
+constexpr int least_positions_for_horner = 16;
+constexpr int least_positions_for_fetching = 16;
 
 // How much of the padded picture the windows cover in one direction.
 int covered(const fixed::Slide& slide) {
@@ -32,80 +36,110 @@ int plane_bytes(const fixed::Depthwise& layer) {
   return (covered(layer.rows) - 1) * pitch_of(layer) + covered(layer.columns);
 }
 
-PlaneWindow window_of(const Group& group, const fixed::Depthwise& layer) {
-  // Taps meet padding about half as often as it stands in the covered area.
-  const double inside =
-      copied(layer.rows) * copied(layer.columns) / (1.0 * covered(layer.rows) * covered(layer.columns));
-  return {.label = group.label,
-          .taps = offsets({{layer.rows.filter_size, {layer.rows.dilation * pitch_of(layer)}},
-                           {layer.columns.filter_size, {layer.columns.dilation}}}),
-          .padding_share = (1 - inside) / 2};
+int position_count(const fixed::Depthwise& layer) {
+  return layer.rows.output_size * layer.columns.output_size;
 }
 
 class Depthwise {
  public:
-  Depthwise(const Group& group, const fixed::Depthwise& layer, const PlaneSum& sum)
+  Depthwise(const Group& group, const fixed::Depthwise& layer, bool is_straight)
       : layer_(layer),
         group_(group),
         channels_(group.channels),
         label_(group.label),
-        sum_(sum),
-        requantizer_(group, ChannelChoice::selected),
+        is_straight_(is_straight),
+        requantizer_(group, ChannelChoice::selected, /*may_divide=*/true),
         tables_(label_),
         pitch_(pitch_of(layer)),
         plane_bytes_(plane_bytes(layer)),
-        walk_(code_, label_, {"depthwise_weights", source_place, target_place, label_ + "_store+1"}) {}
+        walk_(code_, label_, {"", source_place, target_place, label_ + "_store+1"}) {}
 
-  Kernel generate() {
+  std::optional<Kernel> generate(DepthwiseSum kind) {
+    sum_ = requantizer_.is_wide() ? nullptr : choose_sum(kind);
+    if (!sum_) return std::nullopt;
     // A plane that starts on a page makes the fewest reads cross one.
-    const int plane_start = (sum_.workspace_bytes() + 255) / 256 * 256;
-    code_("{}_plane = workspace+{} / {}:", label_, plane_start, label_);
+    const int plane_start = (sum_->workspace_bytes() + 255) / 256 * 256;
+    code_("{}_plane = workspace+{}", label_, plane_start);
+    if (is_straight_) code_("{0}_results = {0}_plane+{1}", label_, plane_bytes_);
+    code_("{}:", label_);
     emit_setup();
-    walk_.repeat({{channels_.count(), {channels_.taps}}}, [&] { emit_channel(); });
+    walk_.repeat({{channels_.count(), {}}}, [&] { emit_channel(); });
     code_("rts");
     walk_.emit_counters();
     requantizer_.emit_side_path(code_, tables_);
-    sum_.emit_subroutines_and_tables(code_);
-    emit_weights_by_channel(code_, label_, channels_);
+    sum_->emit_subroutines_and_tables(code_);
     tables_.emit(code_);
-    return code_.finish(plane_start + plane_bytes_);
+    return code_.finish(plane_start + (is_straight_ ? 2 : 1) * plane_bytes_);
   }
 
  private:
-  [[nodiscard]] int positions() const { return layer_.rows.output_size * layer_.columns.output_size; }
-
-  // What the PlaneSum's result lacks.
-  [[nodiscard]] int64_t missing_constant(int index) const {
-    const Channel& channel = channels_.all[index];
-    return requantizer_.bias(index) - (channels_.input_zero_point + 128) * channel.weight_sum() -
-           sum_.excess(channel.weights);
+  [[nodiscard]] std::unique_ptr<PlaneSum> choose_sum(DepthwiseSum kind) const {
+    PlaneWindow window{.label = label_,
+                       .taps = offsets({{layer_.rows.filter_size, {layer_.rows.dilation * pitch_}},
+                                        {layer_.columns.filter_size, {layer_.columns.dilation}}}),
+                       .values = std::max(channels_.input_bounds.high, channels_.input_zero_point) + 129,
+                       .crosses_pages = plane_bytes_ > 256,
+                       .knows_largest = is_straight_,
+                       .may_stop_at_low_clamp = requantizer_.often_clamps_low()};
+    for (int index = 0; index < channels_.count(); ++index) {
+      for (int8_t& weight : window.weights.emplace_back(channels_.all[index].weights))
+        weight = static_cast<int8_t>(weight / requantizer_.unit(index));
+    }
+    const int positions = position_count(layer_);
+    switch (kind) {
+      case DepthwiseSum::horner:
+        return group_.is_lean || positions >= least_positions_for_horner ? horner_plane_sum(window) : nullptr;
+      case DepthwiseSum::squares:
+        return group_.is_lean ? looped_squares_plane_sum(window) : squares_plane_sum(window);
+      case DepthwiseSum::byte_tables: return byte_tables_plane_sum(window);
+      case DepthwiseSum::built_tap_tables:
+        // One position saves less than it takes to build one entry of each table.
+        return positions > window.values ? built_tap_tables_plane_sum(window) : nullptr;
+      case DepthwiseSum::fetched_tap_tables: break;
+    }
+    const bool can_fetch =
+        group_.options.reu_bytes >= tap_products_bytes && group_.options.longest_transfer >= window.values;
+    return can_fetch && positions >= least_positions_for_fetching ? fetched_tap_tables_plane_sum(window)
+                                                                  : nullptr;
   }
 
+  [[nodiscard]] int padding_byte() const { return channels_.input_zero_point + 128; }
+
   void emit_setup() {
-    sum_.emit_layer_start(code_);
+    sum_->emit_layer_start(code_);
     code_("lda #0 / sta depthwise_channel");
-    walk_.start(weight_pointer, label_ + "_weights");
     walk_.start(target_pointer, label_ + "_plane");
     walk_.repeat_in_pieces({plane_bytes_, {0, 0, 1}}, 256, [&](int length) {
-      code_("lda #{} / ldy #{} / : dey / sta (math_b),y / bne :-", channels_.input_zero_point + 128,
-            byte_of(length, 0));
+      code_("lda #{} / ldy #{} / : / .passes {} / dey / sta ({}),y / bne :-", padding_byte(),
+            byte_of(length, 0), length, target_place);
     });
   }
 
   void emit_channel() {
-    code_("ldx depthwise_channel / inc depthwise_channel");
-    requantizer_.emit_selection(code_);
-    const std::vector<int64_t> constants =
-        channels_.for_each([&](int index) { return missing_constant(index); });
-    tables_.emit_copy(code_, "biases", constants,
-                      {label_ + "_constant0+1", label_ + "_constant1+1", label_ + "_constant2+1"});
-    emit_copy();
+    code_("ldx depthwise_channel");
+    if (copied(layer_.rows) > 0 && copied(layer_.columns) > 0) {
+      is_straight_ ? emit_straight_copy() : emit_looped_copy();
+    } else if (sum_->needs_largest()) {
+      code_("lda #{} / sta depthwise_largest", padding_byte());
+    }
     const bool skips_blanks = channels_.follows_relu() && plane_bytes_ < 256 && !group_.is_lean;
     if (skips_blanks) emit_blank_plane_test();
-    code_("txa");
-    walk_.start_plus_a(output_pointer, first_output());
-    emit_outputs();
-    if (skips_blanks) code_("{}_channel_done:", label_);
+
+    requantizer_.emit_selection(code_);
+    const std::vector<int64_t> starts = channels_.for_each([&](int index) {
+      const int64_t weight_sum = channels_.all[index].weight_sum() / requantizer_.unit(index);
+      return sum_->start(index, requantizer_.bias(index) - padding_byte() * weight_sum);
+    });
+    tables_.emit_copy(code_, "starts", starts,
+                      {label_ + "_start0+1", label_ + "_start1+1", label_ + "_start2+1"});
+    if (!is_straight_) {
+      code_("txa");
+      walk_.start_plus_a(output_pointer, first_output());
+    }
+    sum_->emit_channel_start(code_, tables_);
+    requantizer_.emit_start(code_);
+    is_straight_ ? emit_straight_outputs() : emit_looped_outputs();
+    code_("{}_channel_done: inc depthwise_channel", label_);
     for (const int pointer : {source_pointer, target_pointer, output_pointer}) walk_.abandon(pointer);
   }
 
@@ -113,65 +147,98 @@ class Depthwise {
     return fmt::format("{}+{}", address_of(layer_.output), group_.first_channel);
   }
 
-  void emit_copy() {
-    const int input_channels = layer_.channels / layer_.depth_multiplier;
-    if (copied(layer_.rows) == 0 || copied(layer_.columns) == 0) return;
-    const auto input_channel = [&](int index) {
-      return (group_.first_channel + index) / layer_.depth_multiplier;
-    };
-    if (layer_.depth_multiplier == 1) {
-      code_("txa");
-    } else {
-      code_("lda {}", tables_.operand("inputs", channels_.for_each([&](int index) {
-        return input_channel(index) - input_channel(0);
-      })));
-    }
-    walk_.start_plus_a(source_pointer, fmt::format("{}+{}", address_of(layer_.input), input_channel(0)));
-    walk_.start(target_pointer,
-                fmt::format("{}_plane+{}", label_,
-                            layer_.rows.padding_before * pitch_ + layer_.columns.padding_before));
+  [[nodiscard]] int input_channels() const { return layer_.channels / layer_.depth_multiplier; }
+  [[nodiscard]] int input_channel(int index) const {
+    return (group_.first_channel + index) / layer_.depth_multiplier;
+  }
+  [[nodiscard]] std::string first_input() const {
+    return fmt::format("{}+{}", address_of(layer_.input), input_channel(0));
+  }
+  [[nodiscard]] int first_copied_place() const {
+    return layer_.rows.padding_before * pitch_ + layer_.columns.padding_before;
+  }
 
+  // Counts it from `first_input`.
+  void emit_input_channel_to_a() {
+    if (layer_.depth_multiplier == 1) return code_("txa");
+    code_("lda {}", tables_.operand("inputs", channels_.for_each([&](int index) {
+      return input_channel(index) - input_channel(0);
+    })));
+  }
+
+  void emit_looped_copy() {
+    emit_input_channel_to_a();
+    walk_.start_plus_a(source_pointer, first_input());
+    walk_.start(target_pointer, fmt::format("{}_plane+{}", label_, first_copied_place()));
     emit_plane_copy(code_, walk_,
-                    {{copied(layer_.rows), layer_.columns.input_size * input_channels, pitch_},
-                     {copied(layer_.columns), input_channels, 1}},
+                    {{copied(layer_.rows), layer_.columns.input_size * input_channels(), pitch_},
+                     {copied(layer_.columns), input_channels(), 1}},
                     group_.is_lean);
+  }
+
+  void emit_straight_copy() {
+    emit_input_channel_to_a();
+    code_("tay");
+    if (sum_->needs_largest()) code_("lda #{} / sta depthwise_largest", padding_byte());
+    for (int row = 0; row < copied(layer_.rows); ++row) {
+      for (int column = 0; column < copied(layer_.columns); ++column) {
+        code_("lda {}+{},y / eor #$80 / sta {}_plane+{}", first_input(),
+              (row * layer_.columns.input_size + column) * input_channels(), label_,
+              first_copied_place() + row * pitch_ + column);
+        if (sum_->needs_largest()) code_("cmp depthwise_largest / bcc :+ / sta depthwise_largest / :");
+      }
+    }
   }
 
   // In the small late layers of a network, many channels are all zero point.
   void emit_blank_plane_test() {
-    code_("ldy #{1} / : lda {0}_plane-1,y / bne {0}_not_blank / dey / bne :- / txa", label_, plane_bytes_);
+    code_("ldy #{1} / : / .passes {1} / lda {0}_plane-1,y / bne {0}_not_blank / dey / bne :- / txa", label_,
+          plane_bytes_);
     walk_.start_plus_a(target_pointer, first_output());
-    walk_.repeat({{positions(), {0, 0, layer_.channels}}}, [&] {
-      code_("lda {} / sta (math_b),y", tables_.operand("blank", channels_.blank_outputs()));
+    walk_.repeat({{position_count(layer_), {0, 0, layer_.channels}}}, [&] {
+      code_("lda {} / sta ({}),y", tables_.operand("blank", channels_.blank_outputs()), target_place);
     });
+    sum_->emit_channel_skip(code_);
     code_("jmp {0}_channel_done / {0}_not_blank:", label_);
   }
 
-  void emit_outputs() {
+  void emit_output() { requantizer_.emit(code_, tables_, sum_->emit_sum(code_)); }
+
+  void emit_looped_outputs() {
     const fixed::Slide& columns = layer_.columns;
-    sum_.emit_channel_start(code_);
-    requantizer_.emit_start(code_);
     emit_plane_scan(
         code_, walk_,
         {{layer_.rows.output_size, layer_.rows.stride * pitch_, columns.output_size * layer_.channels},
          {columns.output_size, columns.stride, layer_.channels}},
-        plane_bytes_ > 256 ? sum_.next_page() : "", [&] { emit_output(); });
+        plane_bytes_ > 256 ? label_ + "_next_page" : "", [&] {
+          emit_output();
+          code_("{}_store: sta a:0", label_);
+        });
   }
 
-  void emit_output() {
-    code_("{}_constant0: lda #0", label_);
-    sum_.emit_sum(code_);
-    code_("{0}_constant1: adc #0 / sta math_a+1 / lda horner_high / {0}_constant2: adc #0", label_);
-    requantizer_.emit(code_, tables_, SumForm::binary);
-    code_("{}_store: sta a:0", label_);
+  // A table leads from each window's place to the next one's, and from the last to 0.
+  void emit_straight_outputs() {
+    const std::vector<int> places = offsets({{layer_.rows.output_size, {layer_.rows.stride * pitch_}},
+                                             {layer_.columns.output_size, {layer_.columns.stride}}});
+    Bytes next(places.back() + 1);
+    for (size_t index = 1; index < places.size(); ++index)
+      next[places[index - 1]] = byte_of(places[index], 0);
+    code_.table(label_ + "_next_places", next);
+    code_("ldx #0 / {}_output: / .passes {}", label_, places.size());
+    emit_output();
+    code_("sta {0}_results,x / lda {0}_next_places,x / tax / bne {0}_output / ldx depthwise_channel", label_);
+    for (size_t index = 0; index < places.size(); ++index)
+      code_("lda {}_results+{} / sta {}+{},x", label_, places[index], first_output(),
+            index * layer_.channels);
   }
 
   const fixed::Depthwise& layer_;
   const Group& group_;
   const Channels& channels_;
   const std::string& label_;
-  const PlaneSum& sum_;
+  bool is_straight_;
   Requantizer requantizer_;
+  std::unique_ptr<PlaneSum> sum_;
   ChannelTables tables_;
   int pitch_;
   int plane_bytes_;
@@ -181,14 +248,11 @@ class Depthwise {
 
 }  // namespace
 
-Kernel depthwise_horner_kernel(const Group& group, const fixed::Depthwise& layer) {
-  return Depthwise(group, layer, *horner_plane_sum(group.channels, window_of(group, layer))).generate();
-}
-
-std::optional<Kernel> depthwise_squares_kernel(const Group& group, const fixed::Depthwise& layer) {
-  if (group.is_lean || std::ranges::count(layer.weights, INT8_MIN) > 0) return std::nullopt;
-  const auto sum = squares_plane_sum(group.channels, window_of(group, layer), plane_bytes(layer) > 256);
-  return Depthwise(group, layer, *sum).generate();
+std::optional<Kernel> depthwise_kernel(const Group& group, const fixed::Depthwise& layer, DepthwiseSum sum,
+                                       PlaneMoves moves) {
+  const bool is_straight = moves != PlaneMoves::looped && plane_bytes(layer) <= 256;
+  if (moves == PlaneMoves::straight && !is_straight) return std::nullopt;
+  return Depthwise(group, layer, is_straight).generate(sum);
 }
 
 }  // namespace nnc64::kernels::dot

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "compiler/kernels/dot/depthwise.h"
 #include "compiler/kernels/dot/group.h"
 #include "compiler/kernels/dot/requantizer.h"
 #include "compiler/kernels/dot/walk.h"
@@ -61,12 +62,12 @@ Method for_dot(std::string_view name, Requantizing way, auto write, auto... sett
           }};
 }
 
-Method for_depthwise(std::string_view name, Requantizing way, auto write) {
+Method for_depthwise(std::string_view name, Requantizing way, dot::DepthwiseSum sum, dot::PlaneMoves moves) {
   return {name, [=](const Task& task) {
             const auto& layer = std::get<fixed::Depthwise>(task.step.primitive);
             return in_groups(task, dot::channels_of(layer),
                              layer.rows.output_size * layer.columns.output_size, way,
-                             [&](const Group& group) { return write(group, layer); });
+                             [&](const Group& group) { return depthwise_kernel(group, layer, sum, moves); });
           }};
 }
 
@@ -103,17 +104,32 @@ const std::vector<Method>& dot_methods() {
       for_dot("unrolled", lean, dot::unrolled_kernel),
       for_dot("fully unrolled", roomy, dot::inlined_kernel),
       for_dot("fully unrolled", tables, dot::inlined_kernel),
+      for_dot("product rows", roomy, dot::product_rows_kernel),
+      for_dot("product rows", tables, dot::product_rows_kernel),
+      for_dot("product rows", fetched, dot::product_rows_kernel),
       for_dot("lookup", roomy, dot::lookup_kernel)};
   return methods;
 }
 
 const std::vector<Method>& depthwise_methods() {
+  using enum dot::DepthwiseSum;
+  using enum dot::PlaneMoves;
   static const std::vector<Method> methods{
-      for_depthwise("depthwise Horner", roomy, dot::depthwise_horner_kernel),
-      for_depthwise("depthwise Horner", tables, dot::depthwise_horner_kernel),
-      for_depthwise("depthwise Horner", fetched, dot::depthwise_horner_kernel),
-      for_depthwise("depthwise Horner", lean, dot::depthwise_horner_kernel),
-      for_depthwise("depthwise squares", roomy, dot::depthwise_squares_kernel)};
+      for_depthwise("depthwise Horner", lean, horner, looped),
+      for_depthwise("depthwise Horner", roomy, horner, looped),
+      for_depthwise("depthwise Horner", roomy, horner, straight),
+      for_depthwise("depthwise Horner", tables, horner, straight_if_small),
+      for_depthwise("depthwise squares", lean, squares, looped),
+      for_depthwise("depthwise squares", roomy, squares, looped),
+      for_depthwise("depthwise squares", roomy, squares, straight),
+      for_depthwise("depthwise squares", tables, squares, straight_if_small),
+      for_depthwise("depthwise byte tables", roomy, byte_tables, straight_if_small),
+      for_depthwise("depthwise byte tables", tables, byte_tables, straight_if_small),
+      for_depthwise("depthwise tap tables", roomy, built_tap_tables, straight_if_small),
+      for_depthwise("depthwise tap tables", tables, built_tap_tables, straight_if_small),
+      for_depthwise("depthwise fetched taps", roomy, fetched_tap_tables, straight_if_small),
+      for_depthwise("depthwise fetched taps", tables, fetched_tap_tables, straight_if_small),
+      for_depthwise("depthwise fetched taps", fetched, fetched_tap_tables, straight_if_small)};
   return methods;
 }
 

@@ -80,9 +80,7 @@ std::optional<Kernel> small_inputs_kernel(const DotGroup& group);
 // 256 bytes a channel, for a window of one input.
 std::optional<Kernel> lookup_kernel(const DotGroup& group);
 
-// One byte a weight; writes the code for each channel when its turn comes.
-Kernel depthwise_horner_kernel(const Group& group, const fixed::Depthwise& layer);
-// One byte a weight and 50 a tap; multiplies by tables, and skips inputs at the zero point.
-std::optional<Kernel> depthwise_squares_kernel(const Group& group, const fixed::Depthwise& layer);
+// 512 bytes of the REU for a weight; fetches each input's products for all channels.
+std::optional<Kernel> product_rows_kernel(const DotGroup& group);
 
 }  // namespace nnc64::kernels::dot

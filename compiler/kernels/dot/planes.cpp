@@ -7,11 +7,12 @@
 namespace nnc64::kernels::dot {
 namespace {
 
-void emit_step(Writer& code, int distance, std::string_view next_page) {
+// X wraps here at most `wraps` times in one run of the loop.
+void emit_step(Writer& code, int distance, int wraps, std::string_view next_page) {
   if (distance == 0) return;
   code("{}", distance == 1 ? "inx" : fmt::format("txa / clc / adc #{} / tax", byte_of(distance, 0)));
   if (next_page.empty()) return;
-  code("{} :+ / jsr {} / :", distance == 1 ? "bne" : "bcc", next_page);
+  code("{} :+ / .passes {} / jsr {} / :", distance == 1 ? "bne" : "bcc", wraps, next_page);
   for (int page = 0; page < distance / 256; ++page) code("jsr {}", next_page);
 }
 
@@ -23,7 +24,7 @@ void scan(Writer& code, Walk& walk, std::span<const Loop> loops, std::string_vie
   walk.repeat({{loop.count, {0, 0, 0, loop.strides[1]}}}, [&] {
     scan(code, walk, loops.subspan(1), next_page, body);
     emit_step(code, loop.strides[0] - (loops.size() > 1 ? loops[1].count * loops[1].strides[0] : 0),
-              next_page);
+              loop.count * loop.strides[0] / 256 + 1, next_page);
   });
 }
 
@@ -39,7 +40,7 @@ void emit_plane_copy(Writer& code, Walk& walk, const std::vector<CopyLoop>& loop
   const Loop row = outer.back();
   outer.pop_back();
   walk.repeat(outer, [&] {
-    walk.repeat_in_pieces(row, compact ? 1 : 6, [&](int length) {
+    walk.repeat_in_pieces(row, compact ? 1 : 12, [&](int length) {
       for (int index = 0; index < length; ++index) {
         walk.reach(source_pointer, index * row.strides[source_pointer]);
         code("lda ({}),y / eor #$80", source_place);
@@ -57,13 +58,6 @@ void emit_plane_scan(Writer& code, Walk& walk, const std::vector<ScanLoop>& loop
   for (const ScanLoop& loop : loops) nest.push_back({loop.count, {loop.plane_stride, loop.output_stride}});
   code("ldx #0");
   scan(code, walk, merged(nest), next_page, body);
-}
-
-void emit_weights_by_channel(Writer& code, std::string_view label, const Channels& channels) {
-  Bytes all;
-  for (const Channel& channel : channels.all)
-    all.insert(all.end(), channel.weights.begin(), channel.weights.end());
-  code.weights(fmt::format("{}_weights", label), all);
 }
 
 }  // namespace nnc64::kernels::dot

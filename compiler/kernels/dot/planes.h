@@ -25,7 +25,6 @@ struct CopyLoop {
 
 // Copies int8 values from the source pointer to the target pointer, adding 128. Keeps X.
 void emit_plane_copy(Writer& code, Walk& walk, const std::vector<CopyLoop>& loops, bool compact);
-inline constexpr int plane_copy_cycles = 25;
 
 // No loop may step back: each goes at least as far as those inside it.
 struct ScanLoop {
@@ -38,9 +37,5 @@ struct ScanLoop {
 // `next_page`, which is empty if X never has to.
 void emit_plane_scan(Writer& code, Walk& walk, const std::vector<ScanLoop>& loops, std::string_view next_page,
                      const std::function<void()>& body);
-inline constexpr int plane_scan_cycles = 38;
-
-// The table LABEL_weights: each channel's in turn.
-void emit_weights_by_channel(Writer& code, std::string_view label, const Channels& channels);
 
 }  // namespace nnc64::kernels::dot

@@ -61,40 +61,33 @@ Site Requantizer::site_in(Writer& code, ChannelTables& tables) {
   return {code, tables, label_, choice_ == ChannelChoice::selected ? &selection_ : nullptr};
 }
 
-void Requantizer::emit(Writer& code, ChannelTables& tables, SumForm form, bool also_binary) {
-  emit_at(site_in(code, tables), form, also_binary);
+void Requantizer::emit(Writer& code, ChannelTables& tables, SumForm form) {
+  emit_at(site_in(code, tables), form);
 }
 
 void Requantizer::emit_inline(Writer& code, ChannelTables& tables, SumForm form, int channel,
                               const std::string& label) const {
-  emit_at({code, tables, label, nullptr, channel}, form, false);
+  emit_at({code, tables, label, nullptr, channel}, form);
 }
 
 // Settles the low clamp, and leaves any other sum to the converter, in a form that it takes.
-void Requantizer::emit_at(Site site, SumForm form, bool also_binary) const {
+void Requantizer::emit_at(Site site, SumForm form) const {
   Writer& code = site.code;
   const std::string& label = site.label;
   const bool tests_sign = converter_->tests_sign();
-  code("{}_{}:", label, action());
+  code("{}_{}:", label, channels_.clamp ? "requantize" : "complete");
   if (tests_sign) {
     code("bpl {0}_above_low / {0}_low: lda #{1} / jmp {0}_requantized", label,
          byte_of(channels_.clamp->low, 0));
   }
-  if (also_binary) {
-    if (!tests_sign) code("jmp {}_above_low", label);
-    code("{}:", binary_entry());
-    if (tests_sign) code("bmi {}_low", label);
-    code("jmp {}_in_binary", label);
-  }
   code("{}_above_low:", label);
   if (form == SumForm::wide_radix_255 && tests_sign)
     code("bne {0}_high ; past 24 bits, which is past the last step / lda sum_high / bmi {0}_high", label);
-  if (form != SumForm::binary && converter_->takes_radix_255() && !also_binary) {
+  if (form != SumForm::binary && converter_->takes_radix_255()) {
     site.radix = 255;
   } else if (form != SumForm::binary) {
     emit_radix_255_to_binary(code, form);
   }
-  if (also_binary) code("{}_in_binary:", label);
   converter_->emit(site, form == SumForm::wide_radix_255 && !tests_sign);
   if (channels_.clamp) code("{}_requantized:", label);
 }

@@ -54,10 +54,8 @@ class Requantizer {
   // Must run before the first output, and after any transfer of the kernel's own. Changes A.
   void emit_start(Writer& code) const { converter_->emit_start(code); }
 
-  // Code for all channels, which keeps X. With `also_binary`, a jump to `binary_entry()` may hand over a
-  // binary sum instead.
-  void emit(Writer& code, ChannelTables& tables, SumForm form, bool also_binary = false);
-  [[nodiscard]] std::string binary_entry() const { return label_ + "_binary_" + action(); }
+  // Code for all channels, which keeps X.
+  void emit(Writer& code, ChannelTables& tables, SumForm form);
   // For ChannelChoice::selected: sets that code up for channel X, and changes A.
   void emit_selection(Writer& code) const { code("jsr {}_select", label_); }
 
@@ -71,9 +69,8 @@ class Requantizer {
 
  private:
   Site site_in(Writer& code, ChannelTables& tables);
-  void emit_at(Site site, SumForm form, bool also_binary) const;
+  void emit_at(Site site, SumForm form) const;
   void emit_radix_255_to_binary(Writer& code, SumForm form) const;
-  [[nodiscard]] const char* action() const { return channels_.clamp ? "requantize" : "complete"; }
 
   const Channels& channels_;
   std::string label_;

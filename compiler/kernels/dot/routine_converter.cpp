@@ -52,6 +52,7 @@ void emit_requantization(const Site& site, const Channels& channels, int bytes, 
   }
   load_fraction(1);
   if (!packs) load_fraction(0);
+  code(".given most_left_shift = {}", std::max<int64_t>(highest - normalising_shift({}), 0));
   code("jsr requantize_exactly / {}_rounded:", site.label);
 
   if (may_be_negative) {
