@@ -197,7 +197,7 @@ class Reader {
     facts.channel_axis = from.channel_axis();
     const int64_t count = length(from.scales());
     const int64_t zero_points = length(from.zero_points());
-    if (count == 0 || tensor.type == Type::float32) return;
+    if (count == 0 || tensor.type == Type::float32 || tensor.type == Type::boolean) return;
     if (zero_points > 1 && zero_points != count) {
       throw damaged("tensor \"{}\" has {} scales but {} zero points", harmless(tensor.name), count,
                     zero_points);

@@ -49,6 +49,7 @@ void check_order(const Source& source) {
     return index != graph::absent && !has_value[index] && graph.tensors[index].elements() > 0;
   };
   for (const Port& port : graph.inputs) write(port.tensor);
+  for (const graph::Variable& variable : graph.variables) write(variable.before);
   for (const Operator& op : graph.operators) {
     // A custom operator may take its scratch memory as an input.
     const auto found = std::ranges::find_if(op.inputs, is_missing);
@@ -61,6 +62,10 @@ void check_order(const Source& source) {
   }
   for (const Port& port : graph.outputs) {
     if (is_missing(port.tensor)) throw damaged("nothing computes its output \"{}\"", harmless(port.name));
+  }
+  for (const graph::Variable& variable : graph.variables) {
+    if (is_missing(variable.after))
+      throw damaged("nothing computes its variable \"{}\"", harmless(variable.name));
   }
 }
 
@@ -75,18 +80,19 @@ class Importer {
     const bool shapes_are_open = check_open_sizes();
     block(decode_constants(source_));
     block(resolve_variables(source_, read_setup()));
+    if (model_.blockers.empty()) check_order(source_);  // handles have no values any more
     feed_back(graph_, options_.states);
     source_.facts.resize(graph_.tensors.size());
     const std::vector<size_t> scores = cut_head();
     check_and_fold_operators(shapes_are_open);
     check_shared_state();
+    check_variables();
     if (model_.blockers.empty()) {
       quantize_early(graph_);
       if (options_.head == Head::argmax) add_arg_max(scores);
       drop_unused(graph_);
     }
     source_.facts.resize(graph_.tensors.size());
-    check_variables();
     check_ports();
     if (model_.blockers.empty()) block(check_floats(graph_));
     check_totals();
@@ -209,7 +215,8 @@ class Importer {
     for (const graph::Variable& variable : graph_.variables) {
       const Tensor& before = graph_.tensors[variable.before];
       const bool is_held = before.type == Type::float32 || is_edge_type(before.type);
-      if (!is_held || before.elements() == 0 || before.bytes() != graph_.tensors[variable.after].bytes()) {
+      if (!is_held || !source_.facts[variable.after].unread.empty() || before.elements() == 0 ||
+          before.bytes() != graph_.tensors[variable.after].bytes()) {
         block(rule::plain_variables, fmt::format("variable \"{}\" is {} {}", harmless(variable.name),
                                                  name_of(before.type), graph::to_string(before.shape)));
       }

@@ -92,7 +92,7 @@ class Resolver {
     if (!changes && set_up == initial_values_.end()) return block(subject + " never gets a value");
     // TFLM fills every byte with the zero point of what is first assigned.
     Bytes initial = set_up != initial_values_.end()
-                        ? set_up->second
+                        ? Bytes(set_up->second.begin(), set_up->second.end())
                         : Bytes(before.bytes(), graph_.tensors[uses.first_assigned].zero_point());
     if (std::ssize(initial) != before.bytes() || after.type != before.type ||
         after.bytes() != before.bytes() || after.is_state) {
@@ -109,7 +109,7 @@ class Resolver {
   graph::Graph& graph_;
   const Source& setup_;
   std::map<VariableName, Uses> uses_;
-  std::map<VariableName, Bytes> initial_values_;
+  std::map<VariableName, ByteView> initial_values_;
   bool is_set_up_ = false;
   std::vector<Finding> blockers_;
 };

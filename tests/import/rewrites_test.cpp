@@ -141,6 +141,8 @@ TEST(Variables, NameEachFault) {
   };
   EXPECT_THAT(after([](Draft&, auto& ops) { std::rotate(ops.begin(), ops.begin() + 1, ops.end()); }),
               HasSubstr("comes after variables are used"));
+  EXPECT_THAT(after([](Draft& d, auto&) { d.graph().outputs = d.op(1).outputs; }),
+              HasSubstr("nothing computes"));
   EXPECT_THAT(after([](Draft& d, auto&) { d.op(5).inputs[1] = 0; }), HasSubstr("changes its type or size"));
   EXPECT_THAT(after([](Draft& d, auto&) { d.op(2).inputs[0] = 0; }), HasSubstr("lacks its VAR_HANDLE"));
   EXPECT_THAT(after([](Draft& d, auto&) { d.op().options.AsCallOnce()->subgraph = 9; }),
