@@ -9,9 +9,10 @@ namespace {
 void round_to(const quantize::Steps& steps, Values& values) {
   const auto zero_point = static_cast<float>(steps.zero_point);
   for (float& x : values) {
-    // Counted from the least int8, so that the conversion rounds down.
-    const float place = std::clamp(x / steps.scale + zero_point + 128.5F, 0.0F, 255.0F);
-    x = (static_cast<float>(static_cast<int>(place)) - 128 - zero_point) * steps.scale;
+    // Halves go away from zero, as in TFLM's average pool, where they are common and floats just miss them.
+    const float place = std::clamp(x / steps.scale + zero_point, -128.0F, 127.0F);
+    x = (static_cast<float>(static_cast<int>(place + (place < 0 ? -0.501F : 0.501F))) - zero_point) *
+        steps.scale;
   }
 }
 

@@ -102,6 +102,14 @@ Bytes rounded(const Values& values, const Steps& steps) {
   return bytes;
 }
 
+// TFLM rounds a sum twice, both times upwards, as if it were this much larger. That shows where weights and
+// inputs are so small that a few units of the sum make a step of the output.
+float rounding_excess(float multiplier) {
+  int exponent = 0;
+  const float mantissa = std::frexp(multiplier, &exponent);
+  return exponent < 0 && mantissa > 0 ? 0.5F / mantissa : 0;
+}
+
 class Converter {
  public:
   Converter(const Draft& draft, const Ranges& ranges, const real::Model& original)
@@ -212,10 +220,13 @@ class Converter {
     return made_[tensor] = add(std::move(result));
   }
 
-  int bias(int tensor, int input, int weights) {
-    const Values values = real::values_of(real_.tensors[tensor]);
+  // `rectified_step` is the scale of an output that is never negative, or 0.
+  int bias(int tensor, int input, int weights, float rectified_step = 0) {
+    Values values = real::values_of(real_.tensors[tensor]);
     Values scales = graph_.tensors[weights].scales;
     for (float& scale : scales) scale *= graph_.tensors[input].scale();
+    for (size_t i = 0; i < scales.size() && rectified_step > 0; ++i)
+      values[i] -= scales[i] * rounding_excess(scales[i] / rectified_step);
     std::vector<int> sums;
     for (size_t i = 0; i < values.size(); ++i)
       sums.push_back(static_cast<int>(graph::quantize(values[i], scales[i % scales.size()], 0, Type::int32)));
@@ -286,7 +297,9 @@ class Converter {
     for (float& scale : least_scales)
       scale = std::max(std::abs(scale) / largest_bias, least_step) / graph_.tensors[input].scale();
     op.inputs[1] = weights(op.inputs[1], least_scales, op.opcode != Opcode::depthwise_conv_2d);
-    offsets = bias(offsets, input, op.inputs[1]);
+    const bool is_rectified =
+        op.options.activation == Activation::relu || op.options.activation == Activation::relu6;
+    offsets = bias(offsets, input, op.inputs[1], is_rectified ? own_steps(op.outputs[0]).scale : 0);
   }
 
   void convert_lstm(Operator& op) {

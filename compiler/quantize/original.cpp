@@ -1,5 +1,7 @@
 #include "compiler/quantize/original.h"
 
+#include <set>
+
 #include "compiler/import/import.h"
 #include "compiler/import/rules.h"
 #include "compiler/onnx/onnx.h"
@@ -41,33 +43,47 @@ bool has_weights(const Operator& op) {
 
 size_t data_position(const Operator& op) { return op.opcode == Opcode::transpose_conv ? 2 : 0; }
 
-// What import lets through, but the quantizer can't take.
-void add_own_blockers(const Graph& graph, std::vector<import::Finding>& blockers) {
-  std::vector<bool> is_known;
-  for (const Tensor& tensor : graph.tensors) is_known.push_back(tensor.is_constant() || tensor.is_state);
-  std::vector<bool> is_blocked(graph.operators.empty() ? 0 : graph.operators.back().index + 1);
-  for (const import::Finding& blocker : blockers) {
-    if (blocker.operator_index >= 0 && blocker.operator_index < std::ssize(is_blocked))
-      is_blocked[blocker.operator_index] = true;
-  }
+// For each tensor, whether it depends on the model's inputs.
+std::vector<bool> find_computed(const Graph& graph) {
+  std::vector<bool> is_computed;
+  for (const Tensor& tensor : graph.tensors) is_computed.push_back(!tensor.is_constant() && !tensor.is_state);
   for (const Operator& op : graph.operators) {
-    bool all_known = true;
+    const bool computes = has_weights(op) || std::ranges::any_of(op.inputs, [&](int input) {
+                            return input != graph::absent && is_computed[input];
+                          });
+    for (const int output : op.outputs) is_computed[output] = computes;
+  }
+  return is_computed;
+}
+
+// Some exporters write attention's products so.
+bool is_matrix_product(const Graph& graph, const Operator& op) {
+  return op.opcode == Opcode::fully_connected && !op.has_input(2) &&
+         op.options.activation == Activation::none && graph.input(op).rank() == 2 &&
+         graph.output(op).rank() == 2 && graph.input(op).shape[1] == graph.input(op, 1).shape[1] &&
+         graph.input(op).shape[0] == graph.output(op).shape[0];
+}
+
+// Adds what import lets through, but the quantizer can't take.
+void check_operators(Graph& graph, std::vector<import::Finding>& blockers) {
+  const std::vector<bool> is_computed = find_computed(graph);
+  std::set<int> blocked;
+  for (const import::Finding& blocker : blockers) blocked.insert(blocker.operator_index);
+  for (Operator& op : graph.operators) {
     bool computes_weights = false;
-    for (size_t i = 0; i < op.inputs.size(); ++i) {
-      const bool is_computed = op.has_input(i) && !is_known[op.inputs[i]];
-      all_known &= !is_computed;
-      computes_weights |= is_computed && has_weights(op) && i != data_position(op);
-    }
-    for (const int output : op.outputs) is_known[output] = all_known && !has_weights(op);
-    if (is_blocked[op.index]) continue;
+    for (size_t i = 0; i < op.inputs.size() && has_weights(op); ++i)
+      computes_weights |= op.has_input(i) && is_computed[op.inputs[i]] && i != data_position(op);
+    if (blocked.contains(op.index)) continue;
     if (!real::can_run(op.opcode)) {
       blockers.push_back({op.index, label(graph, op) + " can't be run in floats",
                           "nnc64 compiles this operator only in a model that is int8 already.",
                           "quantize the model with TensorFlow's converter, as docs/exporting.md shows"});
+    } else if (computes_weights && blocked.empty() && is_matrix_product(graph, op)) {
+      op = {Opcode::batch_matmul, op.index, {op.inputs[0], op.inputs[1]}, op.outputs, {.adjoint_y = true}};
     } else if (computes_weights) {
       blockers.push_back({op.index, label(graph, op) + " computes its weights at run time",
-                          std::string(import::rule::constant_operands.statement),
-                          std::string(import::rule::constant_operands.fix)});
+                          "The quantizer needs a layer's weights and biases to be constant.",
+                          "multiply two computed tensors with BATCH_MATMUL"});
     }
   }
 }
@@ -136,7 +152,7 @@ void fold_constants(Graph& graph) {
 Original from_tflite(import::Model model) {
   const Kind kind = kind_of(model);
   std::erase_if(model.blockers, kind_shown_by);
-  add_own_blockers(model.graph, model.blockers);
+  check_operators(model.graph, model.blockers);
   if (!model.blockers.empty()) throw Error("{}", to_string(model.blockers, "\nerror: "));
 
   Original original{real::model_of(std::move(model.graph)), kind};

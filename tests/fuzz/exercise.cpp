@@ -5,6 +5,8 @@
 #include "compiler/graph/edges.h"
 #include "compiler/import/import.h"
 #include "compiler/lower/lower.h"
+#include "compiler/quantize/comparison.h"
+#include "compiler/quantize/quantize.h"
 #include "compiler/reference/reference.h"
 #include "compiler/support/error.h"
 #include "tests/fuzz/fuzzing.h"
@@ -47,6 +49,24 @@ bool exercise(ByteView file) {
     return false;
   }
   if (is_quick_to_run(graph)) compare(graph, program);
+  return true;
+}
+
+bool exercise_quantizer(ByteView file) {
+  try {
+    const quantize::Original original = quantize::load_original("model.tflite", file);
+    if (!is_quick_to_run(original.graph)) return true;
+    std::mt19937 random;
+    real::Sample sample;
+    for (const graph::Edge& edge : original.inputs)
+      std::ranges::generate(sample.emplace_back(edge.elements()),
+                            [&] { return static_cast<float>(random() % 64) / 16; });
+    const std::vector<Bytes> bytes = {real::to_bytes(original.inputs, sample)};
+    const quantize::Samples samples{original.inputs, bytes};
+    quantize::compare(original, quantize::quantize(original, samples).graph, samples, {});
+  } catch (const Error&) {
+    return false;
+  }
   return true;
 }
 

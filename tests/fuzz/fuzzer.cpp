@@ -9,7 +9,12 @@ extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t capacity);
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const nnc64::ByteView file(data, size);
-  nnc64::onnx::is_model({}, file) ? nnc64::testing::exercise_onnx(file) : nnc64::testing::exercise(file);
+  if (nnc64::onnx::is_model({}, file)) {
+    nnc64::testing::exercise_onnx(file);
+  } else {
+    nnc64::testing::exercise(file);
+    nnc64::testing::exercise_quantizer(file);
+  }
   return 0;
 }
 

@@ -23,6 +23,9 @@ Bytes mutate_model(ByteView file, std::mt19937& random);
 // result beside the reference. Any exception that comes out is a fault of ours.
 bool exercise(ByteView file);
 
+// The same for the quantizer: it reads the file as an original and, if it is small, quantizes it on noise.
+bool exercise_quantizer(ByteView file);
+
 // The same two for ONNX, which is read and then run in floats.
 Bytes mutate_onnx(ByteView file, std::mt19937& random);
 bool exercise_onnx(ByteView file);

@@ -1,0 +1,1 @@
+nnc64_test(quantize nnc64_coarsen nnc64_fuzzing nnc64_samples)
