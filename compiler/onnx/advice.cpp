@@ -25,7 +25,7 @@ constexpr Advice advice[] = {
     {" QuantizeLinear DequantizeLinear DynamicQuantizeLinear QLinearConv QLinearMatMul ConvInteger "
      "MatMulInteger ",
      "give nnc64 the float model from before it was quantized"},
-    {" Loop Scan ", "export with fixed shapes and without torch.jit.script, so that loops are written out"},
+    {" Loop Scan ", "export without torch.jit.script, and write an EmbeddingBag as an Embedding and a mean"},
     {" ArgMax ArgMin TopK NonMaxSuppression NonZero ",
      "end the model at its scores, and choose in your program"},
     {" RandomNormal RandomNormalLike RandomUniform RandomUniformLike Bernoulli Multinomial ",
@@ -35,8 +35,7 @@ constexpr Advice advice[] = {
     {" LRN ", "train with batch normalization in its place"},
     {" Equal Less LessOrEqual Greater GreaterOrEqual Not And Or ",
      "write it with relu, clamp, maximum or minimum"},
-    {" Exp Log Sqrt Sin Cos Floor Ceil Round Mod ",
-     "apply it to the samples before the model, or to the outputs after it"},
+    {" Floor Ceil Round Mod ", "apply it to the samples before the model, or to the outputs after it"},
 };
 
 }  // namespace

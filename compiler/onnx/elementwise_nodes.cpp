@@ -66,8 +66,9 @@ Value power(const Site& site) {
   const double exponent =
       site.input(1).is_constant() && site.input(1).size() == 1 ? site.input(1).number() : NAN;
   if (exponent == -0.5) return unary(site.builder, Opcode::rsqrt, x);
+  if (exponent == 0.5) return unary(site.builder, Opcode::sqrt, x);
   if (exponent != 1 && exponent != 2 && exponent != 3 && exponent != 4) {
-    throw blocker("raises to a power other than 1, 2, 3, 4 or -0.5",
+    throw blocker("raises to a power other than 1, 2, 3, 4, 0.5 or -0.5",
                   "work that out before the model, as an input");
   }
   Value result = x;
@@ -229,6 +230,11 @@ Conversions elementwise_conversions() {
       {"Relu", plain(Opcode::relu)},
       {"Sigmoid", plain(Opcode::logistic)},
       {"Tanh", plain(Opcode::tanh)},
+      {"Sqrt", plain(Opcode::sqrt)},
+      {"Exp", plain(Opcode::exp)},
+      {"Log", plain(Opcode::log)},
+      {"Sin", plain(Opcode::sin)},
+      {"Cos", plain(Opcode::cos)},
       {"HardSwish", plain(Opcode::hard_swish)},
       {"LeakyRelu",
        single([](const Site& site) { return leaky(site, site.input(), site.node.number("alpha", 0.01)); })},

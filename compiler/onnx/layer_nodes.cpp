@@ -200,6 +200,10 @@ Value least(Builder& builder, const Value& x, const Axes& axes) {
   return times(reduced(builder, Opcode::reduce_max, times(x, -1), axes), -1);
 }
 
+Value euclidean_length(Builder& builder, const Value& x, const Axes& axes) {
+  return unary(builder, Opcode::sqrt, reduced(builder, Opcode::sum, multiply(builder, x, x), axes));
+}
+
 Value product(Builder& builder, const Value& x, const Axes& axes) {
   Value result = x;
   for (const int axis : axes) {
@@ -245,6 +249,7 @@ Conversions layer_conversions() {
       {"ReduceMean", reduction_by(Opcode::mean)},
       {"ReduceSum", reduction_by(Opcode::sum)},
       {"ReduceMax", reduction_by(Opcode::reduce_max)},
+      {"ReduceL2", reduction(euclidean_length)},
       {"ReduceMin", reduction(least)},
       {"ReduceProd", reduction(product)},
       {"Softmax", softmax(Opcode::softmax)},

@@ -56,7 +56,7 @@ class OnnxMutator {
   }
 
   int64_t number() {
-    constexpr int64_t edges[] = {255, 32767, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
+    constexpr int64_t edges[] = {17, 1 << 23, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
     return below(8) == 0 ? edges[below(std::size(edges))] : below(8) - 2;
   }
 

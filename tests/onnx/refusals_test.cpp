@@ -47,22 +47,22 @@ TEST(Refusals, ListEveryBlockerWithItsNodeAndAWayRound) {
   const std::string message =
       refusal(model_of(node("Einsum", "'x'", "a", "name: 'mix\\033'") + node("Relu", "'a'", "b") +
                        node("Conv", "'b', 'b'", "c", "attribute {name: 'kernel_shape' ints: [1, 1, 1]}") +
-                       node("Shape", "'c'", "s") + node("Sqrt", "'s'", "t") + node("Log", "'c'", "d") +
-                       node("Exp", "'d'", "e") + node("TopK", "'x'", "unused") +
+                       node("Shape", "'c'", "s") + node("Round", "'s'", "t") + node("Floor", "'c'", "d") +
+                       node("Ceil", "'d'", "e") + node("TopK", "'x'", "unused") +
                        node("Magic", "'e', 't'", "y", "domain: 'mine'")));
   EXPECT_THAT(
       message,
       AllOf(HasSubstr("node 0 (Einsum \"mix"), HasSubstr("help: write it with matmul"),
             HasSubstr("error: node 2 (Conv) slides along more than two axes\n  help: "),
-            HasSubstr("node 5 (Log) is converted only where its inputs are constant\nerror: node 6 (Exp)"),
-            HasSubstr("node 8 (mine.Magic)"), Not(HasSubstr("Sqrt")), Not(HasSubstr("TopK")),
+            HasSubstr("node 5 (Floor) is converted only where its inputs are constant\nerror: node 6 (Ceil)"),
+            HasSubstr("node 8 (mine.Magic)"), Not(HasSubstr("Round")), Not(HasSubstr("TopK")),
             Not(HasSubstr("\033"))));
 }
 
 TEST(Refusals, GoOnPastABlockerWhoseShapeTheFileStates) {
   const std::string stated = "value_info {name: 'a' type {tensor_type {shape {dim {dim_value: 2}}}}} ";
-  EXPECT_THAT(refusal(model_of(stated + node("Log", "'x'", "a") + node("Pow", "'a', 'a'", "y"))),
-              AllOf(HasSubstr("node 0 (Log)"), HasSubstr("node 1 (Pow) raises")));
+  EXPECT_THAT(refusal(model_of(stated + node("Floor", "'x'", "a") + node("Pow", "'a', 'a'", "y"))),
+              AllOf(HasSubstr("node 0 (Floor)"), HasSubstr("node 1 (Pow) raises")));
 }
 
 TEST(Refusals, OnlyTheBatchMayBeOpen) {
