@@ -156,7 +156,7 @@ std::vector<Definition> make_definitions() {
        one,
        narrow_or_float,
        shapes::rows,
-       {&standard_output, &usable_scale, &row_length, &float_log_softmax}},
+       {&standard_output, &usable_scale, &row_length}},
       {Opcode::logical_and, function, two, logical, shapes::broadcast},
       {Opcode::logical_not, function, one, logical, shapes::same},
       {Opcode::logical_or, function, two, logical, shapes::broadcast},

@@ -22,11 +22,13 @@ const Rule no_float_layers{
     quantize_fully};
 const Rule inner_floats{
     "Floats inside a model lie between DEQUANTIZEs of 8-bit tensors and a QUANTIZE or a comparison. They may "
-    "pass "
-    "through element-wise operators, with scalar constants and at most two computed tensors, and then "
-    "through "
-    "operators that move them.",
+    "pass through element-wise operators, with scalar constants and at most two computed tensors, and then "
+    "through operators that move them.",
     quantize_fully};
+const Rule float_log_softmax{
+    "A float LOG_SOFTMAX lies straight between a DEQUANTIZE and a QUANTIZE of int8, with scales from 2^-12 "
+    "to 16.",
+    "cut it off with --head logits, or export the model without it"};
 const Rule no_legacy_uint8{
     "The legacy uint8 scheme of TensorFlow 1 is not supported; uint8 may appear only at inputs and outputs.",
     quantize_fully};
@@ -65,7 +67,7 @@ const Rule no_space_to_batch{
     "not compiled.",
     "give the input batch_size=1 and export the model again"};
 const Rule listed_types{"An operator takes only the types that docs/operators.md lists for it.",
-                        "export the model with int8 weights and activations"};
+                        "export the model with int8 weights and activations, and int32 indices"};
 const Rule consistent{
     "Operands and outputs have the number and shapes that their operator defines, and none is empty.",
     "the file is damaged or its exporter is at fault: export the model again"};
@@ -80,23 +82,23 @@ const Rule constant_operands{
     "make the operand a constant; to pick rows at run time, use GATHER"};
 const Rule one_scale{
     "A quantized tensor has one scale from 2^-126 to 2^30, or more where attention is masked, and a zero "
-    "point that its type can hold. "
-    "Convolution and FULLY_CONNECTED weights may have a scale for each output channel.",
+    "point that its type can hold. Convolution and FULLY_CONNECTED weights may have a scale for each output "
+    "channel.",
     "quantize the float model again, on samples that are finite and realistic"};
 const Rule symmetric{
     "Weights have the zero point 0. So do int16 tensors, except at QUANTIZE, DEQUANTIZE, RESHAPE and a "
     "SOFTMAX of int8.",
-    export_again};
+    quantize_again};
 const Rule own_state{"A state tensor is marked as a variable, and only its own operator uses it.",
                      export_again};
 
 const std::vector<const Rule*>& general() {
   static const std::vector<const Rule*> rules = {
-      &no_float32,        &no_float16,      &no_dynamic_range, &no_float_layers, &inner_floats,
-      &no_legacy_uint8,   &fixed_sizes,     &edge_types,       &float_edges,     &live_edges,
-      &listed_operator,   &no_control_flow, &plain_variables,  &no_custom,       &no_accelerator,
-      &no_space_to_batch, &listed_types,    &consistent,       &dense_tensors,   &small_rank,
-      &constant_operands, &one_scale,       &symmetric,        &own_state};
+      &no_float32,        &no_float16,        &no_dynamic_range, &no_float_layers, &inner_floats,
+      &float_log_softmax, &no_legacy_uint8,   &fixed_sizes,      &edge_types,      &float_edges,
+      &live_edges,        &listed_operator,   &no_control_flow,  &plain_variables, &no_custom,
+      &no_accelerator,    &no_space_to_batch, &listed_types,     &consistent,      &dense_tensors,
+      &small_rank,        &constant_operands, &one_scale,        &symmetric,       &own_state};
   return rules;
 }
 

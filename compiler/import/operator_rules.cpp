@@ -274,7 +274,7 @@ const Rule wide_bias{
     check_wide_bias};
 const Rule standard_output{
     "The output has the scale and zero point that the TensorFlow Lite specification fixes for it.",
-    export_again, check_standard_output};
+    quantize_again, check_standard_output};
 const Rule usable_scale{"The scales are within what TFLM's fixed-point approximation can take.", recalibrate,
                         check_usable_scale};
 const Rule row_length{"The last axis has at most 4095 elements.",
@@ -283,9 +283,6 @@ const Rule row_length{"The last axis has at most 4095 elements.",
 const Rule same_quantization{"Inputs and output share one scale and zero point.",
                              "put a QUANTIZE before the input, as the converter does",
                              check_same_quantization};
-const Rule float_log_softmax{
-    "In float, it lies straight between a DEQUANTIZE and a QUANTIZE of int8, with scales from 2^-12 to 16.",
-    "cut it off with --head logits, or export the model without it", [](const Site&) { return Breach(); }};
 const Rule plain_integers{
     "With int32 there is no fused activation. Results wrap, and a divisor of 0 counts as 1.",
     "use MINIMUM and MAXIMUM in place of the activation", [](const Site& site) {
@@ -298,8 +295,7 @@ const Rule quotient_factor{"The factor between input and output scales is from 2
                            check_quotient_factor};
 const Rule small_quotients{
     "TFLM's int8 DIV shifts too far for some quotients near zero, and nnc64 matches what it then gives on "
-    "x86-64: "
-    "those results are numerically wrong.",
+    "x86-64: those results are numerically wrong.",
     "multiply by a reciprocal, or leave the DIV in float between DEQUANTIZE and QUANTIZE",
     check_small_quotients, Stage::warning};
 const Rule swamped_scores{

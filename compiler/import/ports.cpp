@@ -126,8 +126,8 @@ void append_arg_max(Graph& graph, size_t position, int operator_index) {
   const auto last = std::ranges::find_if(shape.rbegin(), shape.rend(), [](int size) { return size > 1; });
   if (last == shape.rend()) {
     throw Error(
-        "--head argmax needs several scores, but the output \"{}\" has one\n  help: use --head logits, "
-        "and compare that score with its zero point",
+        "--head argmax needs several scores, but the output \"{}\" has one\n  help: use --head logits, and "
+        "compare that score with its zero point",
         harmless(port.name));
   }
   const auto axis = static_cast<uint8_t>(shape.rend() - last - 1);
