@@ -8,7 +8,7 @@
 namespace nnc64::evaluate {
 namespace {
 
-constexpr size_t longest_name = 24;
+constexpr size_t longest_name = 40;
 
 std::string class_name(size_t number, const std::vector<std::string>& names) {
   return number < names.size() ? printable(names[number], longest_name) : std::to_string(number);

@@ -110,6 +110,16 @@ std::optional<std::vector<std::string>> json_words(std::string_view text) {
   return words;
 }
 
+// A list or a dictionary without the Markdown fence or the remarks that were pasted with it.
+std::string_view unwrapped(std::string_view text) {
+  std::string_view inner = text;
+  while (inner.starts_with("```") || inner.starts_with("//") || inner.starts_with("# ")) {
+    inner.remove_prefix(std::min(inner.find('\n'), inner.size() - 1) + 1);
+  }
+  inner = inner.substr(0, inner.rfind("\n```"));
+  return text.starts_with("```") || list_items(inner) || enclosed(inner, "{}") ? inner : text;
+}
+
 std::vector<std::string> names_in(std::string_view text) {
   const std::optional<std::vector<std::string>> json = json_words(text);
   if (const auto entries = enclosed(text, "{}")) {
@@ -124,7 +134,7 @@ std::vector<std::string> names_in(std::string_view text) {
 }
 
 std::vector<std::string> class_names(std::string_view text, const Edges& outputs) {
-  std::vector<std::string> names = names_in(text);
+  std::vector<std::string> names = names_in(unwrapped(text));
   if (names.empty()) throw Error("it holds no class names");
   if (!apps::class_output(outputs, names.size())) {
     // One score stands for two classes.

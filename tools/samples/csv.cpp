@@ -1,6 +1,6 @@
 // CSV with one sample a row, as spreadsheets and people write it.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -187,6 +187,13 @@ class SampleReader {
       if (labels_.contains(column)) continue;
       if (header.cell_in(column).empty()) return;
       names.emplace_back(header.cell_in(column));
+    }
+    // skl2onnx gives a model an input for each column of a DataFrame, and those do have names.
+    std::vector<std::string> inputs;
+    for (const graph::Edge& edge : collector_.edges()) inputs.push_back(edge.name);
+    if (names != inputs && std::ranges::is_permutation(inputs, names)) {
+      collector_.warnings.push_back(fmt::format("the columns are read in their order, but the model's inputs are {}",
+                                                printable(fmt::format("{}", fmt::join(inputs, ", ")), 300)));
     }
     if (!std::ranges::all_of(names, is_number)) collector_.value_names = std::move(names);
   }

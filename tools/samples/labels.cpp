@@ -1,5 +1,7 @@
 // What labels mean for a model: class numbers, class names, or the targets of a regression.
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -64,10 +66,12 @@ Numbering numbered(const Names& cells, const Names& names) {
 Labels in_sorted_order(const Names& cells, std::optional<size_t> classes) {
   const std::set<std::string> distinct(cells.begin(), cells.end());
   if (classes && distinct.size() != *classes) {
+    constexpr size_t longest_list = 300;
     throw Error(
-        "the labels name {} classes, but the model has {}\n  help: give all the names in the model's order, "
-        "with --classes",
-        distinct.size(), *classes);
+        "the labels name {} classes, but the model has {}: {}\n  help: {}", distinct.size(), *classes,
+        printable(fmt::format("{}", fmt::join(distinct, ", ")), longest_list),
+        distinct.size() > *classes ? "spell each class in one way"
+                                   : "give all the names in the model's order, with --classes");
   }
   const Names names(distinct.begin(), distinct.end());
   return {.classes = numbered(cells, names).classes, .class_names = names};
