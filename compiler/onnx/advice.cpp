@@ -25,7 +25,8 @@ constexpr Advice advice[] = {
     {" QuantizeLinear DequantizeLinear DynamicQuantizeLinear QLinearConv QLinearMatMul ConvInteger "
      "MatMulInteger ",
      "give nnc64 the float model from before it was quantized"},
-    {" Loop Scan ", "export without torch.jit.script, and write an EmbeddingBag as an Embedding and a mean"},
+    {" Loop Scan SequenceEmpty ConcatFromSequence ",
+     "export without torch.jit.script, and write an EmbeddingBag as an Embedding and a mean"},
     {" ArgMax ArgMin TopK NonMaxSuppression NonZero ",
      "end the model at its scores, and choose in your program"},
     {" RandomNormal RandomNormalLike RandomUniform RandomUniformLike Bernoulli Multinomial ",

@@ -160,6 +160,28 @@ Value gather(const Site& site) {
   return reshaped(builder.value_of(rows), shape);
 }
 
+// PyTorch writes this for indexing by tensors, and for adaptive pools whose windows differ in size.
+Value gather_nd(const Site& site) {
+  const Value& x = site.input(0);
+  const Value& indices = site.input(1);
+  const int depth = indices.shape[indices.axis(-1)];
+  require(depth > 0 && depth <= x.rank(), "its indices don't fit its input");
+  const std::vector<int> numbers = indices.ints();
+  std::vector<int> rows(numbers.size() / depth);
+  for (size_t at = 0; at < numbers.size(); ++at) {
+    const int size = x.shape[at % depth];
+    require(numbers[at] >= -size && numbers[at] < size, "an index is out of range");
+    rows[at / depth] = rows[at / depth] * size + (numbers[at] + size) % size;
+  }
+  Shape shape(indices.shape.begin(), indices.shape.end() - 1);
+  shape.insert(shape.end(), x.shape.begin() + depth, x.shape.end());
+  return reshaped(taken(reshaped(x, {x.count(0, depth), x.count(depth, x.rank())}), 0, rows), shape);
+}
+
+void check_gather_nd(const Node& node) {
+  if (node.integer("batch_dims", 0) != 0) throw blocker("gathers by batch", "index with plain slices");
+}
+
 Value expand(const Site& site) {
   return broadcast(site.input(), broadcast_shape(site.input().shape, site.input(1).ints()));
 }
@@ -281,6 +303,7 @@ Conversions move_conversions() {
       {"nnc64.SplitAt", single(split_at)},
       {"Slice", single(slice)},
       {"Gather", single(gather)},
+      {"GatherND", single(gather_nd, check_gather_nd)},
       {"Expand", single(expand)},
       {"Tile", single(tile)},
       {"DepthToSpace", single(depth_to_space)},

@@ -65,6 +65,84 @@ bool balance_output(Graph& graph, const Operator& op, const ElementRanges& obser
   return true;
 }
 
+// Each channel has been seen only as often as there are samples.
+constexpr float input_headroom = 1.25F;
+
+// Makes the layers expect each channel in the range from -1 to 1, and returns what brings it there.
+Affine stretch(Graph& graph, const Reach& reach, const std::vector<Range>& ranges) {
+  float narrowest = INFINITY;
+  for (const Range& range : ranges)
+    narrowest = range.width() > 0 ? std::min(narrowest, range.width()) : narrowest;
+  Values radii;
+  Values centres;
+  Affine change;
+  for (const Range& range : ranges) {
+    radii.push_back(std::max(reach.is_padded ? range.magnitude() : range.width() / 2, narrowest / 2));
+    centres.push_back(reach.is_padded ? 0 : std::midpoint(range.low, range.high));
+    change.gains.push_back(1 / radii.back());
+    change.offsets.push_back(-centres.back() / radii.back());
+  }
+  absorb(graph, reach, radii, centres);
+  return change;
+}
+
+// Has the host compute `change` of an input, in place of the tensor `replaced`. Returns the result.
+int add_conversion(Draft& draft, const Affine& change, int replaced) {
+  Graph& graph = draft.graph;
+  const Tensor input = graph.tensors[change.input];
+  const int scaled = add_tensor_like(graph, change.input, "/scaled");
+  const int centred = add_tensor_like(graph, change.input, "/centred");
+  const int gains =
+      real::add_tensor(graph, real::float_constant(input.name + "/gains", input.shape, change.gains));
+  const int offsets =
+      real::add_tensor(graph, real::float_constant(input.name + "/offsets", input.shape, change.offsets));
+  replace_uses(graph, replaced, centred);
+  graph.operators.insert(graph.operators.begin(),
+                         {{.opcode = Opcode::mul, .inputs = {change.input, gains}, .outputs = {scaled}},
+                          {.opcode = Opcode::add, .inputs = {scaled, offsets}, .outputs = {centred}}});
+  drop_unused_operators(graph);
+  draft.floats.insert({scaled, centred});
+  return centred;
+}
+
+// Adds the float inputs that a row consists of, end to end. False if it holds anything else, or if anything
+// else reads them.
+bool list_joined_inputs(const Graph& graph, const Samples& samples, int row, std::vector<int>& inputs) {
+  const Operator* op = graph.producer(row);
+  if (op == nullptr) {
+    const auto port = std::ranges::find(graph.inputs, row, &graph::Port::tensor);
+    inputs.push_back(row);
+    return port != graph.inputs.end() && samples.edges[port - graph.inputs.begin()].is_float;
+  }
+  const bool joins = op->opcode == Opcode::concatenation &&
+                     graph.output(*op).shape[op->options.axis] == graph.output(*op).elements();
+  if (!joins && op->opcode != Opcode::reshape) return false;
+  return std::all_of(op->inputs.begin(), joins ? op->inputs.end() : op->inputs.begin() + 1, [&](int part) {
+    return sole_consumer(graph, part) != graph::absent && std::ranges::count(inputs, part) == 0 &&
+           list_joined_inputs(graph, samples, part, inputs);
+  });
+}
+
+// Inputs that are joined share one scale, as the columns of a DataFrame do in what skl2onnx writes.
+bool balance_joined_inputs(Draft& draft, const Samples& samples, const ElementRanges& observed, int row) {
+  Graph& graph = draft.graph;
+  std::vector<int> inputs;
+  if (!list_joined_inputs(graph, samples, row, inputs)) return false;
+  const std::optional<Reach> reach = reach_of(graph, row, channels_along({graph.tensors[row].elements()}, 0));
+  if (!reach || reach->is_padded || waste_of(graph, *reach, observed[row]) <= most_waste) return false;
+  const Affine whole = stretch(graph, *reach, observed[row]);
+  ptrdiff_t start = 0;
+  for (const int input : inputs) {
+    const ptrdiff_t end = start + graph.tensors[input].elements();
+    const Affine part{input,
+                      {whole.gains.begin() + start, whole.gains.begin() + end},
+                      {whole.offsets.begin() + start, whole.offsets.begin() + end}};
+    draft.steps[add_conversion(draft, part, input)] = Steps::spanning({-input_headroom, input_headroom});
+    start = end;
+  }
+  return true;
+}
+
 class InputBalancer {
  public:
   InputBalancer(Draft& draft, int input, const ElementRanges& observed)
@@ -82,7 +160,7 @@ class InputBalancer {
     const float widest_step = observed_hull(input_).width() * std::ranges::max(gains_);
     const bool is_wasteful = widest_step > most_waste * observed_hull(source_).width();
     if (!stretch_channels() && !is_wasteful) return false;
-    add_conversion();
+    convert_on_host();
     return true;
   }
 
@@ -121,48 +199,20 @@ class InputBalancer {
       std::vector<Range> ranges = channel_ranges(observed_[source_], channels);
       for (Range& range : ranges) range = reach->is_padded ? range.with_zero() : range;
       if (waste_of(graph_, *reach, ranges) <= most_waste) return false;
-      stretch(*reach, channels, ranges);
+      const Affine change = stretch(graph_, *reach, ranges);
+      for (size_t i = 0; i < channels.size(); ++i)
+        compose(i, change.gains[channels[i]], change.offsets[channels[i]]);
       return true;
     }
     return false;
   }
 
-  // Brings each channel to the range from -1 to 1.
-  void stretch(const Reach& reach, const Channels& channels, const std::vector<Range>& ranges) {
-    float narrowest = INFINITY;
-    for (const Range& range : ranges)
-      narrowest = range.width() > 0 ? std::min(narrowest, range.width()) : narrowest;
-    Values radii;
-    Values centres;
-    for (const Range& range : ranges) {
-      radii.push_back(std::max(reach.is_padded ? range.magnitude() : range.width() / 2, narrowest / 2));
-      centres.push_back(reach.is_padded ? 0 : std::midpoint(range.low, range.high));
-    }
-    absorb(graph_, reach, radii, centres);
-    for (size_t i = 0; i < channels.size(); ++i)
-      compose(i, 1 / radii[channels[i]], -centres[channels[i]] / radii[channels[i]]);
-  }
-
-  void add_conversion() {
-    constexpr float headroom = 1.25F;  // each channel has been seen only as often as there are samples
-    const Tensor input = graph_.tensors[input_];
-    const int scaled = add_tensor_like(graph_, input_, "/scaled");
-    const int centred = add_tensor_like(graph_, input_, "/centred");
-    const int gains =
-        real::add_tensor(graph_, real::float_constant(input.name + "/gains", input.shape, gains_));
-    const int offsets =
-        real::add_tensor(graph_, real::float_constant(input.name + "/offsets", input.shape, offsets_));
-    replace_uses(graph_, source_, centred);
-    graph_.operators.insert(graph_.operators.begin(),
-                            {{.opcode = Opcode::mul, .inputs = {input_, gains}, .outputs = {scaled}},
-                             {.opcode = Opcode::add, .inputs = {scaled, offsets}, .outputs = {centred}}});
-    drop_unused_operators(graph_);
-    draft_.floats.insert({scaled, centred});
-
+  void convert_on_host() {
+    const int centred = add_conversion(draft_, {input_, gains_, offsets_}, source_);
     Range range;
     for (size_t i = 0; i < gains_.size(); ++i) {
       for (const float x : {observed_[input_][i].low, observed_[input_][i].high})
-        range.add(headroom * (x * gains_[i] + offsets_[i]));
+        range.add(input_headroom * (x * gains_[i] + offsets_[i]));
     }
     draft_.steps[centred] = Steps::spanning(range);
   }
@@ -184,6 +234,10 @@ void balance(Draft& draft, const Samples& samples, ElementRanges& observed) {
   for (size_t i = 0; i < samples.edges.size(); ++i) {
     if (samples.edges[i].is_float)
       has_changed |= InputBalancer(draft, draft.graph.inputs[i].tensor, observed).run();
+  }
+  for (const Operator& op : std::vector(draft.graph.operators)) {
+    if (op.opcode == Opcode::concatenation)
+      has_changed |= balance_joined_inputs(draft, samples, observed, op.outputs[0]);
   }
   if (has_changed) observed = observe(draft.graph, samples);
 }

@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view node_types =
     "Add Sub Mul Div Max Min Pow Clip Where Cast PRelu Gelu Reshape Flatten Squeeze Unsqueeze Transpose "
     "Concat "
-    "Split Slice Gather Expand Tile Pad DepthToSpace SpaceToDepth MatMul Gemm BatchNormalization "
+    "Split Slice Gather GatherND Expand Tile Pad DepthToSpace SpaceToDepth MatMul Gemm BatchNormalization "
     "LayerNormalization InstanceNormalization GroupNormalization LpNormalization ReduceMean ReduceMax "
     "ReduceProd "
     "Softmax Conv ConvTranspose MaxPool AveragePool GlobalAveragePool Resize LSTM GRU RNN Shape Range Trilu "

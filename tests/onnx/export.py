@@ -1,7 +1,7 @@
 """Writes tests/onnx/exports: small models as PyTorch's two exporters and skl2onnx write them.
 
 Beside each NAME.*.onnx, NAME.npz holds seeded samples, x, and the framework's own outputs for them, y.
-Needs torch, onnx, onnxscript, scikit-learn and skl2onnx.
+Needs torch, onnx, onnxscript, pandas, scikit-learn and skl2onnx.
 """
 
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
+from pandas import DataFrame
 from skl2onnx import to_onnx
 from sklearn import compose, datasets, decomposition, linear_model, neural_network, preprocessing
 from sklearn.pipeline import make_pipeline
@@ -158,6 +159,16 @@ def main() -> None:
         y = model.predict_proba(x) if hasattr(model, "predict_proba") else model.predict(x)
         np.savez(FOLDER / name, x=x, y=y.astype(np.float32))
         save(to_onnx(model, x[:1]), f"{name}.skl2onnx")
+
+    # An input for each column, as a DataFrame gives. Their ranges differ a thousandfold.
+    names = [f"column{number}" for number in range(x.shape[1])]
+    columns = compose.make_column_transformer((preprocessing.StandardScaler(), names))
+    model = make_pipeline(columns, linear_model.LogisticRegression()).fit(
+        DataFrame(wines, columns=names), kinds
+    )
+    frame = DataFrame(x, columns=names)
+    np.savez(FOLDER / "frame", x=x, y=model.predict_proba(frame).astype(np.float32))
+    save(to_onnx(model, frame[:1]), "frame.skl2onnx")
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ void expect_outputs(const Path& path, const Path& inputs, const Path& outputs, f
 std::string arrays_of(const Path& model) { return (exports() / model.stem().stem()).string() + ".npz"; }
 
 TEST(Exports, GiveTheirFrameworksOutputs) {
-  ASSERT_GE(models_in(exports()).size(), 19);
+  ASSERT_GE(models_in(exports()).size(), 20);
   for (const Path& path : models_in(exports())) {
     // GELU and softplus are approximations, and a layer norm loses its epsilon.
     const bool is_near = path.stem().stem() == "layer_norm";

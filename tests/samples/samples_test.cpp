@@ -232,7 +232,8 @@ TEST_F(Files, ClassNames) {
   for (const char* text :
        {"cat\nhot dog", "\ufeffcat \r\n\r\nhot dog\r\n", "cat, \"hot dog\"\n", "0 cat\n1 hot dog\n",
         "cat;;\nhot dog;;\n", "['cat', 'hot dog']\n", "[\n  \"cat\",\n  \"hot dog\"\n]",
-        R"({"0":"cat","1":"hot dog"})", "```json\n[\"cat\", \"hot dog\"]\n```\n", "// pets\n['cat', 'hot dog']", "{\n  'hot dog': 1,\n  'cat': 0\n}\n", "{0: 'cat', 1: 'hot dog'}"}) {
+        R"({"0":"cat","1":"hot dog"})", "```json\n[\"cat\", \"hot dog\"]\n```\n",
+        "// pets\n['cat', 'hot dog']", "{\n  'hot dog': 1,\n  'cat': 0\n}\n", "{0: 'cat', 1: 'hot dog'}"}) {
     EXPECT_EQ(read_class_names(saved("c.txt", text), halves({1, 2})), names) << text;
   }
   EXPECT_EQ(read_class_names(saved("c.txt", "\"a, b\",'tis"), halves({2})),

@@ -192,8 +192,9 @@ class SampleReader {
     std::vector<std::string> inputs;
     for (const graph::Edge& edge : collector_.edges()) inputs.push_back(edge.name);
     if (names != inputs && std::ranges::is_permutation(inputs, names)) {
-      collector_.warnings.push_back(fmt::format("the columns are read in their order, but the model's inputs are {}",
-                                                printable(fmt::format("{}", fmt::join(inputs, ", ")), 300)));
+      collector_.warnings.push_back(
+          fmt::format("the columns are read in their order, but the model's inputs are {}",
+                      printable(fmt::format("{}", fmt::join(inputs, ", ")), 300)));
     }
     if (!std::ranges::all_of(names, is_number)) collector_.value_names = std::move(names);
   }

@@ -67,11 +67,10 @@ Labels in_sorted_order(const Names& cells, std::optional<size_t> classes) {
   const std::set<std::string> distinct(cells.begin(), cells.end());
   if (classes && distinct.size() != *classes) {
     constexpr size_t longest_list = 300;
-    throw Error(
-        "the labels name {} classes, but the model has {}: {}\n  help: {}", distinct.size(), *classes,
-        printable(fmt::format("{}", fmt::join(distinct, ", ")), longest_list),
-        distinct.size() > *classes ? "spell each class in one way"
-                                   : "give all the names in the model's order, with --classes");
+    throw Error("the labels name {} classes, but the model has {}: {}\n  help: {}", distinct.size(), *classes,
+                printable(fmt::format("{}", fmt::join(distinct, ", ")), longest_list),
+                distinct.size() > *classes ? "spell each class in one way"
+                                           : "give all the names in the model's order, with --classes");
   }
   const Names names(distinct.begin(), distinct.end());
   return {.classes = numbered(cells, names).classes, .class_names = names};
