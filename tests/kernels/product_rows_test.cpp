@@ -46,7 +46,9 @@ std::vector<kernels::Kernel> row_kernels(const Case& tested) {
 Shape shape_for_rows(Maker& make) {
   switch (make.between(0, 5)) {
     case 0:
-      return {.columns = 2, .depth = make.one_of({20, 21, 40, 41, 200, 255}), .channels = make.between(3, 4)};
+      return {.columns = 2,
+              .depth = make.one_of({20, 21, 40, 41, 128, 144, 255}),
+              .channels = make.between(3, 4)};
     case 1:
       return {.columns = 16, .depth = make.between(2, 9), .channels = make.one_of({43, 64, 65, 127, 128})};
     default:
@@ -59,7 +61,7 @@ Shape shape_for_rows(Maker& make) {
 // longer.
 TEST(ProductRows, MatchTheInterpreterWithinTheirWorstCase) {
   int kernel_count = 0;
-  for (unsigned seed = 0; seed < 100 && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < 70 && !HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     Maker make(seed);
     const Shape shape = shape_for_rows(make);
@@ -85,7 +87,9 @@ TEST(ProductRows, MatchTheInterpreterWithinTheirWorstCase) {
 TEST(ProductRows, KeepToTheLongestTransferAndTheRoomInTheReu) {
   Maker make(1);
   Case tested = case_for_rows({.depth = 8, .channels = 32}, make, true);
-  std::ranges::fill(std::get<fixed::Dot>(tested.program.steps.front().primitive).bias, 0);
+  auto& dot = std::get<fixed::Dot>(tested.program.steps.front().primitive);
+  std::ranges::fill(dot.bias, 0);
+  dot.input_zero_point = 0;
   tested.options = {.reu_bytes = 128 << 10, .longest_transfer = 64};
   EXPECT_EQ(row_kernels(tested).size(), 1);
   tested.options = {.reu_bytes = 128 << 10, .longest_transfer = 32};

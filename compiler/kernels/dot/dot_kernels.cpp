@@ -104,9 +104,14 @@ const std::vector<Method>& dot_methods() {
       for_dot("unrolled", lean, dot::unrolled_kernel),
       for_dot("fully unrolled", roomy, dot::inlined_kernel),
       for_dot("fully unrolled", tables, dot::inlined_kernel),
-      for_dot("product rows", roomy, dot::product_rows_kernel),
-      for_dot("product rows", tables, dot::product_rows_kernel),
-      for_dot("product rows", fetched, dot::product_rows_kernel),
+      for_dot("product rows", roomy, dot::product_rows_kernel, dot::all_rows),
+      for_dot("product rows", tables, dot::product_rows_kernel, dot::all_rows),
+      for_dot("product rows", fetched, dot::product_rows_kernel, dot::all_rows),
+      for_dot("product rows", roomy, dot::product_rows_kernel, 64),
+      for_dot("product rows", tables, dot::product_rows_kernel, 64),
+      for_dot("product rows", fetched, dot::product_rows_kernel, 64),
+      for_dot("product rows", fetched, dot::product_rows_kernel, 128),
+      for_dot("product rows", tables, dot::product_rows_kernel, 32),
       for_dot("lookup", roomy, dot::lookup_kernel)};
   return methods;
 }

@@ -80,7 +80,9 @@ std::optional<Kernel> small_inputs_kernel(const DotGroup& group);
 // 256 bytes a channel, for a window of one input.
 std::optional<Kernel> lookup_kernel(const DotGroup& group);
 
-// 512 bytes of the REU for a weight; fetches each input's products for all channels.
-std::optional<Kernel> product_rows_kernel(const DotGroup& group);
+// 512 bytes of the REU for a weight; fetches each input's products for all channels. After a ReLU it takes
+// far fewer if inputs above `largest_single`, a power of two, are fetched in two parts.
+inline constexpr int all_rows = 256;
+std::optional<Kernel> product_rows_kernel(const DotGroup& group, int largest_single);
 
 }  // namespace nnc64::kernels::dot

@@ -3,9 +3,12 @@
 // point fetches its row into the next free slot. Every channel then runs two chains of adds, entered by the
 // count of slots.
 //
-// The rows of one tap lie a page apart, and as many taps as fit share those pages.
+// The rows of one tap lie a page apart, and as many taps as fit share those pages. After a ReLU most inputs
+// are small, so a tap may have rows only up to some `unit` and for its multiples. A larger input then fetches
+// two.
 
 #include <algorithm>
+#include <bit>
 
 #include "compiler/kernels/dot/outputs.h"
 #include "compiler/kernels/dot/split_products.h"
@@ -27,8 +30,11 @@ struct RowLayout {
   std::vector<int> taps;  // those with any weight
   int width = 0;
   int values = 0;  // of the input's byte XOR the zero point's
+  int unit = 0;
+  int short_taps = 0;  // the first ones, as far as there are slots for their second rows
 
-  explicit RowLayout(const Channels& channels) : width(2 * channels.count()) {
+  RowLayout(const Channels& channels, int largest_single)
+      : width(2 * channels.count()), unit(largest_single) {
     for (int tap = 0; tap < channels.taps; ++tap) {
       if (std::ranges::any_of(channels.all,
                               [&](const Channel& channel) { return channel.weights[tap] != 0; }))
@@ -36,24 +42,42 @@ struct RowLayout {
     }
     for (int input = channels.input_bounds.low; input <= channels.input_bounds.high; ++input)
       values = std::max(values, byte_of(input ^ channels.input_zero_point, 0) + 1);
+    if (!channels.follows_relu() || values < 2 * unit) return;
+    const int spare = std::max(room_for_slots() - tap_count(), 0);
+    short_taps = spare >= tap_count() ? tap_count() : spare / taps_in_a_page() * taps_in_a_page();
   }
 
-  [[nodiscard]] int slots() const { return static_cast<int>(taps.size()); }
-  [[nodiscard]] int first_page(int index) const { return index / (256 / width) * values; }
-  [[nodiscard]] int column(int index) const { return index % (256 / width) * width; }
-  [[nodiscard]] int bytes() const { return 256 * (first_page(slots() - 1) + values); }
+  [[nodiscard]] int tap_count() const { return static_cast<int>(taps.size()); }
+  [[nodiscard]] int room_for_slots() const { return std::min(most_slots, most_slot_bytes / width); }
+  [[nodiscard]] int slots() const { return tap_count() + short_taps; }
+  [[nodiscard]] int taps_in_a_page() const { return 256 / width; }
+  [[nodiscard]] int rows(int index) const { return index < short_taps ? unit + (values - 2) / unit : values; }
+  // The input's byte that a row stands for.
+  [[nodiscard]] int value(int index, int row) const {
+    return index < short_taps && row > unit ? (row - unit + 1) * unit : row;
+  }
+  [[nodiscard]] int first_page(int index) const {
+    const int short_groups = std::min(index, short_taps) / taps_in_a_page();
+    return short_groups * rows(0) + (index / taps_in_a_page() - short_groups) * values;
+  }
+  [[nodiscard]] int column(int index) const { return index % taps_in_a_page() * width; }
+  [[nodiscard]] int bytes() const { return 256 * (first_page(tap_count() - 1) + rows(tap_count() - 1)); }
 };
 
 Bytes rows_of(const Channels& channels, const RowLayout& layout) {
   Bytes bytes(layout.bytes());
-  for (int index = 0; index < layout.slots(); ++index) {
-    for (int value = 0; value < layout.values; ++value) {
-      const int input = static_cast<int8_t>(value ^ channels.input_zero_point) - channels.input_zero_point;
-      uint8_t* row = &bytes[256 * (layout.first_page(index) + value) + layout.column(index)];
-      for (const Channel& channel : channels.all) {
-        const SplitProduct product = split_product(input * channel.weights[layout.taps[index]]);
-        row[channels.count()] = product.high;
-        *row++ = product.low;
+  for (int index = 0; index < layout.tap_count(); ++index) {
+    std::vector<int> weights;
+    for (const Channel& channel : channels.all) weights.push_back(channel.weights[layout.taps[index]]);
+    for (int row = 0; row < layout.rows(index); ++row) {
+      const int input = static_cast<int8_t>(layout.value(index, row) ^ channels.input_zero_point) -
+                        channels.input_zero_point;
+      auto low = bytes.begin() + int64_t{256} * (layout.first_page(index) + row) + layout.column(index);
+      auto high = low + channels.count();
+      for (const int weight : weights) {
+        const SplitProduct product = split_product(input * weight);
+        *low++ = product.low;
+        *high++ = product.high;
       }
     }
   }
@@ -83,6 +107,7 @@ class ProductRows {
     outputs_.emit_windows(walk_, [&] { emit_window(); });
     code_("rts");
     walk_.emit_counters();
+    if (layout_.short_taps > 0) emit_multiple_fetch();
     emit_channels();
     outputs_.emit_rest();
     emit_entry_tables();
@@ -111,19 +136,51 @@ class ProductRows {
     set_word(code_, "reu_c64_address", "workspace");
     code_("ldx #0 / stx reu_length+1");
     const std::vector<int> places = offsets(window_loops(group_.dot));
-    for (int index = 0; index < layout_.slots(); ++index) {
+    for (int index = 0; index < layout_.tap_count(); ++index) {
       const int place = places[layout_.taps[index]];
       walk_.reach(Outputs::input, place);
       // Only a pointer that has moved back leaves the carry set.
       if (index == 0 || place < places[layout_.taps[index - 1]]) code_("clc");
       code_("lda ({}),y", window_place);
       if (channels_.input_zero_point != 0) code_("eor #{}", byte_of(channels_.input_zero_point, 0));
-      code_("beq :+ / adc #<{0} / sta reu_address+1 / lda #>{0} / adc #0 / sta reu_address+2",
-            fmt::format("(({}_rows >> 8) + {})", label_, layout_.first_page(index)));
-      code_("lda #{} / sta reu_address / lda #{} / sta reu_length", layout_.column(index),
-            byte_of(layout_.width, 0));
-      if (layout_.width == 256) code_("lda #1 / sta reu_length+1");
-      code_("lda #reu_fetch_at_once / .cycles {} / sta reu_command / inx / :", layout_.width);
+      code_("beq {}_fetched{}", label_, index);
+      if (index < layout_.short_taps)
+        code_("cmp #{} / bcc :+ / ldy #{} / jsr {}_fetch_multiple / :", layout_.unit + 1, index, label_);
+      code_("adc #<{0} / sta reu_address+1 / lda #>{0} / adc #0 / sta reu_address+2 / lda #{1}",
+            first_page(index), layout_.column(index));
+      emit_transfer();
+      code_("{}_fetched{}:", label_, index);
+    }
+  }
+
+  [[nodiscard]] std::string first_page(int index) const {
+    return fmt::format("(({}_rows >> 8) + {})", label_, layout_.first_page(index));
+  }
+
+  // A is the row's column.
+  void emit_transfer() {
+    code_("sta reu_address / lda #{} / sta reu_length", byte_of(layout_.width, 0));
+    if (layout_.width == 256) code_("lda #1 / sta reu_length+1");
+    code_("lda #reu_fetch_at_once / .cycles {} / sta reu_command / inx", layout_.width);
+  }
+
+  // For tap Y, fetches the largest multiple of the unit that is below A, and leaves the rest in A.
+  void emit_multiple_fetch() {
+    code_("{}_fetch_multiple: sbc #1 / sta partial", label_);
+    for (int bit = 0; bit < std::countr_zero(static_cast<unsigned>(layout_.unit)); ++bit) code_("lsr a");
+    code_("clc / adc #{1} / adc {0}_pages0,y / sta reu_address+1", label_, layout_.unit - 1);
+    code_("lda {0}_pages1,y / adc #0 / sta reu_address+2 / lda {0}_row_columns,y", label_);
+    emit_transfer();
+    code_("lda partial / and #{} / adc #1 / rts", layout_.unit - 1);
+
+    Bytes columns;
+    for (int index = 0; index < layout_.short_taps; ++index) columns.push_back(layout_.column(index));
+    code_.table(label_ + "_row_columns", columns);
+    code_.start_table();
+    for (const int byte : {0, 1}) {
+      code_("{}_pages{}:", label_, byte);
+      for (int index = 0; index < layout_.short_taps; ++index)
+        code_(".byte {}{}", "<>"[byte], first_page(index));
     }
   }
 
@@ -209,15 +266,16 @@ class ProductRows {
 
 }  // namespace
 
-std::optional<Kernel> product_rows_kernel(const DotGroup& group) {
+std::optional<Kernel> product_rows_kernel(const DotGroup& group, int largest_single) {
   const Channels& channels = group.channels;
   if (group.options.reu_bytes == 0 || group.dot.variable_weights || channels.count() < least_row_channels ||
       2 * channels.count() > std::min(256, group.options.longest_transfer) ||
       std::ranges::count(group.dot.weights, INT8_MIN) > 0) {
     return std::nullopt;
   }
-  RowLayout layout(channels);
-  if (layout.slots() == 0 || layout.slots() > most_slots || layout.slots() * layout.width > most_slot_bytes ||
+  RowLayout layout(channels, largest_single);
+  const bool is_as_asked = largest_single == all_rows || layout.short_taps > layout.tap_count() / 2;
+  if (!is_as_asked || layout.taps.empty() || layout.slots() > layout.room_for_slots() ||
       layout.bytes() > group.options.reu_bytes) {
     return std::nullopt;
   }
