@@ -132,7 +132,9 @@ Object::Object(Input input) {
 }
 
 const std::string& Object::name() const { return listing_->input.name; }
-WorstCase Object::worst_case(std::string_view label) const { return assembler::worst_case(*listing_, label); }
+std::vector<WorstCase> Object::worst_cases(const std::vector<std::string>& labels) const {
+  return assembler::worst_cases(*listing_, labels);
+}
 int Object::initialised_bytes() const { return listing_->blocks[initialised_block].size; }
 int Object::uninitialised_bytes() const { return listing_->blocks[uninitialised_block].size; }
 

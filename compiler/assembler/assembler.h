@@ -124,7 +124,8 @@ class Object {
   [[nodiscard]] Shapes shapes() const;  // of the resident chunks
 
   [[nodiscard]] Image link(Addresses addresses) const;
-  [[nodiscard]] WorstCase worst_case(std::string_view label) const;
+  [[nodiscard]] std::vector<WorstCase> worst_cases(const std::vector<std::string>& labels) const;
+  [[nodiscard]] WorstCase worst_case(const std::string& label) const { return worst_cases({label}).front(); }
 
   // The resident blocks as real instructions, in the segments NNC64 and NNC64_BSS.
   [[nodiscard]] std::string ca65_source() const;

@@ -213,14 +213,12 @@ Point Flow::after_arguments(Point call) const {
   return is_skip ? call + 1 : after;
 }
 
+// The layout is left out of this, so that the same kernels have the same bound in every program.
 int Flow::crossing_cycles(Point branch, Point target) const {
   const Chunk& chunk = listing_.chunks[chunk_of(branch)];
   if (chunk.in_page) return 0;
-  const bool is_placed = !listing_.blocks.empty() && !chunk.is_shared();
-  if (growth_ == Growth::expected || (!is_placed && !chunk.aligned)) return 1;
-  const int start = is_placed ? chunk.offset : 0;
-  return (start + statement(branch).offset + 2) / page_bytes !=
-         (start + statement(target).offset) / page_bytes;
+  if (!chunk.aligned || growth_ == Growth::expected) return 1;
+  return (statement(branch).offset + 2) / page_bytes != statement(target).offset / page_bytes;
 }
 
 }  // namespace nnc64::assembler

@@ -145,13 +145,18 @@ Timer::Times Timer::loop(const Routine& routine, int head, Times arrivals) {
   return Walk(*this, routine, {}, {}).run(head, std::move(arrivals));
 }
 
-WorstCase worst_case(const Listing& listing, std::string_view label) {
+std::vector<WorstCase> worst_cases(const Listing& listing, const std::vector<std::string>& labels) {
   Flow flow(listing);
-  try {
-    return {.cycles = Timer(flow).subroutine(flow.entry(label))};
-  } catch (const Error& error) {
-    return {.obstacle = error.what()};
+  Timer timer(flow);
+  std::vector<WorstCase> results;
+  for (const std::string& label : labels) {
+    try {
+      results.push_back({.cycles = timer.subroutine(flow.entry(label))});
+    } catch (const Error& error) {
+      results.push_back({.obstacle = error.what()});
+    }
   }
+  return results;
 }
 
 }  // namespace nnc64::assembler

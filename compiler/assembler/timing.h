@@ -46,7 +46,7 @@ class Timer {
   std::map<std::pair<Point, Givens>, int64_t> subroutines_;
 };
 
-// Turns that Error into the result's obstacle.
-WorstCase worst_case(const Listing& listing, std::string_view label);
+// Turns that Error into a result's obstacle.
+std::vector<WorstCase> worst_cases(const Listing& listing, const std::vector<std::string>& labels);
 
 }  // namespace nnc64::assembler

@@ -32,15 +32,16 @@ slice_idle_swap:
         lda #slice_idle_units
         rts
 
-; slice_run_whole: runs from the top without a pause.
-slice_run_whole:
+; slice_end: leaves nothing to resume, and lets the steps run without pauses. slice_root ends by jumping here.
+; Out:      A = 0
+slice_end:
         lda #0
         sta slice_base+1
         sta slice_depth+1
-        jmp slice_root
+        rts
 
-; slice_resume: runs on for one slice. slice_root ends with A = 0.
-; Out:      A = 0 and Z set once it has ended
+; slice_resume: runs on for one slice.
+; Out:      A = 0 once slice_root has ended
 ; Clobbers: X, Y, N C V, the steps' zero page
 .segment "CODE_INPAGE"
 slice_resume:
@@ -105,11 +106,11 @@ slice_pause:
         stx slice_status_mask+1
         sbc slice_spent+1
 slice_base:
-        ldx #0                  ; the stack pointer of slice_resume, or 0 for slice_run_whole
+        ldx #0                  ; the stack pointer of slice_resume, or 0 after slice_end
         bne :+
         ldx slice_x+1
         rts
-:       .passes 0               ; the worst case is that of slice_run_whole
+:       .passes 0               ; a worst case is that of a step without pauses
         sta slice_charge+1
         sty slice_y+1
         clc

@@ -12,12 +12,11 @@ using testing::RandomCode;
 constexpr int trace = 0x0400;
 
 // The step copies its data to the zero page, runs `main`, and copies them back.
-Object with_root(const std::string& text, std::optional<Slicing> slicing) {
+Object with_root(const std::string& text, const std::optional<Slicing>& slicing) {
   const std::string root = fmt::format(R"(
 slice_root: jsr step
         jsr step
-        lda #0
-        rts
+        jmp slice_end
 step:   .repeat {1}, i
         lda {0}+i
         sta zero_page+i
@@ -33,7 +32,7 @@ step:   .repeat {1}, i
         .endrepeat
         rts)",
                                        trace, RandomCode::data_bytes);
-  return Object({.sources = {{"main", text}, {"root", root}}, .slicing = std::move(slicing)});
+  return Object({.sources = {{"main", text}, {"root", root + (slicing ? "" : "\nslice_end: rts")}}, .slicing = slicing});
 }
 
 struct Loaded {
@@ -64,8 +63,8 @@ double expect_same_in_slices(const std::string& text, int cycles) {
   EXPECT_LE(std::ranges::max(calls) - 6, cycles);
 
   Loaded whole(object, data);
-  const int64_t whole_cycles = whole.call("slice_run_whole");
-  EXPECT_LE(whole_cycles, object.worst_case("slice_run_whole").cycles.value_or(whole_cycles));
+  const int64_t whole_cycles = whole.call("slice_root");
+  EXPECT_LE(whole_cycles, object.worst_case("slice_root").cycles.value_or(whole_cycles));
   EXPECT_EQ(whole.data(), plain.data());
   return static_cast<double>(testing::total_of(calls)) / static_cast<double>(plain_cycles);
 }

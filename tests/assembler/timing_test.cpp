@@ -36,7 +36,7 @@ TEST(Timing, IsExactWhereThereIsOnlyOnePath) {
            "main: .goes there\njmp (vector)\nvector: .word there\nthere: nop\nrts",
            "main: lda #$60\nsta $400\n.cycles 6\njsr $400\n.cycles 6\njmp $400",
        }) {
-    const Object object({.sources = {{"test", text}}});
+    const Object object({.sources = {{"test", std::string(".align 256\n") + text}}});
     EXPECT_EQ(object.worst_case("main").cycles, simulated(object, 0)) << text;
   }
 }
@@ -44,7 +44,7 @@ TEST(Timing, IsExactWhereThereIsOnlyOnePath) {
 TEST(Timing, CountsARarePathOnlyAsOftenAsItIsPassed) {
   const auto with = [](std::string_view directive) {
     return Object(
-        {.sources = {{"test", fmt::format("main: ldx #100\n@loop: .passes 100\ncpx #50\nbne :+\n{}\n"
+        {.sources = {{"test", fmt::format(".align 256\nmain: ldx #100\n@loop: .passes 100\ncpx #50\nbne :+\n{}\n"
                                           ".repeat 50\nnop\n.endrepeat\n: dex\nbne @loop\nrts",
                                           directive)}}});
   };
