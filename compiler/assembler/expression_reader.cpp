@@ -25,8 +25,9 @@ void ExpressionReader::start_scope(std::string_view label) {
 NodeId ExpressionReader::binary(Scanner& line, int least_precedence) {
   NodeId left = operand(line);
   while (!line.at_end() && line.peek() != ',') {
-    const auto* next = std::ranges::find_if(
-        binary_operators, [&](const Operator& candidate) { return line.rest().starts_with(candidate.text); });
+    const auto* next = std::ranges::find_if(binary_operators, [&](const Operator& candidate) {
+      return line.rest()[0] == candidate.text[0] && line.rest().starts_with(candidate.text);
+    });
     if (next == std::end(binary_operators) || next->precedence < least_precedence) break;
     line.expect(next->text);
     left = combine(next->op, left, binary(line, next->precedence + 1));
@@ -50,7 +51,10 @@ NodeId ExpressionReader::operand(Scanner& line) {
 }
 
 NodeId ExpressionReader::name(Scanner& line) {
-  const auto reference = [&](int index) { return add({.op = Op::symbol, .number = index}); };
+  const auto reference = [&](int index) {
+    ++references_;
+    return add({.op = Op::symbol, .number = index});
+  };
   if (line.take("*")) {
     if (!here_) here_ = local(file_scope(), fmt::format("here{}", listing_.symbols.size()));
     return reference(*here_);

@@ -25,6 +25,8 @@ class ExpressionReader {
   int next_unnamed_label() { return unnamed_label(unnamed_labels_++); }
   // The label that the line's expressions have used as `*`, if any.
   std::optional<int> take_here() { return std::exchange(here_, std::nullopt); }
+  // How many times the expressions so far have named a symbol.
+  [[nodiscard]] int references() const { return references_; }
 
   // After a plain label.
   void start_scope(std::string_view label);
@@ -48,6 +50,7 @@ class ExpressionReader {
   std::string scope_ = file_scope();
   int stretch_ = 0;
   int unnamed_labels_ = 0;
+  int references_ = 0;
   std::optional<int> here_;
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cctype>
+#include <map>
 
 #include "compiler/assembler/expression_reader.h"
 #include "compiler/assembler/listing.h"
@@ -11,6 +12,10 @@ namespace {
 using Kind = Statement::Kind;
 
 constexpr int64_t largest_count = 65536;
+
+// What a `.repeat` of plain numbers in a runtime file gives, by its place in the text and its count. Every
+// kernel that is timed reads those tables again.
+thread_local std::map<std::pair<const char*, int64_t>, Bytes> known_tables;
 
 class Reader {
  public:
@@ -30,6 +35,10 @@ class Reader {
     int64_t count;
     size_t position;
     int line;
+    // When it began:
+    int references;
+    size_t literals;
+    int other_statements;
   };
 
   bool next_line() {
@@ -283,11 +292,16 @@ class Reader {
   void start_repeat() {
     const int rounds = count();
     const std::string_view counter = line_.take(",") ? line_.word() : std::string_view{};
-    if (rounds == 0) {
+    const auto known = known_tables.find({file_.text.data() + position_, rounds});
+    if (known != known_tables.end()) {
+      for (const uint8_t byte : known->second) literal(byte);
+    }
+    if (rounds == 0 || known != known_tables.end()) {
       skip_part();
       return;
     }
-    repeats_.push_back({rounds, position_, place_.line});
+    repeats_.push_back({rounds, position_, place_.line, expressions_.references(), listing_.literals.size(),
+                        other_statements_});
     expressions_.counters.emplace_back(counter, 0);
   }
 
@@ -297,6 +311,12 @@ class Reader {
       position_ = repeats_.back().position;
       place_.line = repeats_.back().line;
     } else {
+      const Repeat& done = repeats_.back();
+      if (file_.is_runtime && repeats_.size() == 1 && done.references == expressions_.references() &&
+          done.other_statements == other_statements_) {
+        known_tables[{file_.text.data() + done.position, done.count}].assign(
+            listing_.literals.begin() + static_cast<ptrdiff_t>(done.literals), listing_.literals.end());
+      }
       repeats_.pop_back();
       expressions_.counters.pop_back();
     }
@@ -352,6 +372,7 @@ class Reader {
     }
     statements().insert(statements().end(), heading_.begin(), heading_.end());
     heading_.clear();
+    other_statements_ += statement.kind != Kind::literal;
     statement.line = place_.line;
     statements().push_back(statement);
   }
@@ -367,6 +388,7 @@ class Reader {
   int chunk_ = 0;
   std::vector<Repeat> repeats_;
   int open_conditions_ = 0;
+  int other_statements_ = 0;        // than literals
   std::vector<Statement> heading_;  // comment lines, which go with whatever follows them
 };
 

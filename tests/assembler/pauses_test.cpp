@@ -32,7 +32,8 @@ step:   .repeat {1}, i
         .endrepeat
         rts)",
                                        trace, RandomCode::data_bytes);
-  return Object({.sources = {{"main", text}, {"root", root + (slicing ? "" : "\nslice_end: rts")}}, .slicing = slicing});
+  return Object({.sources = {{"main", text}, {"root", root + (slicing ? "" : "\nslice_end: rts")}},
+                 .slicing = slicing});
 }
 
 struct Loaded {

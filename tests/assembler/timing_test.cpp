@@ -44,9 +44,10 @@ TEST(Timing, IsExactWhereThereIsOnlyOnePath) {
 TEST(Timing, CountsARarePathOnlyAsOftenAsItIsPassed) {
   const auto with = [](std::string_view directive) {
     return Object(
-        {.sources = {{"test", fmt::format(".align 256\nmain: ldx #100\n@loop: .passes 100\ncpx #50\nbne :+\n{}\n"
-                                          ".repeat 50\nnop\n.endrepeat\n: dex\nbne @loop\nrts",
-                                          directive)}}});
+        {.sources = {
+             {"test", fmt::format(".align 256\nmain: ldx #100\n@loop: .passes 100\ncpx #50\nbne :+\n{}\n"
+                                  ".repeat 50\nnop\n.endrepeat\n: dex\nbne @loop\nrts",
+                                  directive)}}});
   };
   const int64_t cycles = simulated(with(""), 0);
   EXPECT_GT(with("").worst_case("main").cycles, 9 * cycles);
