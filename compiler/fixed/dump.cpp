@@ -59,7 +59,9 @@ std::string describe(InputBounds bounds) {
 void describe(Text& text, const Dot& dot) {
   text("dot {}, window {}, {} channels", listed(dot.positions), listed(dot.window), dot.channels);
   text("  input {}, zero point {}{}", describe(dot.input), dot.input_zero_point, describe(dot.input_bounds));
-  if (!dot.pool.empty()) text("  the largest sum of each pool {}", listed(dot.pool));
+  if (!dot.input_table.empty()) text("  each input through a table");
+  if (!dot.pool.empty())
+    text("  the {} of each pool {}", dot.pools_by_mean ? "mean" : "largest sum", listed(dot.pool));
   if (dot.variable_weights) text("  weights {}", describe(*dot.variable_weights));
   text("  {} = sums{}", describe(dot.output), dot.requantization ? " " + describe(*dot.requantization) : "");
 }

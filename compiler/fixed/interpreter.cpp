@@ -241,22 +241,32 @@ void Interpreter::execute(const Dot& dot) {
   std::vector<int> index(dot.positions.size() + dot.window.size() + dot.pool.size());
   std::vector<int> inputs;
   for_each_index(dot.positions, index, 0, [&] {
-    std::vector<int32_t> sums(channels, INT32_MIN);
+    std::vector<int32_t> largest(channels, INT32_MIN);
+    std::vector<int64_t> totals(channels);
+    int windows = 0;
     for_each_index(dot.pool, index, dot.positions.size() + dot.window.size(), [&] {
       inputs.clear();
       for_each_index(dot.window, index, dot.positions.size(), [&] {
-        inputs.push_back(bounded(load(dot.input, displacement(dot.input, index)), dot.input_bounds) -
-                         dot.input_zero_point);
+        int64_t input = load(dot.input, displacement(dot.input, index));
+        if (!dot.input_table.empty()) input = int64_t{dot.input_table.at(input & 0xff)};
+        inputs.push_back(bounded(input, dot.input_bounds) - dot.input_zero_point);
       });
-      for (size_t channel = 0; channel < channels; ++channel)
-        sums[channel] =
-            std::max(sums[channel], dot_product(dot.bias[channel], &weights[channel * taps], inputs));
+      for (int channel = 0; channel < dot.channels; ++channel) {
+        const int32_t sum = dot_product(dot.bias[channel], &weights[channel * taps], inputs);
+        largest[channel] = std::max(largest[channel], sum);
+        if (dot.pools_by_mean) totals[channel] += requantize(sum, *dot.requantization, channel);
+      }
+      ++windows;
     });
-    for (size_t channel = 0; channel < channels; ++channel) {
-      const int32_t sum = sums[channel];
-      store(dot.output,
-            displacement(dot.output, index) + static_cast<int64_t>(channel) * size_of(dot.output.element),
-            dot.requantization ? requantize(sum, *dot.requantization, static_cast<int>(channel)) : sum);
+    for (int channel = 0; channel < dot.channels; ++channel) {
+      int64_t result = largest[channel];
+      if (dot.pools_by_mean) {
+        result = (totals[channel] + (totals[channel] < 0 ? -windows : windows) / 2) / windows;
+      } else if (dot.requantization) {
+        result = requantize(largest[channel], *dot.requantization, channel);
+      }
+      store(dot.output, displacement(dot.output, index) + int64_t{channel} * size_of(dot.output.element),
+            result);
     }
   });
 }

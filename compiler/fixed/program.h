@@ -130,7 +130,7 @@ struct InputBounds {
 // Windowed dot products, with no padding. At each index of `positions`, for each channel:
 //   sum = bias[channel] + the sum over taps of weight[channel][tap] * (input[tap] - input_zero_point)
 // in wrapping int32. A position's channels are stored side by side. With a `pool`, the window is laid at each
-// index of those loops in turn, and each channel keeps the largest of its sums.
+// index of those loops in turn, and each channel keeps the largest of its sums, or the mean of its outputs.
 struct Dot {
   std::vector<int> positions;  // loop counts, outermost first; none for a single position
   std::vector<int> window;     // loop counts that run through the taps, outermost first
@@ -144,7 +144,11 @@ struct Dot {
   std::optional<Requantization> requantization;  // without it the int32 sums are stored
   Access output;                                 // strides for `positions`
   InputBounds input_bounds;
-  std::vector<int> pool;  // loop counts; only with a requantization
+  std::vector<int> pool;       // loop counts; only with a requantization
+  bool pools_by_mean = false;  // halves away from zero; the pool's size is then a power of two, at most 64
+  // If not empty, each input is first replaced by the element that its byte numbers. The zero point and the
+  // bounds are those of the result.
+  std::vector<int8_t> input_table;
 
   bool operator==(const Dot&) const = default;
 };

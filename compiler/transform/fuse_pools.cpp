@@ -4,10 +4,11 @@
 #include <cstdlib>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "compiler/fixed/builder.h"
-#include "compiler/fixed/steps.h"
+#include "compiler/transform/fusing.h"
 
 namespace nnc64::transform {
 namespace {
@@ -19,16 +20,18 @@ using Op = fixed::Node::Op;
 
 // Kernels count the blank windows of a pool in a byte.
 constexpr int most_pooled_windows = 255;
+constexpr int most_mean_bits = 6;
 
 struct PoolLoop {
   int count = 1;
   int stride = 0;
 };
 
-// A map that stores the largest of some bytes.
-struct MaxPool {
+// A map that stores the largest of some bytes, or their mean.
+struct Pool {
   Access first;  // with strides for the map's own loops
   std::vector<PoolLoop> taps;
+  bool is_mean = false;
 };
 
 // Rows and columns, if the offsets form them.
@@ -47,26 +50,52 @@ std::optional<std::vector<PoolLoop>> grid_of(const std::set<int>& set) {
   return size % columns.count == 0 ? std::optional(std::vector{rows, columns}) : std::nullopt;
 }
 
-std::optional<MaxPool> max_pool_of(const Map& map) {
-  std::optional<Access> first;
-  std::set<int> offsets;
-  for (const fixed::Node& node : map.nodes) {
-    if (node.op == Op::maximum || node.op == Op::maximum_over) continue;
-    if (node.op != Op::load || !node.operands.empty() || node.access.element != fixed::Element::int8)
-      return std::nullopt;
-    if (!first) first = node.access;
-    if (node.access.buffer != first->buffer || node.access.strides != first->strides) return std::nullopt;
-    offsets.insert(node.access.offset);
+// The loads that `node` joins by `op`, with `reduction` over each if the map has such loops. False if it does
+// more.
+bool collect_loads(const Map& map, int node, Op op, std::optional<Op> reduction, std::vector<Access>& loads) {
+  const fixed::Node& here = map.nodes[node];
+  if (here.op == Op::load && here.operands.empty() && !reduction) {
+    loads.push_back(here.access);
+    return true;
   }
-  std::optional<std::vector<PoolLoop>> taps = first ? grid_of(offsets) : std::nullopt;
-  if (!taps || map.output.element != fixed::Element::int8) return std::nullopt;
-  if (!map.reduction.empty() && (map.nodes.back().op != Op::maximum_over || map.nodes.size() != 2))
+  if (here.op == reduction) return collect_loads(map, here.operands[0], op, std::nullopt, loads);
+  return (here.op == op || (here.op == Op::wrap && here.value == 4)) &&
+         std::ranges::all_of(here.operands,
+                             [&](int operand) { return collect_loads(map, operand, op, reduction, loads); });
+}
+
+std::optional<Pool> pool_of(const Map& map) {
+  int top = static_cast<int>(map.nodes.size()) - 1;
+  if (map.nodes[top].op == Op::within) top = map.nodes[top].operands[0];
+  int divisor = 0;
+  if (const fixed::Node& last = map.nodes[top]; last.op == Op::rounding_shift) {
+    const fixed::Node& bits = map.nodes[last.operands[1]];
+    if (bits.op != Op::constant || bits.value < 1 || bits.value > most_mean_bits) return std::nullopt;
+    divisor = 1 << bits.value;
+    top = last.operands[0];
+  }
+  std::vector<Access> loads;
+  const std::optional<Op> reduction =
+      map.reduction.empty() ? std::nullopt : std::optional(divisor > 0 ? Op::sum_over : Op::maximum_over);
+  if (!collect_loads(map, top, divisor > 0 ? Op::add : Op::maximum, reduction, loads)) return std::nullopt;
+
+  Access first = std::ranges::min(loads, {}, &Access::offset);
+  std::set<int> offsets;
+  for (Access& load : loads) {
+    const bool is_new = offsets.insert(std::exchange(load.offset, first.offset)).second;
+    if (!is_new || load != first) return std::nullopt;
+  }
+  std::optional<std::vector<PoolLoop>> taps = grid_of(offsets);
+  if (!taps || first.element != fixed::Element::int8 || map.output.element != fixed::Element::int8)
     return std::nullopt;
-  first->offset = *offsets.begin();
-  first->strides.resize(map.loops.size() + map.reduction.size());
-  for (size_t loop = 0; loop < map.reduction.size(); ++loop)
-    taps->push_back({map.reduction[loop], first->strides[map.loops.size() + loop]});
-  return MaxPool{*first, *taps};
+  first.strides.resize(map.loops.size() + map.reduction.size());
+  int size = static_cast<int>(loads.size());
+  for (size_t loop = 0; loop < map.reduction.size(); ++loop) {
+    taps->push_back({map.reduction[loop], first.strides[map.loops.size() + loop]});
+    size *= map.reduction[loop];
+  }
+  if (size == 1 || size > most_pooled_windows || (divisor > 0 && divisor != size)) return std::nullopt;
+  return Pool{first, *taps, divisor > 0};
 }
 
 bool cannot_overflow(const Dot& dot) {
@@ -115,13 +144,12 @@ class PositionMap {
   bool is_valid_ = true;
 };
 
-std::optional<Dot> fused(Dot dot, const Map& map) {
-  const std::optional<MaxPool> pool = max_pool_of(map);
-  if (!pool || !dot.requantization || dot.variable_weights || !dot.pool.empty() || !cannot_overflow(dot))
+std::optional<Dot> fused(Dot dot, const Map& map, const Pool& pool) {
+  if (!dot.requantization || dot.variable_weights || !dot.pool.empty() || !cannot_overflow(dot))
     return std::nullopt;
   dot.input.strides.resize(dot.positions.size() + dot.window.size());
   dot.output.strides.resize(dot.positions.size());
-  if (pool->first.buffer != dot.output.buffer || pool->first.offset != dot.output.offset ||
+  if (pool.first.buffer != dot.output.buffer || pool.first.offset != dot.output.offset ||
       dot.output.strides != fixed::dense_strides(dot.positions, dot.channels)) {
     return std::nullopt;
   }
@@ -132,7 +160,7 @@ std::optional<Dot> fused(Dot dot, const Map& map) {
   result.output.strides.resize(map.loops.size());
   if (dot.channels > 1) {
     if (map.loops.empty() || map.loops.back() != dot.channels || result.output.strides.back() != 1 ||
-        pool->first.strides[map.loops.size() - 1] != 1) {
+        pool.first.strides[map.loops.size() - 1] != 1) {
       return std::nullopt;
     }
     result.positions.pop_back();
@@ -142,52 +170,28 @@ std::optional<Dot> fused(Dot dot, const Map& map) {
   std::vector<int>& strides = result.input.strides;
   strides.clear();
   for (size_t loop = 0; loop < result.positions.size(); ++loop)
-    strides.push_back(positions.follow({map.loops[loop], pool->first.strides[loop]}));
+    strides.push_back(positions.follow({map.loops[loop], pool.first.strides[loop]}));
   strides.insert(strides.end(), dot.input.strides.begin() + std::ssize(dot.positions),
                  dot.input.strides.end());
-  int size = 1;
-  for (const PoolLoop& loop : pool->taps) {
+  for (const PoolLoop& loop : pool.taps) {
     if (loop.count == 1) continue;
     result.pool.push_back(loop.count);
     strides.push_back(positions.follow(loop));
-    size *= loop.count;
   }
-  return positions.is_valid() && size > 1 && size <= most_pooled_windows ? std::optional(result)
-                                                                         : std::nullopt;
-}
-
-bool is_private(const fixed::Program& program, int buffer) {
-  const auto lies_there = [&](const fixed::TensorPlace& place) { return place.buffer == buffer; };
-  const auto uses = [&](const fixed::Step& step) { return std::ranges::count(buffers_of(step), buffer) > 0; };
-  return program.buffers[buffer].role == fixed::Buffer::Role::temporary &&
-         std::ranges::none_of(program.inputs, lies_there) &&
-         std::ranges::none_of(program.outputs, lies_there) && std::ranges::count_if(program.steps, uses) == 2;
+  result.pools_by_mean = pool.is_mean;
+  return positions.is_valid() ? std::optional(result) : std::nullopt;
 }
 
 }  // namespace
 
 void fuse_pools(fixed::Program& program) {
   for (int index = 0; index + 1 < std::ssize(program.steps); ++index) {
-    auto* dot = std::get_if<Dot>(&program.steps[index].primitive);
+    const auto* dot = std::get_if<Dot>(&program.steps[index].primitive);
     const auto* map = std::get_if<Map>(&program.steps[index + 1].primitive);
-    const auto parts_them = [&](const fixed::Repeat& repeat) {
-      return repeat.last == index || repeat.first == index + 1;
-    };
-    if (!dot || !map || map->output.buffer == dot->input.buffer ||
-        std::ranges::any_of(program.repeats, parts_them))
-      continue;
-    const int between = dot->output.buffer;
-    std::optional<Dot> whole =
-        max_pool_of(*map) && is_private(program, between) ? fused(*dot, *map) : std::nullopt;
-    if (!whole) continue;
-    *dot = std::move(*whole);
-    program.steps.erase(program.steps.begin() + index + 1);
-    for (fixed::Repeat& repeat : program.repeats) {
-      repeat.first -= repeat.first > index ? 1 : 0;
-      repeat.last -= repeat.last > index ? 1 : 0;
-    }
-    std::erase_if(program.intermediates,
-                  [&](const fixed::TensorPlace& place) { return place.buffer == between; });
+    const std::optional<Pool> pool = dot && map ? pool_of(*map) : std::nullopt;
+    if (!pool || !can_fuse(program, index)) continue;
+    if (std::optional<Dot> whole = fused(*dot, *map, *pool))
+      fuse(program, index, {std::move(*whole), program.steps[index].layer});
   }
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/transform/input_bounds.h"
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -70,14 +71,18 @@ class ByteRanges {
 
 void bound_inputs(fixed::Program& program) {
   ByteRanges ranges(program);
-  const auto bound = [&](auto& layer) {
-    const Range range =
-        joined(ranges.of(layer.input.buffer), {layer.input_zero_point, layer.input_zero_point});
+  const auto bound = [&](auto& layer, Range inputs) {
+    const Range range = joined(inputs, {layer.input_zero_point, layer.input_zero_point});
     layer.input_bounds = {static_cast<int>(range.low), static_cast<int>(range.high)};
   };
   for (fixed::Step& step : program.steps) {
-    if (auto* dot = std::get_if<fixed::Dot>(&step.primitive)) bound(*dot);
-    if (auto* depthwise = std::get_if<fixed::Depthwise>(&step.primitive)) bound(*depthwise);
+    if (auto* dot = std::get_if<fixed::Dot>(&step.primitive)) {
+      const std::vector<int8_t>& table = dot->input_table;
+      bound(*dot, table.empty() ? ranges.of(dot->input.buffer)
+                                : Range{std::ranges::min(table), std::ranges::max(table)});
+    }
+    if (auto* depthwise = std::get_if<fixed::Depthwise>(&step.primitive))
+      bound(*depthwise, ranges.of(depthwise->input.buffer));
     ranges.note(step);
   }
 }

@@ -1,6 +1,7 @@
 #include "compiler/transform/simplify.h"
 
 #include "compiler/fixed/steps.h"
+#include "compiler/transform/fuse_input_tables.h"
 #include "compiler/transform/fuse_pools.h"
 #include "compiler/transform/input_bounds.h"
 
@@ -10,6 +11,7 @@ void simplify(fixed::Program& program) {
   // Later rewrites may compare steps by their buffers.
   share_constants(program);
   fuse_pools(program);
+  fuse_input_tables(program);
   bound_inputs(program);
 }
 

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <bit>
 #include <set>
 
 #include "tests/kernels/layers.h"
@@ -87,9 +88,11 @@ Case random_pooled_shape(Maker& make, int zero_point) {
   const int rows = make.between(1, 3);
   const int columns = make.between(2, 3);
   const int side = make.between(1, 4);
-  return pooled({rows * make.between(1, 3), columns * make.between(1, 4), side, side,
-                 make.one_of({1, 1, 3, 6, 20}), make.between(1, 8), 1, make.between(1, 2)},
-                rows, columns, zero_point);
+  Case result = pooled({rows * make.between(1, 3), columns * make.between(1, 4), side, side,
+                        make.one_of({1, 1, 3, 6, 20}), make.between(1, 8), 1, make.between(1, 2)},
+                       rows, columns, zero_point);
+  dot_of(result).pools_by_mean = std::has_single_bit(static_cast<unsigned>(rows * columns)) && make.one_in(2);
+  return result;
 }
 
 int taps_of(const fixed::Dot& dot) { return dot.window[0] * dot.window[1] * dot.window[2]; }
@@ -124,6 +127,11 @@ Case random_small_values(Maker& make) {
   fixed::Dot& dot = dot_of(result);
   result.largest_input = high;
   if (has_bounds) dot.input_bounds = {low, high};
+  if (has_bounds && make.one_in(5)) {
+    for (int byte = 0; byte < 256; ++byte)
+      dot.input_table.push_back(static_cast<int8_t>(make.between(low, high)));
+    result.largest_input = INT8_MAX;
+  }
 
   const int largest = make.one_of({1, 1, 3, 7, 127});
   const int unit = largest < 8 ? make.one_of({1, 1, 3, 16}) : 1;
@@ -152,7 +160,7 @@ TEST(DotKernels, AllMatchTheInterpreter) {
                                        "product slots", "tap lists", "unrolled", "weight buckets"}));
 }
 
-TEST(DotKernels, KeepTheLargestSumOfAPool) {
+TEST(DotKernels, TakePools) {
   EXPECT_THAT(check_random_cases(60, random_pooled_dot),
               ::testing::IsSupersetOf({"input buckets", "input templates", "product slots", "tap lists",
                                        "unrolled", "weight buckets"}));

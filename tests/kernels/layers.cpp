@@ -45,6 +45,7 @@ Bytes data_for(const Case& tested, Maker& make, Data kind) {
   const fixed::Primitive& primitive = tested.program.steps.front().primitive;
   const auto* dot = std::get_if<fixed::Dot>(&primitive);
   fixed::InputBounds bounds = dot ? dot->input_bounds : std::get<fixed::Depthwise>(primitive).input_bounds;
+  if (dot && !dot->input_table.empty()) bounds = {};
   if (kind != Data::extremes) bounds.high = std::min(bounds.high, tested.largest_input);
   Bytes bytes = make.data(kind, tested.program.buffers.front().bytes, tested.input_zero_point);
   for (uint8_t& byte : bytes) {

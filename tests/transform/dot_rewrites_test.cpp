@@ -1,4 +1,4 @@
-// The rewrites around a Dot: bounds on its inputs, and the max pool after it.
+// The rewrites around a Dot: bounds on its inputs, the table before it and the pool after it.
 
 #include <gtest/gtest.h>
 
@@ -6,6 +6,7 @@
 
 #include "compiler/fixed/builder.h"
 #include "compiler/fixed/interpreter.h"
+#include "compiler/transform/fuse_input_tables.h"
 #include "compiler/transform/fuse_pools.h"
 #include "compiler/transform/input_bounds.h"
 
@@ -22,9 +23,10 @@ struct PoolShape {
   int columns = 2;
   int stride = 2;
   bool is_unrolled = true;
+  bool is_mean = false;
 };
 
-// A 2x2 convolution of one channel, and a max pool.
+// A 2x2 convolution of one channel, and a pool.
 fixed::Program convolution_and_pool(const PoolShape& shape) {
   std::mt19937 random(shape.side);
   const int width = shape.side + 1;
@@ -44,13 +46,16 @@ fixed::Program convolution_and_pool(const PoolShape& shape) {
                                (shape.side - shape.columns) / shape.stride + 1, shape.channels};
   Access tap{
       1, Element::int8, 0, {shape.stride * row, shape.stride * shape.channels, 1, row, shape.channels}};
-  fixed::Value largest = shape.is_unrolled ? load(tap) : maximum_over(load(tap));
+  fixed::Value pooled = shape.is_unrolled ? load(tap)
+                        : shape.is_mean   ? wrap(sum_over(load(tap)), 4)
+                                          : maximum_over(load(tap));
   for (int index = 1; shape.is_unrolled && index < shape.rows * shape.columns; ++index) {
     tap.offset = index / shape.columns * row + index % shape.columns * shape.channels;
-    largest = maximum(largest, load(tap));
+    pooled = shape.is_mean ? pooled + load(tap) : maximum(pooled, load(tap));
   }
+  if (shape.is_mean) pooled = within(rounding_shift(pooled, 2), -128, 127);
   const fixed::Map pool =
-      make_map(loops, {2, Element::int8, 0, fixed::dense_strides(loops, 1)}, largest,
+      make_map(loops, {2, Element::int8, 0, fixed::dense_strides(loops, 1)}, pooled,
                shape.is_unrolled ? std::vector<int>{} : std::vector{shape.rows, shape.columns});
   const int outputs = loops[0] * loops[1] * loops[2];
   return {.buffers = {{"input", width * width}, {"between", shape.side * row}, {"output", outputs}},
@@ -65,6 +70,7 @@ size_t steps_once_fused(fixed::Program program) {
   for (uint8_t& byte : input) byte = random();
   const std::vector<Bytes> expected = fixed::Interpreter(program).infer({input});
   fuse_pools(program);
+  fuse_input_tables(program);
   EXPECT_EQ(fixed::Interpreter(program).infer({input}), expected);
   return program.steps.size();
 }
@@ -73,7 +79,7 @@ TEST(FusePools, TakesEveryPoolWhoseWindowsLieApart) {
   for (const bool is_unrolled : {true, false}) {
     for (PoolShape shape : {PoolShape{}, PoolShape{.side = 7}, PoolShape{.channels = 1}, PoolShape{.side = 4},
                             PoolShape{.side = 9, .rows = 3, .columns = 3, .stride = 3}, PoolShape{.rows = 1},
-                            PoolShape{.side = 8, .stride = 3}}) {
+                            PoolShape{.side = 8, .stride = 3}, PoolShape{.is_mean = true}}) {
       shape.is_unrolled = is_unrolled;
       EXPECT_EQ(steps_once_fused(convolution_and_pool(shape)), 1U) << shape.side << " " << is_unrolled;
     }
@@ -83,6 +89,9 @@ TEST(FusePools, TakesEveryPoolWhoseWindowsLieApart) {
 TEST(FusePools, LeavesWhatWouldBeSlowerOrWrong) {
   EXPECT_EQ(steps_once_fused(convolution_and_pool({.rows = 3, .columns = 3, .stride = 1})), 2U);
 
+  EXPECT_EQ(steps_once_fused(convolution_and_pool({.rows = 1, .is_mean = true})), 2U)
+      << "a quarter of two is no mean";
+
   fixed::Program wrapping = convolution_and_pool({});
   std::get<fixed::Dot>(wrapping.steps[0].primitive).bias[1] = INT32_MAX - 50;
   EXPECT_EQ(steps_once_fused(wrapping), 2U);
@@ -90,6 +99,27 @@ TEST(FusePools, LeavesWhatWouldBeSlowerOrWrong) {
   fixed::Program shown = convolution_and_pool({});
   shown.outputs.push_back({1, 1, 0, shown.buffers[1].bytes});
   EXPECT_EQ(steps_once_fused(shown), 2U);
+}
+
+// A map that divides 40 bytes by 2^bits, and a dense layer on the last 30 of them.
+fixed::Program coarse_dense_layer(int bits) {
+  const fixed::Map map =
+      make_map({40}, {1, Element::int8, 0, {1}}, load(Access{0, Element::int8, 3, {1}}) >> bits);
+  fixed::Dot dot{.window = {30},
+                 .channels = 1,
+                 .input = {1, Element::int8, 10, {1}},
+                 .bias = {5},
+                 .output = {2, Element::int32}};
+  for (int tap = 0; tap < 30; ++tap) dot.weights.push_back(static_cast<int8_t>(tap - 9));
+  return {.buffers = {{"input", 43}, {"coarse", 40}, {"sum", 4}},
+          .steps = {{map}, {dot}},
+          .inputs = {{0, 0, 0, 43}},
+          .outputs = {{2, 2, 0, 4}}};
+}
+
+TEST(FuseInputTables, TakesOnlyAMapThatMakesInputsCoarse) {
+  EXPECT_EQ(steps_once_fused(coarse_dense_layer(4)), 1U);
+  EXPECT_EQ(steps_once_fused(coarse_dense_layer(1)), 2U);
 }
 
 TEST(BoundInputs, FollowsAClampThroughAPoolAndTakesInTheZeroPoint) {

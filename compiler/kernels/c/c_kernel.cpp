@@ -68,8 +68,8 @@ int64_t write_dot(Function& c, const fixed::Dot& dot) {
   }
   c.open_loops("channel", {dot.channels});
   if (pools) {
-    c.declare("int32_t", "largest");
-    c.line("largest = INT32_MIN;");
+    c.declare("int32_t", "pooled");
+    c.line("pooled = {};", dot.pools_by_mean ? "0" : "INT32_MIN");
   }
   const std::vector<std::string> pool = c.open_loops("pool", dot.pool);
   if (dot.variable_weights) {
@@ -92,19 +92,29 @@ int64_t write_dot(Function& c, const fixed::Dot& dot) {
   counters.insert(counters.end(), pool.begin(), pool.end());
   c.line("input = (const int8_t *)({});", c::address(row, counters));
   c.open_loops("tap", {run});
-  accumulate(c, dot.variable_weights ? "((int16_t)*weight - 128)" : "*weight", "*input",
+  accumulate(c, dot.variable_weights ? "((int16_t)*weight - 128)" : "*weight",
+             dot.input_table.empty()
+                 ? "*input"
+                 : c.table("int8_t", "inputs", widened(dot.input_table)) + "[(uint8_t)*input]",
              dot.input_zero_point);
   c.line("weight += {};", dot.variable_weights ? dot.channels : 1);
   c.line("input += {};", c::literal(run_loop < dot.input.strides.size() ? dot.input.strides[run_loop] : 0));
   c.close(outer.size() + 1);
-  if (pools) {
-    c.line("if ((int32_t)sum > largest) largest = (int32_t)sum;");
+  if (pools && !dot.pools_by_mean) {
+    c.line("if ((int32_t)sum > pooled) pooled = (int32_t)sum;");
     c.close(pool.size());
-    c.line("sum = (uint32_t)largest;");
+    c.line("sum = (uint32_t)pooled;");
   }
 
-  finish_sum(c, dot.bias, dot.requantization ? &*dot.requantization : nullptr,
-             c::address(dot.output, positions, dot.requantization ? "channel0" : "channel0 * 4U"));
+  const std::string output =
+      c::address(dot.output, positions, dot.requantization ? "channel0" : "channel0 * 4U");
+  finish_sum(c, dot.bias, dot.requantization ? &*dot.requantization : nullptr, output);
+  if (dot.pools_by_mean) {
+    c.line("pooled += {};", c::element(Element::int8, output));
+    c.close(pool.size());
+    c.line("{0} = (int8_t)((pooled + (pooled < 0 ? -{1} : {1})) / {2});", c::element(Element::int8, output),
+           product(dot.pool) / 2, product(dot.pool));
+  }
   c.close(positions.size() + 1);
   return product(dot.positions) * dot.channels *
          (product(dot.pool) * product(dot.window) * mac_cycles + output_cycles);

@@ -52,13 +52,21 @@ std::optional<Kernel> in_groups(const Task& task, const dot::Channels& channels,
   return code.finish();
 }
 
-Method for_dot(std::string_view name, Requantizing way, auto write, auto... settings) {
+Method for_any_dot(std::string_view name, Requantizing way, auto write, auto... settings) {
   return {name, [=](const Task& task) {
             const auto& dot = std::get<fixed::Dot>(task.step.primitive);
             return in_groups(task, dot::channels_of(dot), dot::iterations(dot::position_loops(dot)), way,
                              [&](const Group& group) {
                                return write({group, dot}, settings...);
                              });
+          }};
+}
+
+// For the kernels that take no table for their inputs.
+Method for_dot(std::string_view name, Requantizing way, auto write, auto... settings) {
+  return {name, [method = for_any_dot(name, way, write, settings...)](const Task& task) {
+            return std::get<fixed::Dot>(task.step.primitive).input_table.empty() ? method.write(task)
+                                                                                 : std::nullopt;
           }};
 }
 
@@ -91,19 +99,19 @@ const std::vector<Method>& dot_methods() {
       for_dot("product slots", roomy, dot::product_slots_kernel, dot::Zeros::multiplied),
       for_dot("product slots", lean, dot::product_slots_kernel, dot::Zeros::multiplied),
       for_dot("product slots", roomy, dot::product_slots_kernel, dot::Zeros::skipped),
-      for_dot("tap lists", roomy, dot::tap_lists_kernel),
-      for_dot("tap lists", lean, dot::tap_lists_kernel),
-      for_dot("small inputs", roomy, dot::small_inputs_kernel),
-      for_dot("small inputs", tables, dot::small_inputs_kernel),
-      for_dot("small inputs", lean, dot::small_inputs_kernel),
+      for_any_dot("tap lists", roomy, dot::tap_lists_kernel),
+      for_any_dot("tap lists", lean, dot::tap_lists_kernel),
+      for_any_dot("small inputs", roomy, dot::small_inputs_kernel),
+      for_any_dot("small inputs", tables, dot::small_inputs_kernel),
+      for_any_dot("small inputs", lean, dot::small_inputs_kernel),
       for_dot("weight buckets", roomy, dot::weight_buckets_kernel),
       for_dot("weight buckets", tables, dot::weight_buckets_kernel),
       for_dot("weight buckets", lean, dot::weight_buckets_kernel),
-      for_dot("unrolled", roomy, dot::unrolled_kernel),
-      for_dot("unrolled", tables, dot::unrolled_kernel),
-      for_dot("unrolled", lean, dot::unrolled_kernel),
-      for_dot("fully unrolled", roomy, dot::inlined_kernel),
-      for_dot("fully unrolled", tables, dot::inlined_kernel),
+      for_any_dot("unrolled", roomy, dot::unrolled_kernel),
+      for_any_dot("unrolled", tables, dot::unrolled_kernel),
+      for_any_dot("unrolled", lean, dot::unrolled_kernel),
+      for_any_dot("fully unrolled", roomy, dot::inlined_kernel),
+      for_any_dot("fully unrolled", tables, dot::inlined_kernel),
       for_dot("product rows", roomy, dot::product_rows_kernel, dot::all_rows),
       for_dot("product rows", tables, dot::product_rows_kernel, dot::all_rows),
       for_dot("product rows", fetched, dot::product_rows_kernel, dot::all_rows),

@@ -29,6 +29,12 @@ std::string DotGroup::output_address() const {
   return fmt::format("{}+{}", address_of(dot.output), first_channel * (channels.clamp ? 1 : 4));
 }
 
+void DotGroup::emit_input_table(Writer& code, int lowest) const {
+  Bytes bytes;
+  for (const int8_t input : dot.input_table) bytes.push_back(input - lowest);
+  code.table(label + "_inputs", bytes, is_lean ? Alignment::anywhere : Alignment::on_page);
+}
+
 void DotGroup::emit_store(Writer& code) const {
   if (channels.clamp) return code("{}_store: sta a:0,x", label);
   if (!stores_through_pointer()) return emit_direct_sum_store(code, *this);

@@ -33,6 +33,7 @@ struct Group {
 struct DotGroup : Group {
   const fixed::Dot& dot;
 
+  [[nodiscard]] bool keeps_largest() const { return !dot.pool.empty() && !dot.pools_by_mean; }
   // Where the group's first output lies, as an assembly expression.
   [[nodiscard]] std::string output_address() const;
   // Otherwise `emit_store` writes straight to `output_address`.
@@ -41,6 +42,8 @@ struct DotGroup : Group {
   [[nodiscard]] std::string output_pointer() const {
     return label + (channels.clamp ? "_store+1" : "_output");
   }
+  // LABEL_inputs: the Dot's table for its inputs, as bytes that count from `lowest`.
+  void emit_input_table(Writer& code, int lowest) const;
   // Stores what a Requantizer left for channel X, and keeps X.
   void emit_store(Writer& code) const;
 };

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "compiler/kernels/dot/pool_means.h"
+
 namespace nnc64::kernels::dot {
 
 Outputs::Outputs(const DotGroup& group, Writer& code, std::string pointer)
@@ -28,7 +30,7 @@ bool Outputs::may_give_up() const {
 }
 
 std::optional<SumPlace> Outputs::largest(int channel) const {
-  if (!pools() || !requantizer_.often_clamps_low()) return std::nullopt;
+  if (!group_.keeps_largest() || !requantizer_.often_clamps_low()) return std::nullopt;
   return SumPlace{fmt::format("{}+{}", kept(1), channel), fmt::format("{}+{}", kept(2), channel)};
 }
 
@@ -44,23 +46,34 @@ std::string Outputs::kept(size_t byte) const { return fmt::format("{}_largest{}"
 void Outputs::emit_windows(Walk& walk, const std::function<void()>& window) {
   if (!pointer_.empty() || group_.stores_through_pointer()) walk.start(output, group_.output_address());
   requantizer_.emit_start(code_);
-  if (pools()) code_("jsr {}_start_pool", label_);
+  if (group_.keeps_largest()) code_("jsr {}_start_pool", label_);
+  if (group_.dot.pools_by_mean) code_("jsr {}_start_means", label_);
   walk.repeat(position_loops(group_.dot), [&] {
     walk.repeat(pool_loops(group_.dot), window);
-    if (pools()) code_("jsr {}_end_pool", label_);
+    if (group_.keeps_largest()) code_("jsr {}_end_pool", label_);
+    if (!group_.dot.pools_by_mean) return;
+    emit_channel_loop([&] {
+      code_("jsr {}_mean", label_);
+      emit_store();
+    });
   });
 }
 
 void Outputs::emit_take(SumForm form) {
   form_ = form;
-  if (pools()) return emit_keep_largest(low_entry());
+  if (group_.keeps_largest()) return emit_keep_largest(low_entry());
   requantizer_.emit(code_, tables_, form);
-  emit_store();
+  emit_output();
+}
+
+void Outputs::emit_output() {
+  group_.dot.pools_by_mean ? emit_add_to_mean(code_, group_, ",x") : emit_store();
 }
 
 void Outputs::emit_blank() {
   has_blanks_ = true;
-  code_("{} {}_{}", pools() ? "inc" : "jsr", label_, pools() ? "blanks" : "blank");
+  code_("{} {}_{}", group_.keeps_largest() ? "inc" : "jsr", label_,
+        group_.keeps_largest() ? "blanks" : "blank");
 }
 
 void Outputs::emit_channel_loop(const std::function<void()>& body) {
@@ -143,15 +156,17 @@ void Outputs::emit_end_of_pool() {
 
 void Outputs::emit_rest() {
   code_.start_code();
-  if (pools()) emit_end_of_pool();
+  if (group_.keeps_largest()) emit_end_of_pool();
+  if (group_.dot.pools_by_mean) emit_means(code_, group_);
   if (has_blanks_) {
+    const bool stores_by_x = pointer_.empty() && !group_.dot.pools_by_mean;
     code_("{}_blank:", label_);
-    if (pointer_.empty())
+    if (stores_by_x)
       code_("lda {0} / sta {1}_blank_store+1 / lda {0}+1 / sta {1}_blank_store+2", pointer(), label_);
     emit_channel_loop([&] {
       const std::string value = tables_.operand("blank", group_.channels.blank_outputs());
-      if (pointer_.empty()) return code_("lda {} / {}_blank_store: sta a:0,x", value, label_);
-      code_("txa / tay / lda {} / sta ({}),y", value, pointer_);
+      code_("lda {}", value);
+      stores_by_x ? code_("{}_blank_store: sta a:0,x", label_) : emit_output();
     });
     code_("rts");
   }

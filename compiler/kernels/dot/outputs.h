@@ -1,6 +1,6 @@
 #pragma once
 
-// What becomes of a Dot's sums: each is requantized and stored, or first the largest of a pool is found.
+// What becomes of a Dot's sums: each is requantized and stored, unless a pool takes their largest or mean.
 
 #include <functional>
 #include <optional>
@@ -21,7 +21,7 @@ struct SumPlace {
 // Lets a kernel leave a channel's sum unfinished once it is known to be too low to matter.
 struct GiveUp {
   std::string code;                 // for a sum that cannot be above 0; it does not fall through
-  std::optional<SumPlace> largest;  // with a pool, the same holds for a sum that cannot be above this one
+  std::optional<SumPlace> largest;  // with a max pool, the same holds for a sum that cannot be above this one
 };
 
 class Outputs {
@@ -39,7 +39,7 @@ class Outputs {
   [[nodiscard]] SumForm radix_255_form() const;
   // Whether many sums are likely to be too low to matter, and a bound on one has a sign that can be trusted.
   [[nodiscard]] bool may_give_up() const;
-  // With a pool and a ReLU, the channel's largest sum so far.
+  // With a max pool and a ReLU, the channel's largest sum so far.
   [[nodiscard]] std::optional<SumPlace> largest(int channel) const;
 
   // Runs `window` with the input pointer at each window in turn. It hands over every channel's sum, or gives
@@ -48,18 +48,20 @@ class Outputs {
   // Takes the sum of channel X, and keeps X. Written once.
   void emit_take(SumForm form);
   // With a ReLU, a jump there stands for a sum that is not positive.
-  [[nodiscard]] std::string low_entry() const { return label_ + (pools() ? "_taken" : "_low"); }
+  [[nodiscard]] std::string low_entry() const {
+    return label_ + (group_.keeps_largest() ? "_taken" : "_low");
+  }
   // For a window that is all zero point. Changes all registers.
   void emit_blank();
   // The subroutines and tables that all these need. Nothing falls into them.
   void emit_rest();
 
  private:
-  [[nodiscard]] bool pools() const { return !group_.dot.pool.empty(); }
   [[nodiscard]] std::vector<std::string> lower_bytes() const;
   [[nodiscard]] std::string kept(size_t byte) const;
   void emit_channel_loop(const std::function<void()>& body);
   void emit_store();
+  void emit_output();
   void emit_keep_largest(std::string_view done);
   void emit_forget_largest();
   void emit_blank_sum();

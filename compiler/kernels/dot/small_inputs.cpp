@@ -12,6 +12,7 @@
 #include "compiler/kernels/dot/dot_kernels.h"
 #include "compiler/kernels/dot/group.h"
 #include "compiler/kernels/dot/narrow_sum.h"
+#include "compiler/kernels/dot/pool_means.h"
 #include "compiler/kernels/dot/requantizer.h"
 #include "compiler/kernels/dot/window_copy.h"
 
@@ -74,20 +75,22 @@ class SmallInputs {
     const bool requantizes =
         !std::ranges::all_of(plans_, [](const auto& plan) { return plan.table.has_value(); });
     if (requantizes && requantizer_.is_wide()) return std::nullopt;
-    if (pools() && !std::ranges::all_of(channels_.all, rises)) return std::nullopt;
+    if (group_.keeps_largest() && !std::ranges::all_of(channels_.all, rises)) return std::nullopt;
 
     const std::vector<Loop> positions = position_loops(group_.dot);
-    tests_copy_ = for_large_inputs && positions.empty() && !pools();
+    tests_copy_ = for_large_inputs && positions.empty() && group_.dot.pool.empty();
     code_("{}:", label_);
     if (for_large_inputs && !tests_copy_) emit_input_test();
     if (requantizes) requantizer_.emit_start(code_);
     window_.emit_start(walk_);
     if (group_.stores_through_pointer()) walk_.start(1, group_.output_address());
+    if (group_.dot.pools_by_mean) code_("jsr {}_start_means", label_);
     walk_.repeat(positions, [&] { emit_position(); });
     code_("rts");
     walk_.emit_counters();
-    if (pools())
+    if (group_.keeps_largest())
       code_("{0}_largest_low: / .res {1} / {0}_largest_high: / .res {1}", label_, channels_.count());
+    if (group_.dot.pools_by_mean) emit_means(code_, group_);
     if (requantizes) emit_requantizer();
     tables_.emit(code_);
     if (for_large_inputs) code_.include(std::move(*for_large_inputs));
@@ -95,7 +98,6 @@ class SmallInputs {
   }
 
  private:
-  [[nodiscard]] bool pools() const { return !group_.dot.pool.empty(); }
   [[nodiscard]] bool inlines() const { return !group_.is_lean && requantizer_.can_inline(); }
 
   [[nodiscard]] int8_t output(const Channel& channel, const SmallChannel& plan, int64_t value) const {
@@ -148,12 +150,16 @@ class SmallInputs {
   }
 
   void emit_position() {
-    if (pools()) {
+    if (group_.keeps_largest()) {
       code_("lda #0 / ldx #{} / : / .passes {} / dex", byte_of(channels_.count(), 0), channels_.count());
       code_("sta {0}_largest_low,x / sta {0}_largest_high,x / bne :-", label_);
     }
     walk_.repeat(pool_loops(group_.dot), [&] { emit_window(); });
-    if (!pools()) return;
+    if (group_.dot.pools_by_mean) {
+      code_("ldx #{} / : / .passes {} / dex / txa / tay", byte_of(channels_.count(), 0), channels_.count());
+      code_("jsr {}_mean / sta ({}),y / txa / bne :-", label_, output_place);
+    }
+    if (!group_.keeps_largest()) return;
     for (int index = 0; index < channels_.count(); ++index) {
       code_("lda {}_largest_low+{}", label_, index);
       if (plans_[index].sum.is_word()) code_("ldy {}_largest_high+{}", label_, index);
@@ -176,22 +182,22 @@ class SmallInputs {
     }
     for (int index = 0; index < channels_.count(); ++index) {
       code_("{}_channel{}: / {}", label_, index, plans_[index].sum.code);
-      pools() ? emit_keep_largest(fmt::format("+{}", index), plans_[index].sum.is_word())
-              : emit_output(index);
+      group_.keeps_largest() ? emit_keep_largest(fmt::format("+{}", index), plans_[index].sum.is_word())
+                             : emit_output(index);
     }
     code_("{}_window_done:", label_);
   }
 
   void emit_blank() {
     code_("ldx #{} / {}_blank: / .passes {} / dex", byte_of(channels_.count(), 0), label_, channels_.count());
-    if (pools()) {
+    if (group_.keeps_largest()) {
       const auto values = channels_.for_each([&](int index) { return plans_[index].sum.offset; });
       code_("lda {} / ldy {}", tables_.operand("blank", values, 0), tables_.operand("blank", values, 1));
       code_("pha / cmp {0}_largest_low,x / tya / sbc {0}_largest_high,x / pla / bcc :+", label_);
       code_("sta {0}_largest_low,x / tya / sta {0}_largest_high,x / :", label_);
     } else {
-      code_("txa / tay / lda {} / sta ({}),y", tables_.operand("blank", channels_.blank_outputs()),
-            output_place);
+      code_("txa / tay / lda {}", tables_.operand("blank", channels_.blank_outputs()));
+      group_.dot.pools_by_mean ? emit_add_to_mean(code_, group_, ",x") : code_("sta ({}),y", output_place);
     }
     code_("txa / bne {}_blank", label_);
   }
@@ -205,6 +211,7 @@ class SmallInputs {
   void emit_output(int index) {
     const std::string label = fmt::format("{}_output{}", label_, index);
     plans_[index].table ? emit_lookup(index, label) : emit_requantization(index, label);
+    if (group_.dot.pools_by_mean) return emit_add_to_mean(code_, group_, fmt::format("+{}", index));
     if (channels_.clamp) code_("ldy #{} / sta ({}),y", index, output_place);
   }
 

@@ -39,9 +39,14 @@ class TapLists {
     outputs_.emit_windows(walk_, [&] { emit_window(); });
     code_("rts");
     walk_.emit_counters();
-    code_("{0}_copy: / .passes {1} / {0}_read: lda a:1,y / eor #$80 / {0}_write: sta a:0,y", label_,
-          longest_copy_);
-    code_("dey / bpl {}_copy / rts", label_);
+    code_("{0}_copy: / .passes {1} / {0}_read:", label_, longest_copy_);
+    if (group_.dot.input_table.empty()) {
+      code_("lda a:1,y / eor #$80");
+    } else {
+      code_("ldx a:1,y / lda {}_inputs,x", label_);
+      group_.emit_input_table(code_, INT8_MIN);
+    }
+    code_("{0}_write: sta a:0,y / dey / bpl {0}_copy / rts", label_);
     outputs_.emit_rest();
     code_.weights(label_ + "_lists", lists_, group_.is_lean ? Alignment::anywhere : Alignment::on_page);
     return code_.finish(segments_ + channels_.taps);
@@ -137,7 +142,8 @@ std::optional<Kernel> tap_lists_kernel(const DotGroup& group) {
   const Channels& channels = group.channels;
   if (group.dot.variable_weights || channels.taps > most_listed_taps) return std::nullopt;
   const bool is_sparse = 4 * channels.nonzero_weights() < int64_t{3} * channels.count() * channels.taps;
-  if (!is_sparse && channels.count() >= channels_that_share_a_sort) return std::nullopt;
+  if (!is_sparse && group.dot.input_table.empty() && channels.count() >= channels_that_share_a_sort)
+    return std::nullopt;
   return TapLists(group).generate();
 }
 

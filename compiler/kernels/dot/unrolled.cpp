@@ -61,7 +61,7 @@ class Unrolled {
 
   // The share of all sums that need their second half.
   [[nodiscard]] double share_finished(double alone, double pooled) const {
-    return !outputs_.may_give_up() ? 1 : group_.dot.pool.empty() ? alone : pooled;
+    return !outputs_.may_give_up() ? 1 : group_.keeps_largest() ? pooled : alone;
   }
 
   [[nodiscard]] double triangular_cycles(double share) const {

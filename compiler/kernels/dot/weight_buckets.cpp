@@ -319,7 +319,7 @@ class WeightBuckets {
 
 std::optional<Kernel> weight_buckets_kernel(const DotGroup& group) {
   const bool applies =
-      group.channels.clamp && !group.dot.variable_weights &&
+      group.channels.clamp && !group.dot.variable_weights && !group.dot.pools_by_mean &&
       window_count(group.dot) >= std::max(least_positions, 2 * group.channels.count()) &&
       (group.channels.taps <= most_bucket_entries || group.channels.count() <= most_channels_in_parts);
   const std::optional<Geometry> geometry = applies ? geometry_of(group.dot, group.is_lean) : std::nullopt;

@@ -52,16 +52,20 @@ void WindowCopy::emit_start(Walk& walk) const {
 }
 
 void WindowCopy::emit_copy(Writer& code, Walk& walk) const {
+  const bool has_table = !group_.dot.input_table.empty();
+  if (has_table) group_.emit_input_table(code, lowest_);
   const std::vector<int> places = offsets(window_loops(group_.dot));
   for (size_t tap = 0; tap < inputs_.size(); ++tap) {
     if (inputs_[tap].empty()) continue;
     if (moves()) {
       walk.reach(0, places[tap]);
-      code("lda ({}),y", input_place);
+      code("lda ({}),y{}", input_place, has_table ? " / tax" : "");
     } else {
-      code("lda {}{:+}", address_of(group_.dot.input), places[tap]);
+      code("{} {}{:+}", has_table ? "ldx" : "lda", address_of(group_.dot.input), places[tap]);
     }
-    if (lowest_ == INT8_MIN) {
+    if (has_table) {
+      code("lda {}_inputs,x", group_.label);
+    } else if (lowest_ == INT8_MIN) {
       code("eor #$80");
     } else if (lowest_ != 0) {
       code("sec / sbc #{}", byte_of(lowest_, 0));
