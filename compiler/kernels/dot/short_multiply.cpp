@@ -14,6 +14,8 @@ constexpr int affordable_limit_spread = 4;
 constexpr int least_shift_for_nudges = 4;
 // Shifted by less than this, a multiplier would not fall far enough short with no shift at all.
 constexpr int least_shift_to_drop = 2;
+// With longer left shifts, taking a sum in radix 255 as it is loses more than converting it costs.
+constexpr int most_shift_in_radix_255 = 2;
 
 // The side path compares only the low bytes of v and of the step that it is near.
 bool is_near_by_low_byte(fixed::Multiplier multiplier, int fraction_limit) {
@@ -21,6 +23,29 @@ bool is_near_by_low_byte(fixed::Multiplier multiplier, int fraction_limit) {
   const double sums_per_output = 1 / std::ldexp(multiplier.mantissa, multiplier.shift - 31);
   return fraction_limit > 0 && (256 - fraction_limit + most_error) * sums_per_output / 256 < 125;
 }
+
+// What the multiply needs to know about each channel.
+struct Factors {
+  std::vector<int64_t> fractions;
+  std::vector<int64_t> shifts;
+  std::vector<int64_t> limits;
+
+  void add(int64_t fraction, int shift, int limit) {
+    fractions.push_back(fraction);
+    shifts.push_back(shift);
+    limits.push_back(limit);
+  }
+
+  // Returns whether a step that a result is near is also near by its low byte.
+  bool settle_limits(const Channels& channels) {
+    const auto [lowest, highest] = std::ranges::minmax(limits);
+    if (highest - lowest <= affordable_limit_spread) std::ranges::fill(limits, lowest);
+    for (int index = 0; index < channels.count(); ++index) {
+      if (!is_near_by_low_byte(channels.all[index].multiplier, static_cast<int>(limits[index]))) return false;
+    }
+    return true;
+  }
+};
 
 class MultiplyingConverter : public Converter {
  public:
@@ -34,13 +59,13 @@ class MultiplyingConverter : public Converter {
     });
     if (!std::ranges::all_of(channels_.all, [&](const Channel& channel) { return add(channel, nudges); }))
       return false;
-    const auto [lowest, highest] = std::ranges::minmax(limits_);
-    if (highest - lowest <= affordable_limit_spread) std::ranges::fill(limits_, lowest);
-    for (int index = 0; index < channels_.count(); ++index)
-      has_lines_ &= is_near_by_low_byte(channels_.all[index].multiplier, static_cast<int>(limits_[index]));
+    has_lines_ &= binary_.settle_limits(channels_);
+    takes_radix_255_ = in_radix_255_.settle_limits(channels_) && has_lines_ &&
+                       std::ranges::max(binary_.shifts) <= most_shift_in_radix_255;
     return true;
   }
 
+  [[nodiscard]] bool takes_radix_255() const override { return takes_radix_255_; }
   [[nodiscard]] bool can_inline() const override { return true; }
 
   // With the scaled sum v = (v1, v0) and the multiplier 1 + (m1, m0) / 65536, the result is
@@ -48,7 +73,8 @@ class MultiplyingConverter : public Converter {
   void emit(const Site& site, bool /*is_wide*/) const override {
     Writer& code = site.code;
     const std::string& label = site.label;
-    const std::vector<int64_t> fractions = site.served(fractions_);
+    const std::vector<int64_t> fractions = site.served(factors(site).fractions);
+    const std::vector<int64_t>& limits = factors(site).limits;
     const bool varies = !all_equal(fractions);
     const auto product = [&](int number, std::string_view half, int fraction_byte) {
       const int factor = byte_of(fractions.front(), fraction_byte);
@@ -72,14 +98,15 @@ class MultiplyingConverter : public Converter {
     code("tay / lda partial / adc partial+1 / bcc :+ / iny / clc / : adc partial+2 / bcc :+ / iny / clc");
     code(": adc scaled_low / sta partial / tya / adc scaled_high / bcc {}_below_256", label);
     code("{0}_high: lda #{1} / jmp {0}_requantized / {0}_near_step:", label, byte_of(clamp_.high, 0));
+    if (site.radix == 255) code("tay / sec / lda sum_low / sbc sum_middle / sta math_a / tya");
     if (site.channel) code("ldx #{}", *site.channel);
     code("jsr {1}_settle / jmp {0}_requantized / {0}_below_256:", label, label_);
     if (clamp_.high - clamp_.low < 255) code("cmp #{} / bcs {}_high", clamp_.high - clamp_.low, label);
-    if (site.selection != nullptr || all_equal(site.served(limits_))) {
+    if (site.selection != nullptr || all_equal(site.served(limits))) {
       code("ldy partial");
-      site.read("cpy", "limits", limits_);
+      site.read("cpy", "limits", limits);
     } else {
-      code("tay / lda partial / cmp {} / tya", site.tables.operand("limits", limits_));
+      code("tay / lda partial / cmp {} / tya", site.tables.operand("limits", limits));
     }
     code("bcs {}_near_step / adc #{}", label, byte_of(clamp_.low, 0));
   }
@@ -110,6 +137,10 @@ class MultiplyingConverter : public Converter {
   }
 
  private:
+  [[nodiscard]] const Factors& factors(const Site& site) const {
+    return site.radix == 256 ? binary_ : in_radix_255_;
+  }
+
   bool add(const Channel& channel, bool nudges) {
     const std::vector<int64_t> steps = find_steps(channel.multiplier, clamp_);
     if (steps.empty()) return false;
@@ -143,10 +174,11 @@ class MultiplyingConverter : public Converter {
     }
     biases.push_back(channel.bias - chosen.origin);
     origins_.push_back(chosen.origin);
-    fractions_.push_back(fraction_of(channel.multiplier));
-    shifts_.push_back(shift);
     nudges_.push_back(chosen.nudge);
-    limits_.push_back(chosen.fraction_limit);
+    binary_.add(fraction_of(channel.multiplier), shift, chosen.fraction_limit);
+    const InRadix255 other = in_radix_255(channel.multiplier);
+    in_radix_255_.add(fraction_of(other.multiplier), normalising_shift(other.multiplier),
+                      chosen.fraction_limit - other.further_loss);
     return true;
   }
 
@@ -156,27 +188,28 @@ class MultiplyingConverter : public Converter {
         fmt::format("lda {1} / sta {0}_sum0+1 / sta {0}_sum2+1 / sta {0}_sum3+1 / eor #$ff / "
                     "sta {0}_difference0+1 / sta {0}_difference2+1 / sta {0}_difference3+1 / "
                     "lda {2} / sta {0}_sum1+1 / eor #$ff / sta {0}_difference1+1",
-                    site.label, site.tables.operand("fractions", fractions_, 3),
-                    site.tables.operand("fractions", fractions_, 2)));
+                    site.label, site.tables.operand("fractions", factors(site).fractions, 3),
+                    site.tables.operand("fractions", factors(site).fractions, 2)));
   }
 
   // From v to its 16-bit form in A and scaled_high.
   void emit_scaling(const Site& site) const {
     Writer& code = site.code;
     const std::string& label = site.label;
-    const auto [lowest, highest] = std::ranges::minmax(site.served(shifts_));
+    const auto [lowest, highest] = std::ranges::minmax(site.served(factors(site).shifts));
     if (lowest == -1 && highest == -1)
-      return code("lsr a / bne {}_high / lda math_a+1 / ror a / sta scaled_high / lda math_a / ror a", label);
+      return code("lsr a / bne {}_high / lda {} / ror a / sta scaled_high / lda {} / ror a", label,
+                  site.middle_byte(), site.low_byte());
 
     const std::string shift_left = fmt::format("asl a / rol scaled_high / bcs {}_high", label);
     constexpr std::string_view shift_right = "lsr scaled_top / ror scaled_high / ror a";
     code("{}", lowest >= 0 ? fmt::format("bne {}_high", label) : "sta scaled_top");
-    code("lda math_a+1 / sta scaled_high / lda math_a");
+    code("lda {} / sta scaled_high / lda {}", site.middle_byte(), site.low_byte());
     // What all channels have in common needs no loop.
     const int64_t common = std::clamp<int64_t>(0, lowest, highest);
     for (int64_t bit = 0; bit < std::abs(common); ++bit) code("{}", common > 0 ? shift_left : shift_right);
     if (lowest < highest) {
-      std::vector<int64_t> rest = shifts_;
+      std::vector<int64_t> rest = factors(site).shifts;
       for (int64_t& shift : rest) shift -= common;
       site.read("ldy", "further_shifts", rest);
       code("beq {}_shifted", label);
@@ -198,12 +231,12 @@ class MultiplyingConverter : public Converter {
   Clamp clamp_;
   std::string label_;
   bool has_lines_ = true;  // otherwise the side path calls the shared routine
+  bool takes_radix_255_ = false;
+  Factors binary_;
+  Factors in_radix_255_;
   // For each channel:
   std::vector<int64_t> origins_;
-  std::vector<int64_t> fractions_;
-  std::vector<int64_t> shifts_;
   std::vector<int64_t> nudges_;
-  std::vector<int64_t> limits_;
   std::vector<int64_t> slopes_;
   std::vector<int64_t> negative_starts_;
   std::vector<int64_t> starts_;

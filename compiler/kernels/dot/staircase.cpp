@@ -1,6 +1,7 @@
 #include "compiler/kernels/dot/staircase.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -140,6 +141,18 @@ std::optional<ShortMultiply> prove_short_multiply(fixed::Multiplier multiplier,
   }
   if (nudge > (scale > 1 && shortfall < 256 ? 255 : 0)) return std::nullopt;
   return ShortMultiply{origin, static_cast<int>(nudge), static_cast<int>(std::max<Wide>(256 - shortfall, 0))};
+}
+
+InRadix255 in_radix_255(fixed::Multiplier multiplier) {
+  const int64_t mantissa = int64_t{multiplier.mantissa} * 255 / 256;
+  const bool is_normal = mantissa >= 1 << 30;
+  InRadix255 result{
+      {static_cast<int32_t>(is_normal ? mantissa : 2 * mantissa), multiplier.shift - (is_normal ? 0 : 1)}};
+  // One unit of v, in 256ths of an output.
+  result.further_loss =
+      static_cast<int>(std::min(std::ldexp(multiplier.mantissa, multiplier.shift - 23), 255.0)) + 1;
+  if (normalising_shift(multiplier) == 0 && !is_normal) result.further_loss += most_lost_by_right_shift;
+  return result;
 }
 
 int negative_steps(Clamp clamp) {

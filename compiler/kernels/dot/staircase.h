@@ -72,6 +72,14 @@ constexpr int64_t fraction_of(fixed::Multiplier multiplier) {
 std::optional<ShortMultiply> prove_short_multiply(fixed::Multiplier multiplier,
                                                   std::span<const int64_t> steps, bool nudges);
 
+// The bytes of a v in radix 255, read as a binary number, are 256/255 of v or up to 1 less. So the short
+// multiply can take them as they are, with a smaller multiplier and a lower fraction limit.
+struct InRadix255 {
+  fixed::Multiplier multiplier;
+  int further_loss = 0;
+};
+InRadix255 in_radix_255(fixed::Multiplier multiplier);
+
 // Step k is (start + k * slope) >> 16. TFLM rounds negative results the other way, so the steps up to the
 // zero point have a start of their own.
 struct StepLine {
