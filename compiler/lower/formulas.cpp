@@ -101,7 +101,7 @@ Formula rsqrt(const Site& site) {
     if (site.centred_constant(a) <= 0) return highest(site.output.type);
     const InverseRoot root(site.centred(a));
     Value estimate = InverseRoot::first_estimate;
-    for (int round = 0; round < InverseRoot::refinements; ++round) estimate = root.refine(estimate);
+    for (int round = 0; round < InverseRoot::refinements; ++round) estimate = InverseRoot::refine(root.half_scaled(), estimate);
     const Value inverse = requantize(1, root.mantissa(estimate), root.shift() + extra_bits);
     return site.finish(requantize(inverse, scale.mantissa, std::max(scale.shift - extra_bits, -31)));
   });

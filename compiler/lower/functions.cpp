@@ -128,10 +128,11 @@ InverseRoot::InverseRoot(const Value& x) : past_one_(x - 2) {
   right_shift_ = 11 - pairs;
 }
 
-Value InverseRoot::refine(const Value& estimate) const {
-  constexpr int64_t three_halves = 3 << 27;
+Value InverseRoot::refine(const Value& half_scaled, const Value& estimate) {
   const Value cube = saturate(high_multiply(high_multiply(estimate, estimate), estimate) << 6);
-  return saturate((high_multiply(three_halves, estimate) - high_multiply(half_scaled_, cube)) << 3);
+  // The high product with 1.5 or with the first cube, 1, is a rounded shift.
+  const Value excess = cube.is(first_estimate) ? (half_scaled + 4) >> 3 : high_multiply(half_scaled, cube);
+  return saturate((((estimate * 3 + 8) >> 4) - excess) << 3);
 }
 
 Value InverseRoot::mantissa(const Value& estimate) const {

@@ -28,7 +28,8 @@ class InverseRoot {
 
   explicit InverseRoot(const Value& x);
 
-  [[nodiscard]] Value refine(const Value& estimate) const;
+  [[nodiscard]] Value half_scaled() const { return half_scaled_; }
+  static Value refine(const Value& half_scaled, const Value& estimate);
   [[nodiscard]] Value mantissa(const Value& estimate) const;
   [[nodiscard]] Value shift() const;
 

@@ -65,6 +65,7 @@ fixed::Program lower(const graph::Graph& graph, Goal goal) {
   for (const Operator& op : graph.operators) {
     if (is_edge_conversion(graph, op)) continue;
     lowering.begin_layer(op);
+    if (lowering.is_absorbed(op)) continue;
     try {
       if (elementwise.takes(op)) {
         elementwise.lower(op);

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,9 @@ class Lowering {
 
   // Steps added from now on belong to `op`.
   void begin_layer(const Operator& op);
+  // Says that this layer's steps do the work of a later operator too.
+  void absorb(const Operator& op) { absorbed_.insert(&op); }
+  [[nodiscard]] bool is_absorbed(const Operator& op) const { return absorbed_.contains(&op); }
 
   // Where a tensor lies, with a stride for each of its axes. It gets its buffer at the first call.
   Access place(int tensor);
@@ -96,6 +100,7 @@ class Lowering {
   fixed::Program program_;
   std::vector<std::optional<Access>> places_;
   std::map<Bytes, int> tables_;
+  std::set<const Operator*> absorbed_;
   int64_t constant_bytes_ = 0;
   bool are_copies_final_ = false;
 };

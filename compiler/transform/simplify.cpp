@@ -4,6 +4,7 @@
 #include "compiler/transform/fuse_input_tables.h"
 #include "compiler/transform/fuse_pools.h"
 #include "compiler/transform/input_bounds.h"
+#include "compiler/transform/stored_bias.h"
 
 namespace nnc64::transform {
 
@@ -12,6 +13,7 @@ void simplify(fixed::Program& program) {
   share_constants(program);
   fuse_pools(program);
   fuse_input_tables(program);
+  store_biased(program);
   bound_inputs(program);
 }
 

@@ -191,6 +191,12 @@ class Generator {
     return is_slow_to_reach ? copy(code_, value, std::min(value.size(), entry.width)) : value;
   }
 
+  // It stays there, so that tables with the same index share one load.
+  Operand low_byte_in_variable(int node) {
+    Operand& byte = values_[node].value().bytes[0];
+    return byte = code_.in_variable(byte);
+  }
+
   // The tables start on pages, so an entry's number is its address's low byte. Returns the first pointer.
   Number point_at_row(const Node& node) {
     const int first = code_.places;
@@ -203,7 +209,7 @@ class Generator {
   }
 
   Number look_up_triangle(const Node& node) {
-    const int index = code_.in_variable(values_[node.operands[0]].value().bytes[0]).variable;
+    const int index = low_byte_in_variable(node.operands[0]).variable;
     Number value;
     for (int byte = 0; byte < std::ssize(triangle_tables); ++byte) {
       if (node.operands.size() == 1) {
@@ -218,7 +224,7 @@ class Generator {
   }
 
   Number look_up(const Node& node, int width) {
-    const Operand index = code_.in_variable(values_[node.operands[0]].value().bytes[0]);
+    const Operand index = low_byte_in_variable(node.operands[0]);
     Number value;
     for (int byte = 0; byte < width; ++byte) {
       const Operand plane = tables_.add_plane(formula_.tables[node.value], byte);
@@ -246,6 +252,8 @@ class Generator {
       return loops_.displaced(symbol, access.offset, access.strides, size, index, depth);
     }
     if ((size == 1 || !moves) && reach.bytes() <= 2 && (reach.high - reach.low) * size < 256) {
+      if (size == 1 && reach.inside({0, 255}))
+        return loops_.indexed(symbol, access.offset, access.strides, low_byte_in_variable(*further).variable);
       const int64_t base = reach.inside({0, 255 / size}) ? 0 : reach.low;
       const Number distance = shifted_right(code_, add(code_, index, constant(-base), 1), -size_bits, 1);
       return loops_.indexed(symbol, access.offset + static_cast<int>(base) * size, access.strides,

@@ -230,6 +230,30 @@ void read_in_place(Code& code) {
   }
 }
 
+// An index that is stored now and loaded soon goes into its register at once, if that is free.
+void transfer_indices_early(Code& code) {
+  const std::vector<Places> live = live_after(code);
+  std::vector<Instruction> out;
+  for (size_t i = 0; i < live.size(); ++i) {
+    const Instruction& store = code.instructions[i];
+    out.push_back(store);
+    if (store.mnemonic != "sta" || !store.operand.is_variable() || has(live[i], result_flags)) continue;
+    for (const int index : {register_x, register_y}) {
+      for (size_t later = i + 1; later < live.size() && !has(live[i], index); ++later) {
+        const Instruction& next = code.instructions[later];
+        const Places writes = effects_of(next).writes;
+        if (loads(next) && writes[0] == index && next.operand == store.operand && !has(live[later], result_flags))
+          out.push_back({index == register_x ? "tax" : "tay", {}, store.runs});
+        if (next.operand.kind == Operand::Kind::label || std::ranges::count(writes, index) > 0 ||
+            std::ranges::count(writes, store.operand.variable) > 0) {
+          break;
+        }
+      }
+    }
+  }
+  code.instructions = std::move(out);
+}
+
 // Makes `last` do the work of `next` too, if one instruction can.
 bool absorb(const Code& code, Instruction& last, const Instruction& next, const Places& live) {
   if (last.mnemonic == "eor" && next.mnemonic == "eor" && last.operand.is_immediate() &&
@@ -317,18 +341,19 @@ std::vector<std::vector<int>> live_after(const Code& code) {
 }
 
 void optimize(Code& code) {
-  // The first round may lengthen the code, by spelling out the steps of Y.
-  reuse_registers(code);
-  for (size_t before = 0; before != code.instructions.size();) {
-    before = code.instructions.size();
-    drop_unneeded(code);
-    thread_jumps(code);
-    reuse_registers(code);
-    if (before == code.instructions.size()) {
-      read_in_place(code);
+  const auto settle = [&] {
+    reuse_registers(code);  // which may at first lengthen the code, by spelling out the steps of Y
+    for (size_t before = 0; before != code.instructions.size();) {
+      before = code.instructions.size();
       drop_unneeded(code);
+      thread_jumps(code);
+      reuse_registers(code);
     }
-  }
+  };
+  settle();
+  read_in_place(code);
+  transfer_indices_early(code);
+  settle();
 }
 
 }  // namespace nnc64::kernels::map

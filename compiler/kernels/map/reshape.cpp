@@ -77,7 +77,8 @@ class Reshaper : public Rewriter {
     if (built.operands.empty()) return make(std::move(built));
     const int index = built.operands[0];
     const auto [rest, further] = is_constant(index) ? std::pair{-1, value(index)} : split_constant(index);
-    if (Range{further, further}.bytes() <= 2) {
+    const bool is_best_as_it_is = rest >= 0 && range(index).inside({0, 255}) && range(rest).is_signed();
+    if (Range{further, further}.bytes() <= 2 && !is_best_as_it_is) {
       access.offset += static_cast<int>(further) * size_of(access.element);
       built.operands.assign(rest < 0 ? 0 : 1, rest);
     }
