@@ -192,6 +192,8 @@ struct Options {
 
   float cell_clip = 0;  // UNIDIRECTIONAL_SEQUENCE_LSTM
   bool time_major = false;
+
+  bool operator==(const Options&) const = default;
 };
 
 inline constexpr int absent = -1;

@@ -110,13 +110,14 @@ Numbers Elementwise::values_of(int tensor) const {
   return values;
 }
 
-void Elementwise::tabulate(const Operator& op) {
+const Numbers& Elementwise::tabulate(const Operator& op) {
   const Formula result = formula(op);
   const Numbers first = values_of(op.inputs[0]);
   const Numbers second = op.has_input(1) ? values_of(op.inputs[1]) : first;
   Numbers& table = tables_[op.outputs[0]];
   for (int byte = 0; byte < byte_values; ++byte)
     table.push_back(result(first[byte], second[byte]).constant());
+  return table;
 }
 
 void Elementwise::store(int tensor) {

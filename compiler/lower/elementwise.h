@@ -19,12 +19,18 @@ class Elementwise {
   // Gets the graph's element-wise operators in order.
   void lower(const Operator& op);
 
+  // Whether the operator's output is a table of another tensor, its source.
+  [[nodiscard]] bool is_table(const Operator& op) const { return source_of(op.outputs[0]) != op.outputs[0]; }
+  [[nodiscard]] int source_of(int tensor) const { return sources_[tensor]; }
+  [[nodiscard]] bool is_read(int tensor) const { return is_read_[tensor]; }
+  // The two halves of `lower` for such an operator.
+  const Numbers& tabulate(const Operator& op);
+  void store(int tensor);
+
  private:
   [[nodiscard]] int common_source(const Operator& op) const;
   [[nodiscard]] Formula formula(const Operator& op) const;
   [[nodiscard]] Numbers values_of(int tensor) const;
-  void tabulate(const Operator& op);
-  void store(int tensor);
   void compute(const Operator& op);
 
   Lowering& lowering_;

@@ -9,6 +9,7 @@
 #include "compiler/graph/edges.h"
 #include "compiler/lower/functions.h"
 #include "compiler/lower/scaling.h"
+#include "compiler/lower/estimates.h"
 #include "compiler/support/error.h"
 
 namespace nnc64::lower {
@@ -172,13 +173,16 @@ Formula sigmoid(const Site& site) {
 }
 
 Formula on_common_scale(const Site& site) {
-  return [common = CommonScale(site.lowering.graph, site.op)](const Value& a, const Value& b) {
+  const bool may_estimate = site.lowering.goal == Goal::speed && site.output.type == Type::int8 && site.op.opcode != Opcode::squared_difference;
+  return [site, may_estimate, common = CommonScale(site.lowering.graph, site.op)](const Value& a, const Value& b) {
+    if (may_estimate && !(a.is_constant() && b.is_constant()))
+      return sum_by_estimate(site.lowering.graph, site.op.opcode, [&](const auto& of) { return of(site.op); }, a, b);
     return common.combine(common.term(0, a), common.term(1, b));
   };
 }
 
 Formula mul(const Site& site) {
-  return [site, multiplier = site.double_ratio(site.second.scale())](const Value& a, const Value& b) {
+  return [site, multiplier = product_multiplier(site.lowering.graph, site.op)](const Value& a, const Value& b) {
     return site.finish(requantize(site.centred(a) * (b - site.second.zero_point()), multiplier));
   };
 }
@@ -221,13 +225,17 @@ Formula formula_of(Lowering& lowering, const Operator& op) {
       {lowering, op, graph.input(op), graph.input(op, op.has_input(1) ? 1 : 0), graph.output(op)});
 }
 
+Multiplier product_multiplier(const graph::Graph& graph, const Operator& op) {
+  return to_multiplier(static_cast<double>(graph.input(op).scale()) * graph.input(op, 1).scale() / graph.output(op).scale());
+}
+
 CommonScale::CommonScale(const graph::Graph& graph, const Operator& op) : graph_(graph), op_(op) {
   const float first = graph.input(op).scale();
   const float second = graph.input(op, 1).scale();
   const float output = graph.output(op).scale();
   const bool is_narrow = graph.output(op).type == Type::int8;
   const bool squares = op.opcode == Opcode::squared_difference;
-  headroom_bits_ = squares ? (is_narrow ? 7 : 0) : (is_narrow ? 20 : 15);
+  headroom_bits_ = squares ? (is_narrow ? 7 : 0) : (is_narrow ? narrow_sum_headroom_bits : 15);
   const auto headroom = static_cast<float>(1 << headroom_bits_);
   const double common = 2.0 * std::max(first, second);
   if (op.opcode == Opcode::sub) {  // the only one that divides in float

@@ -17,15 +17,21 @@ using Formula = std::function<Value(const Value& a, const Value& b)>;
 
 Formula formula_of(Lowering& lowering, const Operator& op);
 
+Multiplier product_multiplier(const graph::Graph& graph, const Operator& op);
+
 // ADD, SUB and SQUARED_DIFFERENCE first bring their inputs to one scale.
 class CommonScale {
  public:
+  static constexpr int narrow_sum_headroom_bits = 20;
+
   CommonScale(const graph::Graph& graph, const Operator& op);
 
   // An element of input 0 or 1 on that scale.
   [[nodiscard]] Value term(size_t position, const Value& element) const;
   // The output element for two terms.
   [[nodiscard]] Value combine(const Value& a, const Value& b) const;
+  [[nodiscard]] int headroom_bits() const { return headroom_bits_; }
+  [[nodiscard]] Multiplier input_multiplier(size_t position) const { return input_multipliers_[position]; }
   [[nodiscard]] Multiplier output_multiplier() const { return output_multiplier_; }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/lower/estimates.h"
 #include "compiler/lower/functions.h"
 #include "compiler/lower/operators.h"
 #include "compiler/lower/rows.h"
@@ -25,7 +26,8 @@ void lower_l2_normalization(Lowering& lowering, const Operator& op) {
   const Value mantissa =
       within(rows.keep("multiplier", Element::int32, root.mantissa(previous)), 0, INT32_MAX);
   const Value shift = within(rows.keep("shift", Element::int8, root.shift() + 7), -5, 7);
-  rows.store(clamp(requantize(element, mantissa, shift), INT8_MIN, INT8_MAX));
+  rows.store(lowering.goal == Goal::speed ? rescaled_by_estimate(element, 1, Rescaling::of(mantissa, shift), {})
+                                          : clamp(requantize(element, mantissa, shift), INT8_MIN, INT8_MAX));
 }
 
 }  // namespace nnc64::lower

@@ -1,8 +1,11 @@
 #include "compiler/lower/lower.h"
 
+#include <set>
+
 #include "compiler/graph/edges.h"
 #include "compiler/lower/elementwise.h"
 #include "compiler/lower/operators.h"
+#include "compiler/lower/rolled.h"
 #include "compiler/support/error.h"
 
 namespace nnc64::lower {
@@ -62,10 +65,7 @@ void lower_operator(Lowering& lowering, const Operator& op) {
 fixed::Program lower(const graph::Graph& graph, Goal goal) {
   Lowering lowering(graph, goal);
   Elementwise elementwise(lowering);
-  for (const Operator& op : graph.operators) {
-    if (is_edge_conversion(graph, op)) continue;
-    lowering.begin_layer(op);
-    if (lowering.is_absorbed(op)) continue;
+  const auto add_steps = [&](const Operator& op) {
     try {
       if (elementwise.takes(op)) {
         elementwise.lower(op);
@@ -75,7 +75,25 @@ fixed::Program lower(const graph::Graph& graph, Goal goal) {
     } catch (const Error& error) {
       throw Error("{}: {}", label(graph, op), error.what());
     }
+  };
+  std::set<const Operator*> done;
+  const auto add_layer = [&](const Operator& op) {
+    if (is_edge_conversion(graph, op) || lowering.is_absorbed(op) || !done.insert(&op).second) return;
+    lowering.begin_layer(op);
+    add_steps(op);
+  };
+
+  const std::vector<TimeSteps> loops = find_time_steps(lowering, elementwise);
+  for (const TimeSteps& steps : loops) {
+    for (const OperatorSeries& series : steps.body) {
+      for (const Operator* op : series) lowering.absorb(*op);
+    }
   }
+  for (const TimeSteps& steps : loops) {
+    for (const Operator* op : steps.needs) add_layer(*op);
+    lower_rolled(lowering, elementwise, steps, add_steps);
+  }
+  for (const Operator& op : graph.operators) add_layer(op);
   return lowering.finish();
 }
 

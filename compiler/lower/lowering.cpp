@@ -13,18 +13,6 @@ namespace {
 
 using Role = fixed::Buffer::Role;
 
-Element element_of(Type type) {
-  switch (type) {
-    case Type::int8: return Element::int8;
-    case Type::boolean:
-    case Type::uint8: return Element::uint8;
-    case Type::int16: return Element::int16;
-    case Type::int32: return Element::int32;
-    case Type::int64: return Element::int64;
-    default: throw Error("the 6502 can't hold a {} tensor", name_of(type));
-  }
-}
-
 Element narrowest_element(const Numbers& values) {
   const auto [low, high] = std::ranges::minmax(values);
   if (low >= 0 && high <= UINT8_MAX) return Element::uint8;
@@ -45,8 +33,20 @@ bool all_equal(const Numbers& values) { return std::ranges::count(values, values
 
 }  // namespace
 
-void Lowering::begin_layer(const Operator& op) {
-  program_.layers.push_back({op.index, name_of(op), macs(graph, op)});
+Element element_of(Type type) {
+  switch (type) {
+    case Type::int8: return Element::int8;
+    case Type::boolean:
+    case Type::uint8: return Element::uint8;
+    case Type::int16: return Element::int16;
+    case Type::int32: return Element::int32;
+    case Type::int64: return Element::int64;
+    default: throw Error("the 6502 can't hold a {} tensor", name_of(type));
+  }
+}
+
+void Lowering::begin_layer(const Operator& op, int runs) {
+  program_.layers.push_back({op.index, name_of(op), runs * macs(graph, op)});
 }
 
 Access Lowering::place(int tensor) {

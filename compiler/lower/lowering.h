@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "compiler/fixed/builder.h"
@@ -41,9 +42,9 @@ class Lowering {
   const graph::Graph& graph;
   const Goal goal;
 
-  // Steps added from now on belong to `op`.
-  void begin_layer(const Operator& op);
-  // Says that this layer's steps do the work of a later operator too.
+  // Steps added from now on belong to `op`, and to as many like it as they do `runs`.
+  void begin_layer(const Operator& op, int runs = 1);
+  // Says that an operator needs no steps of its own, since those of another do its work.
   void absorb(const Operator& op) { absorbed_.insert(&op); }
   [[nodiscard]] bool is_absorbed(const Operator& op) const { return absorbed_.contains(&op); }
 
@@ -53,6 +54,10 @@ class Lowering {
   Access output(const Operator& op, size_t position = 0) { return place(op.outputs[position]); }
   // An input's element, for loops over the shape of the operator's output.
   Value broadcast_element(const Operator& op, size_t position);
+  [[nodiscard]] bool has_place(int tensor) const { return places_[tensor].has_value(); }
+  std::optional<Access> exchange_place(int tensor, std::optional<Access> place) {
+    return std::exchange(places_[tensor], std::move(place));
+  }
   // Makes `tensor` the elements that lie side by side from `source` on, at no cost.
   void view(int tensor, const Access& source);
 
@@ -104,6 +109,8 @@ class Lowering {
   int64_t constant_bytes_ = 0;
   bool are_copies_final_ = false;
 };
+
+Element element_of(Type type);
 
 // `access` moved on by `elements`, or walked by other strides. These strides count elements, not bytes.
 Access moved(Access access, int elements);

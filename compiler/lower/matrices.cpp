@@ -83,7 +83,8 @@ void multiply_by_constant(Lowering& lowering, const Operator& op, const Matrices
 }
 
 // The MINIMUM with an earlier tensor that alone reads a product, as attention's mask does.
-const Operator* masking(const graph::Graph& graph, const Operator& op) {
+const Operator* masking(const Lowering& lowering, const Operator& op) {
+  const graph::Graph& graph = lowering.graph;
   const int scores = op.outputs[0];
   const std::vector<const Operator*> readers = graph.consumers(scores);
   if (readers.size() != 1 || readers[0]->opcode != Opcode::minimum || readers[0]->inputs[0] != scores ||
@@ -92,8 +93,7 @@ const Operator* masking(const graph::Graph& graph, const Operator& op) {
     return nullptr;
   }
   const int mask = readers[0]->inputs[1];
-  const Operator* maker = graph.producer(mask);
-  const bool is_ready = maker == nullptr || maker < &op;
+  const bool is_ready = graph.producer(mask) == nullptr || lowering.has_place(mask);
   return is_ready && graph.tensors[mask].elements() > 1 && graph.output(*readers[0]).shape == graph.output(op).shape ? readers[0] : nullptr;
 }
 
@@ -146,7 +146,7 @@ void multiply_by_triangles(Lowering& lowering, const Operator& op, const Matrice
   channel_strides.back() = 1;
   const Value score = scaling_of(graph, op, 0, 2).apply(lowering, within(sum - left.terms * raised, -largest, largest), channel_strides);
 
-  const Operator* masked = has_batches ? masking(graph, op) : nullptr;
+  const Operator* masked = has_batches ? masking(lowering, op) : nullptr;
   if (masked == nullptr) return lowering.map(loops, strided(lowering.output(op), dense_strides(loops)), score);
   lowering.absorb(*masked);
   const Value mask = lowering.broadcast_element(*masked, 1);
@@ -193,14 +193,15 @@ void multiply_by_variable(Lowering& lowering, const Operator& op, const Matrices
   lowering.map({rows, right.lines}, strided(lowering.output(op), {right.lines, 1}), scaling.apply(lowering, sum, {0, 1}));
 }
 
-// An unrolled recurrent layer uses the same weights at every time step. A kernel holds its own copy of
+// Layers may share their weights, as do time steps that could not be rolled up. A kernel holds its own copy of
 // constant weights, so where the copies add up, the steps read one table instead. That table stays in RAM
 // even with an REU, which limits its size.
-bool shares_weights(const graph::Graph& graph, const Operator& op) {
+bool shares_weights(const Lowering& lowering, const Operator& op) {
+  const graph::Graph& graph = lowering.graph;
   constexpr int64_t least_saved_bytes = 2048;
   constexpr int largest_table_bytes = 8192;
   const int bytes = graph.input(op, 1).bytes();
-  const int64_t copies = std::ssize(graph.consumers(op.inputs[1])) - 1;
+  const int64_t copies = std::ranges::count_if(graph.consumers(op.inputs[1]), [&](const Operator* it) { return !lowering.is_absorbed(*it); }) - 1;
   return graph.input(op).type == Type::int8 && bytes <= largest_table_bytes &&
          copies * bytes >= least_saved_bytes;
 }
@@ -232,7 +233,7 @@ void lower_fully_connected(Lowering& lowering, const Operator& op) {
                  .window = {terms},
                  .input = strided(lowering.input(op), {terms, 1}),
                  .output = strided(lowering.output(op), {channels})};
-  if (shares_weights(lowering.graph, op)) {
+  if (shares_weights(lowering, op)) {
     dot.variable_weights = weight_table(lowering, weights);
   } else {
     dot.weights = weights_of(weights);

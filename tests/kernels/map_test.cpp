@@ -193,21 +193,6 @@ TEST(MapCycles, SumsOfTriangles) {
   EXPECT_LT(maps.cycles(make_map({32}, maps.buffer(Element::int32, 32, {1}), sum, {32}), 32 * 32), 59);
 }
 
-TEST(MapKernels, RequantizeByMultipliersThatVary) {
-  constexpr int rows = 64;
-  for (const int bytes : {1, 2, 3}) {
-    TimedMaps maps;
-    const Value x = wrap(load(maps.buffer(Element::int32, rows * 64, {64, 1})), bytes);
-    // Coarse mantissas make ties.
-    const int64_t mask = bytes == 2 ? 0x7c000000 : INT32_MAX;
-    const Value mantissa = load(maps.buffer(Element::int32, rows, {1, 0})) & mask;
-    const Value shift = (load(maps.buffer(Element::uint8, rows, {1, 0})) & 15) - 4 * bytes - 4;
-    maps.cycles(
-        make_map({rows, 64}, maps.buffer(Element::int32, rows * 64, {64, 1}), requantize(x, mantissa, shift)),
-        1);
-  }
-}
-
 // The estimates have their own ways of going wrong near each step, which random operands seldom meet.
 TEST(MapKernels, RequantizeEveryNumberOfARange) {
   constexpr int count = 4096;

@@ -35,11 +35,6 @@ int byte_of(Rewriter& formula, int x, int byte) {
   return formula.make(Op::bit_and, {formula.right(x, 8 * byte), formula.number(255)});
 }
 
-// byte * factor / 256 falls short by less than 2, if `factor` does by less than 1.
-int share_of(Rewriter& formula, int byte, int factor) {
-  return formula.right(formula.make(Op::multiply, {byte, factor}), 8);
-}
-
 }  // namespace
 
 Estimate estimate_by_tables(Rewriter& formula, int x, fixed::Multiplier multiplier, int64_t addend) {
@@ -67,7 +62,8 @@ Estimate estimate_by_products(Rewriter& formula, int x, fixed::Multiplier multip
   Estimate estimate{formula.number(0), 1};
   for (int i = 0; i < range.bytes(); ++i) {
     const int64_t factor = FoldedRounding::in_256ths(exact.factor << (8 * i + 8));
-    const int share = share_of(formula, byte_of(formula, formula.plus(x, bias), i), formula.number(factor));
+    // The factor and the product are each rounded down.
+    const int share = formula.right(formula.make(Op::multiply, {byte_of(formula, formula.plus(x, bias), i), formula.number(factor)}), 8);
     estimate = {formula.make(Op::add, {estimate.node, share}), estimate.error + (factor == 0 ? 1 : 2)};
   }
   // Where the nudges lie close, the lower one serves both signs.
@@ -77,29 +73,6 @@ Estimate estimate_by_products(Rewriter& formula, int x, fixed::Multiplier multip
   const int nudge =
       formula.make(Op::if_negative, {x, formula.number(start(true)), formula.number(start(false))});
   return {formula.make(Op::add, {estimate.node, nudge}), estimate.error};
-}
-
-std::optional<Estimate> estimate_magnitude(Rewriter& formula, int x, int mantissa, int shift) {
-  const Range shifts = formula.range(shift);
-  if (!formula.range(x).inside({-0xffffff, 0xffffff}) || !formula.range(mantissa).inside({0, INT32_MAX}) ||
-      !shifts.inside({-31, 7})) {
-    return std::nullopt;
-  }
-  const int magnitude = formula.magnitude(x);
-  const int top = formula.range(magnitude).bytes() - 1;
-  // In 65536ths of the result, for each unit of the top byte.
-  const int factor = formula.right_by(formula.left(mantissa, 8 * top),
-                                      formula.make(Op::subtract, {formula.number(15), shift}));
-  // One less, as a negative tie rounds towards zero in the first rounding.
-  int total =
-      formula.look_up(shift, [](int64_t bits) { return 127 + (bits < 0 ? int64_t{128} >> -bits : 0); });
-  for (int i = 0; i <= top; ++i) {
-    const int byte = byte_of(formula, magnitude, i);
-    const int sum =
-        formula.make(Op::add, {total, share_of(formula, byte, formula.right(factor, 8 * (top - i)))});
-    total = i == 2 ? formula.make(Op::if_negative, {formula.plus(byte, -1), total, sum}) : sum;
-  }
-  return Estimate{total, 2 * top + 4};
 }
 
 }  // namespace nnc64::kernels::map

@@ -23,7 +23,4 @@ Estimate estimate_by_tables(Rewriter& formula, int x, fixed::Multiplier multipli
 // Each byte of x is multiplied by as much of the factor as it needs.
 Estimate estimate_by_products(Rewriter& formula, int x, fixed::Multiplier multiplier, int64_t addend);
 
-// The magnitude of the result, for a multiplier that varies. Nothing if the ranges do not suit.
-std::optional<Estimate> estimate_magnitude(Rewriter& formula, int x, int mantissa, int shift);
-
 }  // namespace nnc64::kernels::map

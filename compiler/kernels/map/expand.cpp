@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "compiler/fixed/arithmetic.h"
 #include "compiler/kernels/map/estimate.h"
@@ -10,6 +11,8 @@ namespace {
 
 using fixed::Node;
 using fixed::Range;
+
+constexpr int seldom = 8;  // as a chance in 256
 
 class Expander : public Rewriter {
  public:
@@ -83,6 +86,7 @@ class Expander : public Rewriter {
 
   // Takes a clamp and the requantization under it together, and a quotient with its known range.
   int rewrite(const Node& original) override {
+    if (original.op == Op::if_negative && original.value > 0 && original.value <= seldom) return with_seldom_side(original);
     Finish finish;
     const Node* inner = &original;
     const auto peel = [&](Op op, int64_t& constant) {
@@ -111,6 +115,16 @@ class Expander : public Rewriter {
       return intern({Op::divide, quotient.operands, high}, {0, high});
     }
     return Rewriter::rewrite(original);
+  }
+
+  // The side that hardly ever runs deserves no bytes.
+  int with_seldom_side(const Node& choice) {
+    const int test = rewritten(choice.operands[0]);
+    const int usual = rewritten(choice.operands[1]);
+    const Effort effort = std::exchange(effort_, Effort::small);
+    const int rare = rewritten(choice.operands[2]);
+    effort_ = effort;
+    return make(Op::if_negative, {test, usual, rare}, choice.value);
   }
 
   // Limits of x that span whole bytes, or less at the top: those given, and wider where x never reaches them.
@@ -148,23 +162,15 @@ class Expander : public Rewriter {
                           range(mantissa).inside({1, INT32_MAX}) && range(shift).inside({-31, 31});
     const fixed::Multiplier multiplier{static_cast<int32_t>(value(mantissa)), static_cast<int>(value(shift))};
     if (is_known && multiplier.mantissa == 1 << 30) return finished(halved(x, multiplier.shift), finish);
-    if (effort_ == Effort::small || is_constant(exact)) return finished(exact, finish);
+    if (!is_known || effort_ == Effort::small || is_constant(exact)) return finished(exact, finish);
 
-    if (is_known) {
-      // The estimate takes the addend in, and the move of the low limit to 0.
-      const Range sums = range(plus(exact, finish.addend));
-      const int64_t low = sums.bytes() == 1 ? 0 : spanned(sums, finish.limits).low;
-      const auto estimated = effort_ == Effort::tables ? estimate_by_tables : estimate_by_products;
-      const Estimate estimate = estimated(*this, x, multiplier, finish.addend - low);
-      const int likely = inside(right(estimate.node, 8), {sums.low - low, sums.high - low});
-      return checked(estimate, finished(plus(likely, low), {0, finish.limits}), finished(exact, finish));
-    }
-    const std::optional<Estimate> estimate = estimate_magnitude(*this, x, mantissa, shift);
-    if (!estimate) return finished(exact, finish);
-    const int size = right(estimate->node, 8);
-    return finished(
-        checked(*estimate, make(Op::if_negative, {x, make(Op::subtract, {number(0), size}), size}), exact),
-        finish);
+    // The estimate takes the addend in, and the move of the low limit to 0.
+    const Range sums = range(plus(exact, finish.addend));
+    const int64_t low = sums.bytes() == 1 ? 0 : spanned(sums, finish.limits).low;
+    const auto estimated = effort_ == Effort::tables ? estimate_by_tables : estimate_by_products;
+    const Estimate estimate = estimated(*this, x, multiplier, finish.addend - low);
+    const int likely = inside(right(estimate.node, 8), {sums.low - low, sums.high - low});
+    return checked(estimate, finished(plus(likely, low), {0, finish.limits}), finished(exact, finish));
   }
 
   // `likely` unless the estimate's guard byte leaves it in doubt.

@@ -56,7 +56,7 @@ class Generator {
         map_(formula.map),
         schedule_(formula),
         loops_(code_, reads_little(formula, schedule_)),
-        multiplication_(code_, effort != Effort::small),
+        multiplication_(code_, loops_, effort != Effort::small),
         tables_(task.label),
         values_(map_.nodes.size()),
         open_loops_(map_.nodes.size()) {}
@@ -137,7 +137,7 @@ class Generator {
     switch (node.op) {
       case Op::add: return add(code_, a, b, width);
       case Op::subtract: return subtract(code_, a, b, width);
-      case Op::multiply: return multiplication_.multiply({a, a_range}, {b, b_range}, width);
+      case Op::multiply: return multiplication_.multiply(factor(node.operands[0]), factor(node.operands[1]), width);
       case Op::divide: return divide(a, a_range, b, b_range, result_range);
       case Op::bit_and: return bit_and(code_, a, b, width);
       case Op::minimum:
@@ -168,6 +168,11 @@ class Generator {
     }
   }
 
+  Factor factor(int node) {
+    const Number value = evaluated(node);
+    return {value, range(node), open_loops_[node] < loops_.depth() ? std::optional(open_loops_[node]) : std::nullopt};
+  }
+
   Number divide(const Number& a, Range dividends, const Number& b, Range divisors, Range quotients) {
     if (!joined(dividends, divisors).inside(fixed::range_of(fixed::Element::int32)))
       return call(code_, "divide_64", {{a, math_a, 8}, {b, math_work, 8}}, cells(math_a, 8, true));
@@ -186,7 +191,7 @@ class Generator {
     const bool is_slow_to_reach = std::ranges::any_of(value.bytes, [&](const Operand& byte) {
       return byte.kind == Kind::pointer || byte.kind == Kind::pointer_x
                  ? entry.is_used_deeper || entry.uses > 1
-                 : entry.is_used_deeper && byte.index != nowhere;
+                 : entry.is_used_deeper && !byte.is_immediate();
     });
     return is_slow_to_reach ? copy(code_, value, std::min(value.size(), entry.width)) : value;
   }
@@ -365,8 +370,8 @@ class Generator {
       if (node.op == Op::shift_left && range(b).is_constant() && range(b).low % 8 == 0)
         return accumulate(total, a, bytes + static_cast<int>(range(b).low / 8), takes_off);
       if (node.op == Op::multiply && !takes_off) {
-        const Factor first(evaluated(a), range(a));
-        multiplication_.multiply_and_add(upper, first, {evaluated(b), range(b)});
+        const Factor first = factor(a);
+        multiplication_.multiply_and_add(upper, first, factor(b));
         return 0;
       }
     }

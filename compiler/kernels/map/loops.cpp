@@ -177,6 +177,7 @@ void Loops::close() {
 
   code_.runs = loop.outer_runs;
   code_.insert(loop.start, [&] {
+    for (const auto& preamble : loop.preambles) preamble();
     // A byte that starts at 0 counts 256 rounds, so each holds one more than its digit of count - 1.
     for (int i = 0; i < counter.size(); ++i) {
       code_("ldx", immediate(((loop.count - 1) >> (8 * i)) + 1));

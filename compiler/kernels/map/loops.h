@@ -2,6 +2,7 @@
 
 // Nested loops, and the indices and pointers that follow strided accesses through them.
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,9 @@ class Loops {
   // From now on an index follows only the loops that are yet to open. Pointers follow the others.
   void keep_indices_inside() { first_indexed_ = open_.size(); }
 
+  // Has `body` add its code just before the loop that was opened at `depth`.
+  void before(int depth, std::function<void()> body) { open_[depth].preambles.push_back(std::move(body)); }
+
   [[nodiscard]] int depth() const { return static_cast<int>(open_.size()); }
 
   // Going back after an inner loop is put off, to be joined with the outer loop's step. This does it now,
@@ -49,6 +53,7 @@ class Loops {
     size_t start;  // the position of its label
     Operand label;
     double outer_runs;
+    std::vector<std::function<void()>> preambles;
   };
 
   struct Stride {

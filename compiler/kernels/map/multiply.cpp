@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 namespace nnc64::kernels::map {
 namespace {
@@ -31,7 +32,7 @@ int nonzero_bytes(const Number& a) {
 
 }  // namespace
 
-Factor::Factor(Number number, fixed::Range range) : whole(std::move(number)), digits(whole.as_unsigned()) {
+Factor::Factor(Number number, fixed::Range range, std::optional<int> known_before) : whole(std::move(number)), digits(whole.as_unsigned()), depth(known_before) {
   const int64_t reach = int64_t{1} << (8 * std::min(whole.size() - 1, 7));
   if (whole.is_signed && whole.size() > 1 && range.inside({-reach, reach - 1})) digits.bytes.pop_back();
 }
@@ -50,19 +51,39 @@ Number Multiplication::difference(const std::vector<Operand>& tables, bool with_
   return result;
 }
 
-std::vector<Multiplication::Partial> Multiplication::looked_up(const Number& a, const Number& b, int width) {
+std::vector<int> Multiplication::new_pointers() {
+  for (size_t i = 0; i < square_tables.size(); ++i) all_pointers_.push_back(code_.new_pointer());
+  return {all_pointers_.end() - square_tables.size(), all_pointers_.end()};
+}
+
+void Multiplication::point(const std::vector<int>& pointers, const Operand& digit) {
+  code_("lda", digit);
+  for (const size_t table : {0, 2, 1, 3}) {
+    if (table == 1) code_("eor", immediate(0xff));
+    code_("sta", variable(pointers[table]));
+  }
+}
+
+std::vector<int> Multiplication::held_pointers(const Operand& digit, int depth) {
+  const auto [entry, is_new] = held_.try_emplace(digit.variable);
+  if (is_new) {
+    entry->second = new_pointers();
+    loops_.before(depth, [this, digit, pointers = entry->second] { point(pointers, digit); });
+  }
+  return entry->second;
+}
+
+// With a `depth`, the pointers to a's digits are set once, before that loop.
+std::vector<Multiplication::Partial> Multiplication::looked_up(const Number& a, std::optional<int> depth, const Number& b, int width) {
   carry_is_set_ = false;
   std::vector<Partial> found;
   for (int i = 0; i < a.size(); ++i) {
     const Operand& digit = a.bytes[i];
     if (digit.is(0)) continue;
-    if (!digit.is_immediate()) {
-      while (pointers_.size() < square_tables.size()) pointers_.push_back(code_.new_pointer());
-      code_("lda", digit);
-      for (const size_t table : {0, 2, 1, 3}) {
-        if (table == 1) code_("eor", immediate(0xff));
-        code_("sta", variable(pointers_[table]));
-      }
+    const bool is_held = depth && digit.is_variable();
+    if (!is_held && !digit.is_immediate()) {
+      if (shared_.empty()) shared_ = new_pointers();
+      point(shared_, digit);
     }
     for (int j = 0; j < b.size() && i + j < width; ++j) {
       if (b.bytes[j].is(0)) continue;
@@ -70,8 +91,8 @@ std::vector<Multiplication::Partial> Multiplication::looked_up(const Number& a, 
       if (digit.is_immediate()) {
         tables = tables_for(digit.number, b.bytes[j]);
       } else {
-        for (const int pointer : pointers_)
-          tables.push_back({Operand::Kind::pointer, 0, pointer, b.bytes[j].variable});
+        for (const int pointer : is_held ? held_pointers(digit, *depth) : shared_)
+          tables.push_back({is_held ? Operand::Kind::pointer_x : Operand::Kind::pointer, 0, pointer, b.bytes[j].variable});
       }
       found.push_back({i + j, digit.is(1) ? b.part(j, 1) : difference(tables, i + j + 1 < width)});
     }
@@ -80,8 +101,9 @@ std::vector<Multiplication::Partial> Multiplication::looked_up(const Number& a, 
 }
 
 void Multiplication::prepare() {
-  for (size_t i = 0; i < pointers_.size(); ++i) {
-    code_.move(address_of(square_tables[i], 0).bytes[1], variable(pointers_[i] + 1));
+  for (size_t i = 0; i < square_tables.size(); ++i) {
+    for (size_t at = i; at < all_pointers_.size(); at += square_tables.size())
+      code_.move(address_of(square_tables[i], 0).bytes[1], variable(all_pointers_[at] + 1));
   }
 }
 
@@ -92,15 +114,18 @@ Number Multiplication::called(const Number& a, const Number& b) {
               {{a, math_a, bytes}, {b, math_b, bytes}}, cells(math_product, a.size() + b.size()));
 }
 
-std::vector<Multiplication::Partial> Multiplication::partials(Number a, Number b, int width) {
-  a = a.part(0, width);
-  b = b.part(0, width);
+std::vector<Multiplication::Partial> Multiplication::partials(const Factor& first, const Factor& second, int width) {
+  Number a = first.digits.part(0, width);
+  Number b = second.digits.part(0, width);
   if (in_line_ && nonzero_bytes(a) * nonzero_bytes(b) <= most_lookups) {
-    if (b.is_constant() || (!a.is_constant() && a.size() > b.size())) std::swap(a, b);
+    // The pointers take a constant, or else what changes seldom, or else the shorter factor.
+    const auto rank = [](const Factor& it) { return std::tuple(!it.digits.is_constant(), !it.depth, it.digits.size()); };
+    const bool swaps = rank(second) < rank(first);
+    if (swaps) std::swap(a, b);
     for (Operand& byte : b.bytes) {
       if (!byte.is(0)) byte = code_.in_variable(byte);
     }
-    return looked_up(a, b, width);
+    return looked_up(a, (swaps ? second : first).depth, b, width);
   }
   if (nonzero_bytes(a) > nonzero_bytes(b)) std::swap(a, b);
   std::vector<Partial> found;
@@ -148,7 +173,7 @@ void Multiplication::correct_signs(const Number& total, const Factor& a, const F
 Number Multiplication::multiply(const Factor& a, const Factor& b, int width) {
   width = std::min(width, a.whole.size() + b.whole.size());
   Number total = constant(0);
-  for (const Number& row : rows(partials(a.digits, b.digits, width)))
+  for (const Number& row : rows(partials(a, b, width)))
     total = add(code_, total, row, std::min(width, a.digits.size() + b.digits.size()));
   if (!a.whole.is_signed && !b.whole.is_signed) return total;
   total = copy(code_, total.as_unsigned(), width);
@@ -158,7 +183,7 @@ Number Multiplication::multiply(const Factor& a, const Factor& b, int width) {
 }
 
 void Multiplication::multiply_and_add(const Number& total, const Factor& a, const Factor& b) {
-  for (const Number& row : rows(partials(a.digits, b.digits, total.size()))) add_to(code_, total, row);
+  for (const Number& row : rows(partials(a, b, total.size()))) add_to(code_, total, row);
   correct_signs(total, a, b);
 }
 
