@@ -12,18 +12,19 @@ namespace {
 
 double real_of(Multiplier multiplier) { return std::ldexp(multiplier.mantissa, multiplier.shift - 31); }
 
-// The output before its clamp, plus 128, in 65536ths, as start + factors[0] * byte0 + factors[1] * byte1. Each byte is an
-// input plus 128, and turned upside down if it is subtracted.
+// The output before its clamp, plus 128, in 65536ths, as start + factors[0] * byte0 + factors[1] * byte1.
+// Each byte is an input plus 128, and turned upside down if it is subtracted.
 struct SumLine {
   SumLine(const graph::Graph& graph, const Operator& op) {
     const CommonScale common(graph, op);
     const Multiplier last = common.output_multiplier();
-    // Each factor is off by up to half a unit for each of 128 steps from the middle. TFLM rounds each term, and
-    // its first rounding of their sum moves the second one's edge.
+    // Each factor is off by up to half a unit for each of 128 steps from the middle. TFLM rounds each term,
+    // and its first rounding of their sum moves the second one's edge.
     const double error = 130 + 65536 * (2 * real_of(last) + std::ldexp(1, std::min(last.shift, 0) - 1));
     double middle = (graph.output(op).zero_point() + 128.5) * 65536 - error;
     for (size_t side = 0; side < factors.size(); ++side) {
-      const double factor = std::ldexp(real_of(common.input_multiplier(side)) * real_of(last), 16 + common.headroom_bits());
+      const double factor =
+          std::ldexp(real_of(common.input_multiplier(side)) * real_of(last), 16 + common.headroom_bits());
       const int zero_point = graph.input(op, side).zero_point();
       middle += factor * (side == 1 && op.opcode == Opcode::sub ? zero_point + 1 : -zero_point);
       factors[side] = std::llround(std::min(factor, 0x1p31));
@@ -44,7 +45,8 @@ Value checked(const Value& doubt, const Value& raised, const Value& exact, const
   return if_negative(doubt, limited(raised), limited(exact + (output.zero_point + 128)), 4) - 128;
 }
 
-Value requantize_by(const Parameter& parameter, const Value& x, const std::function<Multiplier(const Operator&)>& multiplier) {
+Value requantize_by(const Parameter& parameter, const Value& x,
+                    const std::function<Multiplier(const Operator&)>& multiplier) {
   return requantize(x, parameter([&](const Operator& op) { return multiplier(op).mantissa; }),
                     parameter([&](const Operator& op) { return multiplier(op).shift; }));
 }
@@ -59,51 +61,65 @@ Int8Output output_by(const graph::Graph& graph, const Parameter& parameter) {
 }
 
 Rescaling Rescaling::of(const Value& mantissa, const Value& shift) {
-  return {mantissa, shift, (mantissa << 8) >> (largest_shift - shift), if_negative(shift, Value(128) >> maximum(-shift, 0), 0), 1};
+  return {mantissa, shift, (mantissa << 8) >> (largest_shift - shift),
+          if_negative(shift, Value(128) >> maximum(-shift, 0), 0), 1};
 }
 
-// The low digits count as unsigned, and the rest of x is nearly always 0 or -1. Each digit's share falls short by
-// less than 2 in 256, and that of the rest is less than 1 too high or 2 too low.
+// The low digits count as unsigned, and the rest of x is nearly always 0 or -1. Each digit's share falls
+// short by less than 2 in 256, and that of the rest is less than 1 too high or 2 too low.
 Value rescaled_by_estimate(const Value& x, int digits, const Rescaling& rescaling, const Int8Output& output) {
   const auto factor_for = [&](int digit) { return rescaling.factor >> (16 - 8 * digit); };
   const Value middle = ((output.zero_point + 128) << 8) + (128 - 2 - rescaling.error);
   const Value positive = middle + rescaling.second_rounding;
   const Value negative = middle - rescaling.second_rounding;
   const Value rest = x >> (8 * digits);
-  Value fine = if_negative(((rest + 1) & 255) - 2, if_negative(x, negative - (factor_for(digits) >> 8), positive, 128),
-                           if_negative(x, negative, positive) + ((rest * factor_for(digits)) >> 8), 32);
-  for (int digit = 0; digit < digits; ++digit) fine = fine + ((((x >> (8 * digit)) & 255) * factor_for(digit)) >> 8);
+  Value fine =
+      if_negative(((rest + 1) & 255) - 2, if_negative(x, negative - (factor_for(digits) >> 8), positive, 128),
+                  if_negative(x, negative, positive) + ((rest * factor_for(digits)) >> 8), 32);
+  for (int digit = 0; digit < digits; ++digit)
+    fine = fine + ((((x >> (8 * digit)) & 255) * factor_for(digit)) >> 8);
   const int error = 2 * digits + 4 + 2 * rescaling.error;
-  return checked((fine & 255) - (257 - error), fine >> 8, requantize(x, rescaling.mantissa, rescaling.shift), output);
+  return checked((fine & 255) - (257 - error), fine >> 8, requantize(x, rescaling.mantissa, rescaling.shift),
+                 output);
 }
 
-Value product_by_estimate(const graph::Graph& graph, const Parameter& parameter, const Value& a, const Value& b) {
+Value product_by_estimate(const graph::Graph& graph, const Parameter& parameter, const Value& a,
+                          const Value& b) {
   const auto centred = [&](const Value& element, size_t side) {
-    return (element + 128) - parameter([&](const Operator& op) { return graph.input(op, side).zero_point() + 128; });
+    return (element + 128) -
+           parameter([&](const Operator& op) { return graph.input(op, side).zero_point() + 128; });
   };
-  const auto part = [&](Value Rescaling::* member) {
+  const auto part = [&](Value Rescaling::*member) {
     return parameter([&](const Operator& op) {
       const Multiplier multiplier = product_multiplier(graph, op);
       return (Rescaling::of(multiplier.mantissa, multiplier.shift).*member).constant();
     });
   };
-  const Rescaling rescaling{part(&Rescaling::mantissa), part(&Rescaling::shift), part(&Rescaling::factor), part(&Rescaling::second_rounding), 1};
+  const Rescaling rescaling{part(&Rescaling::mantissa), part(&Rescaling::shift), part(&Rescaling::factor),
+                            part(&Rescaling::second_rounding), 1};
   return rescaled_by_estimate(centred(a, 0) * centred(b, 1), 2, rescaling, output_by(graph, parameter));
 }
 
-Value sum_by_estimate(const graph::Graph& graph, Opcode opcode, const Parameter& parameter, const Value& a, const Value& b) {
+Value sum_by_estimate(const graph::Graph& graph, Opcode opcode, const Parameter& parameter, const Value& a,
+                      const Value& b) {
   const auto term = [&](size_t side, const Value& element) {
-    const Value centred = element - parameter([&](const Operator& op) { return graph.input(op, side).zero_point(); });
+    const Value centred =
+        element - parameter([&](const Operator& op) { return graph.input(op, side).zero_point(); });
     const Value raised = centred << CommonScale::narrow_sum_headroom_bits;
-    return requantize_by(parameter, raised, [&](const Operator& op) { return CommonScale(graph, op).input_multiplier(side); });
+    return requantize_by(parameter, raised,
+                         [&](const Operator& op) { return CommonScale(graph, op).input_multiplier(side); });
   };
   const Value total = opcode == Opcode::add ? term(0, a) + term(1, b) : term(0, a) - term(1, b);
-  const Value exact = requantize_by(parameter, total, [&](const Operator& op) { return CommonScale(graph, op).output_multiplier(); });
+  const Value exact = requantize_by(
+      parameter, total, [&](const Operator& op) { return CommonScale(graph, op).output_multiplier(); });
 
-  const auto factor = [&](size_t side) { return parameter([&](const Operator& op) { return SumLine(graph, op).factors[side]; }); };
+  const auto factor = [&](size_t side) {
+    return parameter([&](const Operator& op) { return SumLine(graph, op).factors[side]; });
+  };
   const Value line = (a + 128) * factor(0) + (opcode == Opcode::add ? b + 128 : 127 - b) * factor(1) +
                      parameter([&](const Operator& op) { return SumLine(graph, op).start; });
-  const Value doubt = ((line >> 8) & 255) - parameter([&](const Operator& op) { return SumLine(graph, op).first_doubtful; });
+  const Value doubt =
+      ((line >> 8) & 255) - parameter([&](const Operator& op) { return SumLine(graph, op).first_doubtful; });
   return checked(doubt, line >> 16, exact, output_by(graph, parameter));
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-// int8 results by short products, for scales that a kernel cannot see because they are computed, or change from
-// one time step to the next. An estimate has a fraction and a known error. Only where that leaves the rounding in
-// doubt, a few times in a hundred, does TFLM's own arithmetic run.
+// int8 results by short products, for scales that a kernel cannot see because they are computed, or change
+// from one time step to the next. An estimate has a fraction and a known error. Only where that leaves the
+// rounding in doubt, a few times in a hundred, does TFLM's own arithmetic run.
 
 #include <functional>
 
@@ -37,9 +37,11 @@ struct Rescaling {
 // The output for x, which is quickest if it lies within 256^digits of 0, and must lie within 128 times that.
 Value rescaled_by_estimate(const Value& x, int digits, const Rescaling& rescaling, const Int8Output& output);
 
-Value product_by_estimate(const graph::Graph& graph, const Parameter& parameter, const Value& a, const Value& b);
+Value product_by_estimate(const graph::Graph& graph, const Parameter& parameter, const Value& a,
+                          const Value& b);
 
 // int8 ADD or SUB by two short products. Only a result that they leave in doubt takes TFLM's three long ones.
-Value sum_by_estimate(const graph::Graph& graph, Opcode opcode, const Parameter& parameter, const Value& a, const Value& b);
+Value sum_by_estimate(const graph::Graph& graph, Opcode opcode, const Parameter& parameter, const Value& a,
+                      const Value& b);
 
 }  // namespace nnc64::lower

@@ -7,9 +7,9 @@
 
 #include "compiler/fixed/arithmetic.h"
 #include "compiler/graph/edges.h"
+#include "compiler/lower/estimates.h"
 #include "compiler/lower/functions.h"
 #include "compiler/lower/scaling.h"
-#include "compiler/lower/estimates.h"
 #include "compiler/support/error.h"
 
 namespace nnc64::lower {
@@ -102,7 +102,8 @@ Formula rsqrt(const Site& site) {
     if (site.centred_constant(a) <= 0) return highest(site.output.type);
     const InverseRoot root(site.centred(a));
     Value estimate = InverseRoot::first_estimate;
-    for (int round = 0; round < InverseRoot::refinements; ++round) estimate = InverseRoot::refine(root.half_scaled(), estimate);
+    for (int round = 0; round < InverseRoot::refinements; ++round)
+      estimate = InverseRoot::refine(root.half_scaled(), estimate);
     const Value inverse = requantize(1, root.mantissa(estimate), root.shift() + extra_bits);
     return site.finish(requantize(inverse, scale.mantissa, std::max(scale.shift - extra_bits, -31)));
   });
@@ -173,18 +174,22 @@ Formula sigmoid(const Site& site) {
 }
 
 Formula on_common_scale(const Site& site) {
-  const bool may_estimate = site.lowering.goal == Goal::speed && site.output.type == Type::int8 && site.op.opcode != Opcode::squared_difference;
-  return [site, may_estimate, common = CommonScale(site.lowering.graph, site.op)](const Value& a, const Value& b) {
+  const bool may_estimate = site.lowering.goal == Goal::speed && site.output.type == Type::int8 &&
+                            site.op.opcode != Opcode::squared_difference;
+  return [site, may_estimate, common = CommonScale(site.lowering.graph, site.op)](const Value& a,
+                                                                                  const Value& b) {
     if (may_estimate && !(a.is_constant() && b.is_constant()))
-      return sum_by_estimate(site.lowering.graph, site.op.opcode, [&](const auto& of) { return of(site.op); }, a, b);
+      return sum_by_estimate(
+          site.lowering.graph, site.op.opcode, [&](const auto& of) { return of(site.op); }, a, b);
     return common.combine(common.term(0, a), common.term(1, b));
   };
 }
 
 Formula mul(const Site& site) {
-  return [site, multiplier = product_multiplier(site.lowering.graph, site.op)](const Value& a, const Value& b) {
-    return site.finish(requantize(site.centred(a) * (b - site.second.zero_point()), multiplier));
-  };
+  return
+      [site, multiplier = product_multiplier(site.lowering.graph, site.op)](const Value& a, const Value& b) {
+        return site.finish(requantize(site.centred(a) * (b - site.second.zero_point()), multiplier));
+      };
 }
 
 Formula larger(const Site&) { return fixed::maximum; }
@@ -226,7 +231,8 @@ Formula formula_of(Lowering& lowering, const Operator& op) {
 }
 
 Multiplier product_multiplier(const graph::Graph& graph, const Operator& op) {
-  return to_multiplier(static_cast<double>(graph.input(op).scale()) * graph.input(op, 1).scale() / graph.output(op).scale());
+  return to_multiplier(static_cast<double>(graph.input(op).scale()) * graph.input(op, 1).scale() /
+                       graph.output(op).scale());
 }
 
 CommonScale::CommonScale(const graph::Graph& graph, const Operator& op) : graph_(graph), op_(op) {

@@ -94,12 +94,16 @@ const Operator* masking(const Lowering& lowering, const Operator& op) {
   }
   const int mask = readers[0]->inputs[1];
   const bool is_ready = graph.producer(mask) == nullptr || lowering.has_place(mask);
-  return is_ready && graph.tensors[mask].elements() > 1 && graph.output(*readers[0]).shape == graph.output(op).shape ? readers[0] : nullptr;
+  return is_ready && graph.tensors[mask].elements() > 1 &&
+                 graph.output(*readers[0]).shape == graph.output(op).shape
+             ? readers[0]
+             : nullptr;
 }
 
 // Short sums of two variable sides, written out by triangular numbers (products.h). A row of the left side
 // stays the same for all its sums, and a sum that a mask hides is skipped.
-void multiply_by_triangles(Lowering& lowering, const Operator& op, const Matrices& left, const Matrices& right) {
+void multiply_by_triangles(Lowering& lowering, const Operator& op, const Matrices& left,
+                           const Matrices& right) {
   const graph::Graph& graph = lowering.graph;
   const bool has_batches = op.opcode == Opcode::batch_matmul;
   Shape loops = has_batches ? graph.output(op).shape : Shape{left.lines, right.lines};
@@ -135,7 +139,8 @@ void multiply_by_triangles(Lowering& lowering, const Operator& op, const Matrice
   Shape rows = loops;
   rows.back() = 1;
   const Access starts = broadcast(lowering.temporary("row parts", Element::int32, rows), rows, loops);
-  lowering.map(rows, starts, sum_over(lowering.look_up_bytes("own parts", left_parts, load(a) + 128)), {left.terms});
+  lowering.map(rows, starts, sum_over(lowering.look_up_bytes("own parts", left_parts, load(a) + 128)),
+               {left.terms});
   Value sum = within(load(starts), 0, left.terms * std::ranges::max(left_parts));
   for (int term = 0; term < left.terms; ++term) {
     sum = sum + triangle(term_of(a, term), term_of(b, term));
@@ -144,20 +149,25 @@ void multiply_by_triangles(Lowering& lowering, const Operator& op, const Matrice
   const int64_t largest = int64_t{left.terms} * 255 * 255;
   std::vector<int> channel_strides(loops.size());
   channel_strides.back() = 1;
-  const Value score = scaling_of(graph, op, 0, 2).apply(lowering, within(sum - left.terms * raised, -largest, largest), channel_strides);
+  const Value score =
+      scaling_of(graph, op, 0, 2)
+          .apply(lowering, within(sum - left.terms * raised, -largest, largest), channel_strides);
 
   const Operator* masked = has_batches ? masking(lowering, op) : nullptr;
-  if (masked == nullptr) return lowering.map(loops, strided(lowering.output(op), dense_strides(loops)), score);
+  if (masked == nullptr)
+    return lowering.map(loops, strided(lowering.output(op), dense_strides(loops)), score);
   lowering.absorb(*masked);
   const Value mask = lowering.broadcast_element(*masked, 1);
-  lowering.map(loops, lowering.output(*masked), if_negative(mask - (INT8_MIN + 1), INT8_MIN, minimum(score, mask), 160));
+  lowering.map(loops, lowering.output(*masked),
+               if_negative(mask - (INT8_MIN + 1), INT8_MIN, minimum(score, mask), 160));
 }
 
 // The right side becomes a dot's weights, which have no zero point. If it has one, a further column, filled
 // with that zero point, yields what must be taken off each sum of a row.
 void multiply_by_variable(Lowering& lowering, const Operator& op, const Matrices& left,
                           const Matrices& right) {
-  constexpr int most_terms_by_triangles = 12;  // from there on a dot's work for each sum is spread thinly enough
+  constexpr int most_terms_by_triangles =
+      12;  // from there on a dot's work for each sum is spread thinly enough
   if (lowering.goal == Goal::speed && left.terms <= most_terms_by_triangles)
     return multiply_by_triangles(lowering, op, left, right);
 
@@ -170,10 +180,12 @@ void multiply_by_variable(Lowering& lowering, const Operator& op, const Matrices
   const Access source =
       strided(lowering.input(op, 1), {right.lines * right.terms, right.term_stride, right.line_stride});
   lowering.map({right.count(), right.terms, right.lines}, weights, load(source) + 128);
-  lowering.map({right.count(), right.terms, columns - right.lines}, moved(weights, right.lines), zero_point + 128);
+  lowering.map({right.count(), right.terms, columns - right.lines}, moved(weights, right.lines),
+               zero_point + 128);
 
   const Scaling scaling = scaling_of(lowering.graph, op, 0, 2);
-  const Access sums = zero_point == 0 ? lowering.output(op) : lowering.temporary("raw sums", Element::int32, {rows, columns});
+  const Access sums =
+      zero_point == 0 ? lowering.output(op) : lowering.temporary("raw sums", Element::int32, {rows, columns});
   for_each_product(lowering, op, left, right, sums, columns, [&](fixed::Dot dot, int matrix) {
     dot.channels = columns;
     dot.input_zero_point = lowering.graph.input(op).zero_point();
@@ -190,18 +202,22 @@ void multiply_by_variable(Lowering& lowering, const Operator& op, const Matrices
   const int64_t largest = int64_t{left.terms} * 255 * 128;
   const Value sum = load_sums(sums, {-largest, largest}) -
                     load_sums(strided(moved(sums, right.lines), {columns, 0}), {-largest, largest});
-  lowering.map({rows, right.lines}, strided(lowering.output(op), {right.lines, 1}), scaling.apply(lowering, sum, {0, 1}));
+  lowering.map({rows, right.lines}, strided(lowering.output(op), {right.lines, 1}),
+               scaling.apply(lowering, sum, {0, 1}));
 }
 
-// Layers may share their weights, as do time steps that could not be rolled up. A kernel holds its own copy of
-// constant weights, so where the copies add up, the steps read one table instead. That table stays in RAM
+// Layers may share their weights, as do time steps that could not be rolled up. A kernel holds its own copy
+// of constant weights, so where the copies add up, the steps read one table instead. That table stays in RAM
 // even with an REU, which limits its size.
 bool shares_weights(const Lowering& lowering, const Operator& op) {
   const graph::Graph& graph = lowering.graph;
   constexpr int64_t least_saved_bytes = 2048;
   constexpr int largest_table_bytes = 8192;
   const int bytes = graph.input(op, 1).bytes();
-  const int64_t copies = std::ranges::count_if(graph.consumers(op.inputs[1]), [&](const Operator* it) { return !lowering.is_absorbed(*it); }) - 1;
+  const int64_t copies =
+      std::ranges::count_if(graph.consumers(op.inputs[1]),
+                            [&](const Operator* it) { return !lowering.is_absorbed(*it); }) -
+      1;
   return graph.input(op).type == Type::int8 && bytes <= largest_table_bytes &&
          copies * bytes >= least_saved_bytes;
 }

@@ -45,8 +45,10 @@ class RolledLoop {
         }
       }
       for (size_t i = 0; i < kept.size(); ++i) {
-        lowering_.add(fixed::Copy{.bytes = kept[i].bytes, .input = strided(lowering_.place(steps_.kept[i][0]), {}),
-                                  .output = kept[i].first, .output_displacement = displacement(kept[i])});
+        lowering_.add(fixed::Copy{.bytes = kept[i].bytes,
+                                  .input = strided(lowering_.place(steps_.kept[i][0]), {}),
+                                  .output = kept[i].first,
+                                  .output_displacement = displacement(kept[i])});
       }
       for (size_t i = 0; i < handed_on.size(); ++i) {
         const int tensor = steps_.carried[i].written;
@@ -100,11 +102,13 @@ class RolledLoop {
     const Access first = lowering_.place(series[0]);
     StepRows rows{{first.buffer, first.element}, {}, graph_.tensors[series[0]].bytes()};
     for (const int tensor : series) {
-      if (lowering_.place(tensor).buffer == first.buffer) rows.offsets.push_back(lowering_.place(tensor).offset);
+      if (lowering_.place(tensor).buffer == first.buffer)
+        rows.offsets.push_back(lowering_.place(tensor).offset);
     }
     if (rows.offsets.size() == series.size()) return rows;
     rows = new_rows(series);
-    for (size_t at = 0; at < series.size(); ++at) lowering_.copy(row(rows, at), lowering_.place(series[at]), elements(series[at]));
+    for (size_t at = 0; at < series.size(); ++at)
+      lowering_.copy(row(rows, at), lowering_.place(series[at]), elements(series[at]));
     return rows;
   }
 
@@ -115,24 +119,30 @@ class RolledLoop {
   }
 
   void fetch(const StepRows& rows, const Access& target) {
-    lowering_.add(fixed::Copy{.bytes = rows.bytes, .input = rows.first, .output = strided(target, {}), .input_displacement = displacement(rows)});
+    lowering_.add(fixed::Copy{.bytes = rows.bytes,
+                              .input = rows.first,
+                              .output = strided(target, {}),
+                              .input_displacement = displacement(rows)});
   }
 
   // The body's buffers hold the last step's tensors afterwards.
   void place_results(const std::vector<StepRows>& kept) {
-    for (const TensorSeries& series : steps_.left) lowering_.exchange_place(series.back(), lowering_.place(series[0]));
+    for (const TensorSeries& series : steps_.left)
+      lowering_.exchange_place(series.back(), lowering_.place(series[0]));
     for (const OperatorSeries& series : steps_.body) {
       for (const int tensor : series[0]->outputs) lowering_.exchange_place(tensor, std::nullopt);
     }
     for (const auto& [tensor, place] : outer_places_) lowering_.exchange_place(tensor, place);
     for (size_t i = 0; i < kept.size(); ++i) {
-      for (size_t at = 0; at < steps_.kept[i].size(); ++at) lowering_.exchange_place(steps_.kept[i][at], row(kept[i], at));
+      for (size_t at = 0; at < steps_.kept[i].size(); ++at)
+        lowering_.exchange_place(steps_.kept[i][at], row(kept[i], at));
     }
   }
 
-  // Picks from this step's row of `table` by `strides`, or else by `index`. A large table stays where it is, in
-  // an REU perhaps, and only the row is fetched.
-  Value pick(const char* name, const Numbers& table, const std::vector<int>& strides, const Value& index = 0) {
+  // Picks from this step's row of `table` by `strides`, or else by `index`. A large table stays where it is,
+  // in an REU perhaps, and only the row is fetched.
+  Value pick(const char* name, const Numbers& table, const std::vector<int>& strides,
+             const Value& index = 0) {
     constexpr int largest_table_read_in_place = 8192;
     const int length = static_cast<int>(table.size()) / steps_.count();
     const int64_t least = std::ranges::min(table);
@@ -145,7 +155,8 @@ class RolledLoop {
       if (std::ranges::count(plane, plane[0]) < std::ssize(plane)) {
         const StepRows rows = evenly(lowering_.table(name, plane), length);
         if (std::ssize(plane) <= largest_table_read_in_place) {
-          byte = load(strided(rows.first, strides), lowering_.look_up("offsets", rows.offsets, step()) + index);
+          byte =
+              load(strided(rows.first, strides), lowering_.look_up("offsets", rows.offsets, step()) + index);
         } else {
           const Access fetched = lowering_.temporary(name, Element::uint8, {length});
           fetch(rows, fetched);
@@ -165,7 +176,8 @@ class RolledLoop {
     const Value a = lowering_.broadcast_element(op, 0);
     const Value b = lowering_.broadcast_element(op, 1);
     lowering_.map(graph_.output(op).shape, lowering_.output(op),
-                  op.opcode == Opcode::mul ? product_by_estimate(graph_, parameter, a, b) : sum_by_estimate(graph_, op.opcode, parameter, a, b));
+                  op.opcode == Opcode::mul ? product_by_estimate(graph_, parameter, a, b)
+                                           : sum_by_estimate(graph_, op.opcode, parameter, a, b));
   }
 
   void lower_table(const OperatorSeries& series) {
@@ -176,13 +188,16 @@ class RolledLoop {
       tables.insert(tables.end(), table.begin(), table.end());
     }
     const int output = op.outputs[0];
-    if (std::ranges::none_of(series, [&](const Operator* each) { return elementwise_.is_read(each->outputs[0]); })) return;
+    if (std::ranges::none_of(series,
+                             [&](const Operator* each) { return elementwise_.is_read(each->outputs[0]); }))
+      return;
     if (std::equal(tables.begin() + 256, tables.end(), tables.begin())) return elementwise_.store(output);
     if (size_of(graph_.tensors[output].type) == 1) {
       for (int64_t& entry : tables) entry &= 255;
     }
     const Access source = lowering_.place(elementwise_.source_of(output));
-    const Value entry = pick("byte tables", tables, {}, fixed::load({source.buffer, Element::uint8, source.offset, {1}}));
+    const Value entry =
+        pick("byte tables", tables, {}, fixed::load({source.buffer, Element::uint8, source.offset, {1}}));
     lowering_.map({elements(output)}, strided(lowering_.place(output), {1}), entry);
   }
 
@@ -207,7 +222,8 @@ class RolledLoop {
       const Scaling scaling = scaling_of(graph_, *each, 0, 2);
       for (int channel = 0; channel < channels; ++channel) {
         const auto first = dot.weights.begin() + ptrdiff_t{channel} * terms;
-        biases.push_back(scaling.bias[channel] + (dot.input_zero_point - graph_.input(*each).zero_point()) * std::accumulate(first, first + terms, int64_t{0}));
+        biases.push_back(scaling.bias[channel] + (dot.input_zero_point - graph_.input(*each).zero_point()) *
+                                                     std::accumulate(first, first + terms, int64_t{0}));
         multipliers.push_back(scaling.multipliers[channel]);
       }
     }
@@ -216,16 +232,21 @@ class RolledLoop {
     lowering_.add(std::move(dot));
     const Rescaling rescaling = rescaling_of(multipliers);
     const Int8Output output = output_by(graph_, parameter_of(series));
-    const bool is_short = bounds.low + std::ranges::min(biases) >= -(1 << 23) && bounds.high + std::ranges::max(biases) < 1 << 23;
-    lowering_.map({rows, channels}, strided(lowering_.output(op), {channels, 1}),
-                  is_short ? rescaled_by_estimate(total, 2, rescaling, output)
-                           : clamp(requantize(wrap(total, 4), rescaling.mantissa, rescaling.shift) + output.zero_point, output.low, output.high));
+    const bool is_short = bounds.low + std::ranges::min(biases) >= -(1 << 23) &&
+                          bounds.high + std::ranges::max(biases) < 1 << 23;
+    lowering_.map(
+        {rows, channels}, strided(lowering_.output(op), {channels, 1}),
+        is_short ? rescaled_by_estimate(total, 2, rescaling, output)
+                 : clamp(requantize(wrap(total, 4), rescaling.mantissa, rescaling.shift) + output.zero_point,
+                         output.low, output.high));
   }
 
   // The tables hold the factors, and what little more it takes to work TFLM's multipliers out from them.
   Rescaling rescaling_of(const std::vector<Multiplier>& multipliers) {
     const auto rough_shift = [](const Value& factor) { return -leading_zeros(factor & UINT32_MAX); };
-    const auto rough_mantissa = [](const Value& factor, const Value& shift) { return (factor << (Rescaling::largest_shift - shift)) >> 8; };
+    const auto rough_mantissa = [](const Value& factor, const Value& shift) {
+      return (factor << (Rescaling::largest_shift - shift)) >> 8;
+    };
     Numbers factors;
     Numbers rest_of_shifts;
     Numbers rest_of_mantissas;
@@ -239,8 +260,10 @@ class RolledLoop {
     }
     const Value factor = pick("factors", factors, {0, 1});
     const auto [least, most] = std::ranges::minmax(multipliers, {}, &Multiplier::shift);
-    const Value shift = within(rough_shift(factor) + pick("shifts", rest_of_shifts, {0, 1}), least.shift, most.shift);
-    const Value mantissa = within(rough_mantissa(factor, shift), 0, INT32_MAX) + pick("mantissas", rest_of_mantissas, {0, 1});
+    const Value shift =
+        within(rough_shift(factor) + pick("shifts", rest_of_shifts, {0, 1}), least.shift, most.shift);
+    const Value mantissa =
+        within(rough_mantissa(factor, shift), 0, INT32_MAX) + pick("mantissas", rest_of_mantissas, {0, 1});
     return {within(mantissa, 0, INT32_MAX), shift, factor, 0, error};
   }
 

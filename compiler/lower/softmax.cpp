@@ -78,7 +78,9 @@ class Softmax {
     Numbers terms;
     for (const int64_t exponential : table_)
       terms.push_back(fixed::rounding_shift(static_cast<int32_t>(exponential), sum_shift));
-    terms.resize(lowering_.goal == Goal::speed && rows_.count * rows_.length >= 256 ? 256 : std::min<size_t>(terms.size() + 1, 256));
+    terms.resize(lowering_.goal == Goal::speed && rows_.count * rows_.length >= 256
+                     ? 256
+                     : std::min<size_t>(terms.size() + 1, 256));
     const Value term = lowering_.look_up_bytes("terms", terms, minimum(distance_, std::ssize(terms) - 1));
     sum_ = within(rows_.keep("sum", Element::int32, minimum(sum_over(term), INT32_MAX)), least_sum,
                   largest_sum_);

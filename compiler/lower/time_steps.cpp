@@ -16,8 +16,10 @@ constexpr size_t most_operators_a_step = 200;
 
 bool only_moves(Opcode opcode) {
   using enum Opcode;
-  return std::ranges::count(std::initializer_list<Opcode>{reshape, squeeze, expand_dims, slice, strided_slice, split, split_v,
-                                                          unpack, pack, concatenation, transpose}, opcode) > 0;
+  return std::ranges::count(
+             std::initializer_list<Opcode>{reshape, squeeze, expand_dims, slice, strided_slice, split,
+                                           split_v, unpack, pack, concatenation, transpose},
+             opcode) > 0;
 }
 
 // Whether rolled.cpp can give the operator other scales in each step.
@@ -25,7 +27,8 @@ bool may_vary(const graph::Graph& graph, const Operator& op) {
   if (graph.input(op).type != Type::int8 || graph.output(op).type != Type::int8) return false;
   if (op.opcode == Opcode::add || op.opcode == Opcode::sub) return true;
   if (op.opcode != Opcode::mul && op.opcode != Opcode::fully_connected) return false;
-  const double multiplier = double{graph.input(op).scale()} * std::ranges::max(graph.input(op, 1).scales) / graph.output(op).scale();
+  const double multiplier = double{graph.input(op).scale()} * std::ranges::max(graph.input(op, 1).scales) /
+                            graph.output(op).scale();
   return multiplier < 1 << (Rescaling::largest_shift - 1);
 }
 
@@ -36,7 +39,8 @@ bool all_tensors(const graph::Graph& graph, const OperatorSeries& series, Same s
     return a == b || (a != graph::absent && b != graph::absent && same(graph.tensors[a], graph.tensors[b]));
   };
   return std::ranges::all_of(series, [&](const Operator* op) {
-    return std::ranges::equal(op->inputs, series[0]->inputs, are_same) && std::ranges::equal(op->outputs, series[0]->outputs, are_same);
+    return std::ranges::equal(op->inputs, series[0]->inputs, are_same) &&
+           std::ranges::equal(op->outputs, series[0]->outputs, are_same);
   });
 }
 
@@ -59,7 +63,8 @@ struct Links {
     for (std::vector<int> open{tensor}; !open.empty();) {
       const Operator* writer = open.back() == graph::absent ? nullptr : writers[open.back()];
       open.pop_back();
-      if (writer != nullptr && marks.emplace(writer, mark).second) open.insert(open.end(), writer->inputs.begin(), writer->inputs.end());
+      if (writer != nullptr && marks.emplace(writer, mark).second)
+        open.insert(open.end(), writer->inputs.begin(), writer->inputs.end());
     }
   }
 
@@ -70,7 +75,8 @@ struct Links {
 
 class StepMatcher {
  public:
-  StepMatcher(const graph::Graph& graph, const Elementwise& elementwise, const Links& links, const std::set<const Operator*>& taken)
+  StepMatcher(const graph::Graph& graph, const Elementwise& elementwise, const Links& links,
+              const std::set<const Operator*>& taken)
       : graph_(graph), elementwise_(elementwise), links_(links), taken_(taken) {}
 
   std::optional<TimeSteps> match(std::span<const Operator* const> marks) {
@@ -81,7 +87,8 @@ class StepMatcher {
     }
     if (!follow(ends)) return std::nullopt;
     for (const OperatorSeries& series : found_.body) inside_.insert(series.begin(), series.end());
-    const bool is_recurrent = std::all_of(marks.begin(), marks.end() - 1, [&](const Operator* op) { return inside_.contains(op); });
+    const bool is_recurrent =
+        std::all_of(marks.begin(), marks.end() - 1, [&](const Operator* op) { return inside_.contains(op); });
     if (!is_recurrent || !sort_inputs() || !sort_outputs() || !find_needs()) return std::nullopt;
     return std::move(found_);
   }
@@ -101,15 +108,21 @@ class StepMatcher {
     }
     const Operator& op = *series[0];
     const bool is_dense = op.opcode == Opcode::fully_connected && graph_.input(op, 1).is_constant();
-    const auto is_float = [&](int tensor) { return tensor != graph::absent && graph_.tensors[tensor].type == Type::float32; };
-    if (!(is_dense || only_moves(op.opcode) || elementwise_.takes(op)) || std::ranges::any_of(op.inputs, is_float) || is_float(op.outputs[0]))
+    const auto is_float = [&](int tensor) {
+      return tensor != graph::absent && graph_.tensors[tensor].type == Type::float32;
+    };
+    if (!(is_dense || only_moves(op.opcode) || elementwise_.takes(op)) ||
+        std::ranges::any_of(op.inputs, is_float) || is_float(op.outputs[0]))
       return std::nullopt;
     const bool have_one_form = all_tensors(graph_, series, [&](const Tensor& a, const Tensor& b) {
       const bool may_differ = elementwise_.is_table(op) || (is_dense && a.type == Type::int32);
-      return a.type == b.type && a.shape == b.shape && a.is_constant() == b.is_constant() && (may_differ || a.data == b.data);
+      return a.type == b.type && a.shape == b.shape && a.is_constant() == b.is_constant() &&
+             (may_differ || a.data == b.data);
     });
-    const bool all_may_vary = std::ranges::all_of(series, [&](const Operator* each) { return may_vary(graph_, *each); });
-    if (!have_one_form || !(elementwise_.is_table(op) || all_may_vary || is_uniform(graph_, series))) return std::nullopt;
+    const bool all_may_vary =
+        std::ranges::all_of(series, [&](const Operator* each) { return may_vary(graph_, *each); });
+    if (!have_one_form || !(elementwise_.is_table(op) || all_may_vary || is_uniform(graph_, series)))
+      return std::nullopt;
     return series;
   }
 
@@ -123,7 +136,7 @@ class StepMatcher {
       return true;
     }
     if (++operators_ > most_operators_a_step) return false;
-    const auto at = [&](std::vector<int> Operator::* side, size_t position) {
+    const auto at = [&](std::vector<int> Operator::*side, size_t position) {
       TensorSeries series;
       for (const Operator* op : *writers) series.push_back((op->*side)[position]);
       return series;
@@ -160,8 +173,10 @@ class StepMatcher {
   // A chain of tables is worked out as a whole, so it must lie within one step, or outside them all.
   [[nodiscard]] bool cuts_a_chain(int tensor) const {
     return std::ranges::any_of(links_.readers[tensor], [&](const Operator* reader) {
-      const bool is_beside = inside_.contains(reader) && is_inside(tensor) && steps_.at(reader) == steps_.at(links_.writers[tensor]);
-      return elementwise_.is_table(*reader) && links_.writers[tensor] != nullptr && elementwise_.is_table(*links_.writers[tensor]) && !is_beside;
+      const bool is_beside = inside_.contains(reader) && is_inside(tensor) &&
+                             steps_.at(reader) == steps_.at(links_.writers[tensor]);
+      return elementwise_.is_table(*reader) && links_.writers[tensor] != nullptr &&
+             elementwise_.is_table(*links_.writers[tensor]) && !is_beside;
     });
   }
 
@@ -170,8 +185,9 @@ class StepMatcher {
       if (std::ranges::any_of(series, [&](int tensor) { return cuts_a_chain(tensor); })) return false;
     }
     const auto is_read_outside = [&](int tensor) {
-      return links_.outlives[tensor] ||
-             std::ranges::any_of(links_.readers[tensor], [&](const Operator* op) { return !inside_.contains(op); });
+      return links_.outlives[tensor] || std::ranges::any_of(links_.readers[tensor], [&](const Operator* op) {
+               return !inside_.contains(op);
+             });
     };
     for (const TensorSeries& output : outputs_) {
       if (std::any_of(output.begin(), output.end() - 1, is_read_outside)) {
@@ -209,7 +225,8 @@ class StepMatcher {
 };
 
 bool has_one_scale(const graph::Graph& graph, const TimeSteps& steps) {
-  return std::ranges::all_of(steps.body, [&](const OperatorSeries& series) { return is_uniform(graph, series); });
+  return std::ranges::all_of(steps.body,
+                             [&](const OperatorSeries& series) { return is_uniform(graph, series); });
 }
 
 // Code that reads its scales from tables is slower, so it pays only where the steps would fill the memory.
@@ -220,7 +237,8 @@ bool is_long(const graph::Graph& graph, const TimeSteps& steps) {
   for (const OperatorSeries& series : steps.body) {
     const Operator& op = *series[0];
     if (!only_moves(op.opcode)) bytes += bytes_an_operator;
-    if (op.opcode == Opcode::fully_connected) bytes += graph.input(op, 1).bytes() + bytes_a_channel * graph.input(op, 1).shape[0];
+    if (op.opcode == Opcode::fully_connected)
+      bytes += graph.input(op, 1).bytes() + bytes_a_channel * graph.input(op, 1).shape[0];
   }
   return bytes * steps.count() > 24 << 10;
 }
@@ -229,7 +247,8 @@ bool is_long(const graph::Graph& graph, const TimeSteps& steps) {
 
 bool is_uniform(const graph::Graph& graph, const OperatorSeries& series) {
   return all_tensors(graph, series, [&](const Tensor& a, const Tensor& b) {
-    return a.data == b.data && (only_moves(series[0]->opcode) || (a.scales == b.scales && a.zero_points == b.zero_points));
+    return a.data == b.data &&
+           (only_moves(series[0]->opcode) || (a.scales == b.scales && a.zero_points == b.zero_points));
   });
 }
 
@@ -244,15 +263,19 @@ std::vector<TimeSteps> find_time_steps(const Lowering& lowering, const Elementwi
     // The first steps may be special, since they start from constants.
     std::optional<TimeSteps> best;
     for (int skipped = 0; skipped <= 2 && std::ssize(marks) - skipped > least_steps; ++skipped) {
-      std::optional<TimeSteps> steps = StepMatcher(graph, elementwise, links, taken).match(marks.subspan(skipped));
+      std::optional<TimeSteps> steps =
+          StepMatcher(graph, elementwise, links, taken).match(marks.subspan(skipped));
       if (!steps) continue;
       const bool is_quick = has_one_scale(graph, *steps);
-      if (is_quick || (!best && (lowering.goal == Goal::size || is_long(graph, *steps)))) best = std::move(steps);
+      if (is_quick || (!best && (lowering.goal == Goal::size || is_long(graph, *steps))))
+        best = std::move(steps);
       if (is_quick) break;
     }
     // An earlier loop runs first, so it must not need this one.
     const auto is_needed = [&](const OperatorSeries& series) {
-      return std::ranges::any_of(all, [&](const TimeSteps& earlier) { return std::ranges::find_first_of(earlier.needs, series) != earlier.needs.end(); });
+      return std::ranges::any_of(all, [&](const TimeSteps& earlier) {
+        return std::ranges::find_first_of(earlier.needs, series) != earlier.needs.end();
+      });
     };
     if (!best || std::ranges::any_of(best->body, is_needed)) continue;
     for (const OperatorSeries& series : best->body) taken.insert(series.begin(), series.end());

@@ -2,8 +2,9 @@
 
 // Finds the time steps of recurrent layers that an exporter has unrolled.
 //
-// Dense layers that share their weights, each fed by the one before, mark the steps off. What lies between two
-// marks is followed back from the later one, in all steps at once, for as long as the operators are alike.
+// Dense layers that share their weights, each fed by the one before, mark the steps off. What lies between
+// two marks is followed back from the later one, in all steps at once, for as long as the operators are
+// alike.
 
 #include <vector>
 
@@ -21,11 +22,11 @@ struct TimeSteps {
     int written = 0;    // in the first step
   };
 
-  std::vector<OperatorSeries> body;  // in an order that can run
-  std::vector<Carry> carried;        // from one step to the next
-  std::vector<TensorSeries> fed;     // from outside, and different in each step
-  std::vector<TensorSeries> kept;    // read from outside, in any step but the last
-  std::vector<TensorSeries> left;    // read from outside, in the last step alone
+  std::vector<OperatorSeries> body;    // in an order that can run
+  std::vector<Carry> carried;          // from one step to the next
+  std::vector<TensorSeries> fed;       // from outside, and different in each step
+  std::vector<TensorSeries> kept;      // read from outside, in any step but the last
+  std::vector<TensorSeries> left;      // read from outside, in the last step alone
   std::vector<const Operator*> needs;  // all the other operators that must run first, in order
 
   [[nodiscard]] int count() const { return static_cast<int>(body.front().size()); }

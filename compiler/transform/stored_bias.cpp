@@ -11,7 +11,8 @@ namespace {
 using fixed::Element;
 
 fixed::Map biasing(const fixed::Access& from, int to, int bytes) {
-  return make_map({bytes}, {to, Element::uint8, 0, {1}}, fixed::load({from.buffer, Element::int8, from.offset, {1}}) + 128);
+  return make_map({bytes}, {to, Element::uint8, 0, {1}},
+                  fixed::load({from.buffer, Element::int8, from.offset, {1}}) + 128);
 }
 
 bool holds_a_tensor(const fixed::Program& program, int buffer) {
@@ -24,7 +25,8 @@ bool holds_a_tensor(const fixed::Program& program, int buffer) {
 // Whether the step only stores into the state, from bytes that lie side by side.
 bool stores_into(const fixed::Step& step, int state) {
   const auto* copy = std::get_if<fixed::Copy>(&step.primitive);
-  return copy != nullptr && copy->output.buffer == state && copy->input.buffer != state && !copy->input_displacement &&
+  return copy != nullptr && copy->output.buffer == state && copy->input.buffer != state &&
+         !copy->input_displacement &&
          (copy->loops.empty() || copy->input.strides == std::vector{copy->bytes}) &&
          (!copy->output_displacement || copy->output_displacement->buffer != state);
 }
@@ -44,7 +46,8 @@ bool converts_state(const fixed::Program& program, int at) {
   for (int other = 0; other < std::ssize(program.steps); ++other) {
     const std::vector<int> buffers = buffers_of(program.steps[other]);
     if (other == at) continue;
-    if (std::ranges::count(buffers, state) > 0 && (other > at || !stores_into(program.steps[other], state))) return false;
+    if (std::ranges::count(buffers, state) > 0 && (other > at || !stores_into(program.steps[other], state)))
+      return false;
     if (sweep_of(program, program.steps[other]).write.buffer == copy) return false;
   }
   return true;
@@ -54,7 +57,8 @@ void bias_the_state(fixed::Program& program, int at) {
   const fixed::Map conversion = std::get<fixed::Map>(program.steps[at].primitive);
   const int state = conversion.nodes.front().access.buffer;
   for (uint8_t& byte : program.buffers[state].contents) byte ^= 0x80;
-  std::erase_if(program.intermediates, [&](const fixed::TensorPlace& place) { return place.buffer == state; });
+  std::erase_if(program.intermediates,
+                [&](const fixed::TensorPlace& place) { return place.buffer == state; });
 
   std::vector<fixed::Step> steps;
   std::vector<int> starts;

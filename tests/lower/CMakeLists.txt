@@ -1,1 +1,1 @@
-nnc64_test(lower nnc64_lower nnc64_import nnc64_reference)
+nnc64_test(lower nnc64_lower nnc64_import nnc64_reference nnc64_transform)

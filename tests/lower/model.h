@@ -2,6 +2,7 @@
 
 // Small graphs that tests make by hand.
 
+#include <array>
 #include <cmath>
 #include <random>
 #include <vector>
@@ -55,6 +56,16 @@ inline Bytes every_value(Type type) {
   for (size_t value = 0; value < count; ++value)
     store_integer(type, bytes, value, static_cast<int64_t>(value));
   return bytes;
+}
+
+// One byte in five is an extreme.
+inline Tensor random_constant(std::mt19937& random, const Shape& shape, float scale, Type type) {
+  constexpr std::array<uint8_t, 3> extremes{0x7f, 0x80, 0xff};
+  Tensor tensor = activation(shape, scale, 0, type);
+  tensor.data.resize(tensor.bytes());
+  for (uint8_t& byte : tensor.data)
+    byte = random() % 5 == 0 ? extremes[random() % extremes.size()] : random();
+  return tensor;
 }
 
 inline float random_scale(std::mt19937& random, float low_power, float high_power) {

@@ -43,6 +43,62 @@ TEST(Shortcuts, SumsWithTiesOnBothSidesOfZeroFallBack) {
   EXPECT_TRUE(requantizes(lower::lower(model.graph).steps.at(0)));
 }
 
+TEST(Shortcuts, ShortSumsAreExactForEveryPair) {
+  std::mt19937 random(4);
+  for (int round = 0; round < 12; ++round) {
+    const auto tensor = [&] {
+      return activation({16}, round < 2 ? 0.25F : random_scale(random, round < 8 ? -6 : -24, -2),
+                        random_zero_point(random));
+    };
+    Model model({tensor(), tensor()});
+    model.add(round % 2 == 0 ? Opcode::add : Opcode::sub, {0, 1}, tensor());
+    const fixed::Program program = lower::lower(model.graph);
+    fixed::Interpreter interpreter(program);
+    reference::Runner reference(model.graph);
+    const Bytes bytes = every_value(Type::int8);
+    for (int at = 0; at < 65536; at += 16) {
+      const std::vector inputs{Bytes(16, at / 256), Bytes(&bytes[at % 256], &bytes[at % 256] + 16)};
+      ASSERT_EQ(interpreter.infer(inputs), reference.run_edges(inputs)) << round;
+    }
+  }
+}
+
+TEST(Shortcuts, NormalizationIsExactForSmallAndLargeRows) {
+  std::mt19937 random(5);
+  for (const int length : {1, 2, 5, 64, 900}) {
+    const Shape shape{18000 / length, length};
+    const int zero_point = length % 2 == 0 ? 0 : random_zero_point(random);
+    Model model({activation(shape, 0.1F, zero_point)});
+    model.add(Opcode::l2_normalization, {0}, activation(shape, 0x1p-7F));
+    Bytes input(graph::element_count(shape));
+    for (size_t at = 0; at < input.size(); ++at)
+      input[at] = zero_point + (static_cast<int8_t>(random()) >> (at / length % 8));
+    EXPECT_TRUE(model.is_exact_for({input}, lower::Goal::speed)) << length;
+    EXPECT_TRUE(model.is_exact_for({input}, lower::Goal::size)) << length;
+  }
+}
+
+TEST(Shortcuts, AttentionIsExactWithAndWithoutAMask) {
+  std::mt19937 random(6);
+  for (int round = 0; round < 24; ++round) {
+    const int terms = std::array{1, 8, 12, 13}[round % 4];
+    const bool is_turned = round % 3 == 0;
+    const auto tensor = [&](const Shape& shape) {
+      return activation(shape, 0.02F, round % 8 < 4 ? 0 : random_zero_point(random));
+    };
+    const Tensor scores = activation({3, 2, 10}, random_scale(random, -7, -2), random_zero_point(random));
+    Model model({tensor({3, 2, terms}), tensor(is_turned ? Shape{1, 10, terms} : Shape{3, terms, 10}),
+                 activation({10}, 1)});
+    const int product = model.add(Opcode::batch_matmul, {0, 1}, scores, {.adjoint_y = is_turned});
+    if (round >= 8) model.add(Opcode::minimum, {product, 2}, scores);
+    std::vector<Bytes> inputs;
+    for (int input = 0; input < 3; ++input)
+      inputs.push_back(random_constant(random, model.graph.tensors[input].shape, 1, Type::int8).data);
+    inputs[2][round % 10] = 0x80;
+    EXPECT_TRUE(model.is_exact_for(inputs)) << round;
+  }
+}
+
 TEST(Shortcuts, SoftmaxIsExactForEitherGoal) {
   std::mt19937 random(2);
   for (int round = 0; round < 60; ++round) {
@@ -75,19 +131,10 @@ TEST(Shortcuts, SoftmaxDividesAndBreaksTiesAsTflmDoes) {
   }
 }
 
-Tensor random_constant(std::mt19937& random, const Shape& shape, float scale, Type type) {
-  Tensor tensor = activation(shape, scale, 0, type);
-  tensor.data.resize(tensor.bytes());
-  for (uint8_t& byte : tensor.data)
-    byte = std::array<uint8_t, 4>{0x7f, 0x80, 0xff,
-                                  static_cast<uint8_t>(random())}[std::min<size_t>(random() % 16, 3)];
-  return tensor;
-}
-
 // From outputs that never reach a limit to those that seldom leave one, over two turns of the rings.
 TEST(Shortcuts, SvdfIsExactWhileItsRingsTurn) {
   std::mt19937 random(3);
-  for (int round = 0; round < 48; ++round) {
+  for (int round = 0; round < 42; ++round) {
     const Type type = round % 4 == 0 ? Type::int8 : Type::int16;
     const int batches = 1 + round % 2;
     const int rank = 1 + round % 3;

@@ -4,6 +4,7 @@
 
 #include "compiler/fixed/steps.h"
 #include "compiler/import/import.h"
+#include "compiler/transform/stored_bias.h"
 #include "tests/lower/model.h"
 #include "tests/support/cases.h"
 
@@ -67,6 +68,35 @@ TEST(InPlace, ACacheGetsOnlyItsRowsUnlessTheOldOneIsRead) {
       const std::vector<Bytes> inputs{Bytes(12, 20 - step), {9, 0, 0, 0, step, 0, 0, 0, 255, 255, 255, 255}};
       ASSERT_EQ(interpreter.infer(inputs), reference.run_edges(inputs));
     }
+  }
+}
+
+TEST(InPlace, ACacheOfValuesIsKeptAsADotReadsIt) {
+  Model model(
+      {activation({2, 1, 3}, 0.1F), {.type = Type::int32, .shape = {3}}, activation({2, 2, 16}, 0.1F, -128)});
+  const Tensor whole = activation({2, 16, 3}, 0.1F);
+  const int before = model.add(whole);
+  const int after = model.add(Opcode::dynamic_update_slice, {before, 0, 1}, whole);
+  model.add(Opcode::batch_matmul, {2, after}, activation({2, 2, 3}, 4));
+  model.graph.variables.push_back({"values", before, after, Bytes(whole.bytes(), 7)});
+  fixed::Program program = lower::lower(model.graph);
+  transform::store_biased(program);
+  EXPECT_EQ(std::ranges::count_if(program.steps,
+                                  [&](const fixed::Step& step) {
+                                    const auto* dot = std::get_if<fixed::Dot>(&step.primitive);
+                                    return dot != nullptr &&
+                                           program.buffers[dot->variable_weights->buffer].role ==
+                                               fixed::Buffer::Role::state;
+                                  }),
+            2);
+  fixed::Interpreter interpreter(program);
+  reference::Runner reference(model.graph);
+  std::mt19937 random(1);
+  for (uint8_t step = 0; step < 16; ++step) {
+    const std::vector<Bytes> inputs{random_constant(random, {6}, 1, Type::int8).data,
+                                    {0, 0, 0, 0, step, 0, 0, 0, 0, 0, 0, 0},
+                                    random_constant(random, {64}, 1, Type::int8).data};
+    ASSERT_EQ(interpreter.infer(inputs), reference.run_edges(inputs));
   }
 }
 

@@ -63,7 +63,8 @@ Estimate estimate_by_products(Rewriter& formula, int x, fixed::Multiplier multip
   for (int i = 0; i < range.bytes(); ++i) {
     const int64_t factor = FoldedRounding::in_256ths(exact.factor << (8 * i + 8));
     // The factor and the product are each rounded down.
-    const int share = formula.right(formula.make(Op::multiply, {byte_of(formula, formula.plus(x, bias), i), formula.number(factor)}), 8);
+    const int share = formula.right(
+        formula.make(Op::multiply, {byte_of(formula, formula.plus(x, bias), i), formula.number(factor)}), 8);
     estimate = {formula.make(Op::add, {estimate.node, share}), estimate.error + (factor == 0 ? 1 : 2)};
   }
   // Where the nudges lie close, the lower one serves both signs.

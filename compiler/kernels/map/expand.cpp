@@ -86,7 +86,8 @@ class Expander : public Rewriter {
 
   // Takes a clamp and the requantization under it together, and a quotient with its known range.
   int rewrite(const Node& original) override {
-    if (original.op == Op::if_negative && original.value > 0 && original.value <= seldom) return with_seldom_side(original);
+    if (original.op == Op::if_negative && original.value > 0 && original.value <= seldom)
+      return with_seldom_side(original);
     Finish finish;
     const Node* inner = &original;
     const auto peel = [&](Op op, int64_t& constant) {

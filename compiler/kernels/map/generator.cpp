@@ -137,7 +137,8 @@ class Generator {
     switch (node.op) {
       case Op::add: return add(code_, a, b, width);
       case Op::subtract: return subtract(code_, a, b, width);
-      case Op::multiply: return multiplication_.multiply(factor(node.operands[0]), factor(node.operands[1]), width);
+      case Op::multiply:
+        return multiplication_.multiply(factor(node.operands[0]), factor(node.operands[1]), width);
       case Op::divide: return divide(a, a_range, b, b_range, result_range);
       case Op::bit_and: return bit_and(code_, a, b, width);
       case Op::minimum:
@@ -170,7 +171,8 @@ class Generator {
 
   Factor factor(int node) {
     const Number value = evaluated(node);
-    return {value, range(node), open_loops_[node] < loops_.depth() ? std::optional(open_loops_[node]) : std::nullopt};
+    return {value, range(node),
+            open_loops_[node] < loops_.depth() ? std::optional(open_loops_[node]) : std::nullopt};
   }
 
   Number divide(const Number& a, Range dividends, const Number& b, Range divisors, Range quotients) {

@@ -32,7 +32,8 @@ int nonzero_bytes(const Number& a) {
 
 }  // namespace
 
-Factor::Factor(Number number, fixed::Range range, std::optional<int> known_before) : whole(std::move(number)), digits(whole.as_unsigned()), depth(known_before) {
+Factor::Factor(Number number, fixed::Range range, std::optional<int> known_before)
+    : whole(std::move(number)), digits(whole.as_unsigned()), depth(known_before) {
   const int64_t reach = int64_t{1} << (8 * std::min(whole.size() - 1, 7));
   if (whole.is_signed && whole.size() > 1 && range.inside({-reach, reach - 1})) digits.bytes.pop_back();
 }
@@ -74,7 +75,8 @@ std::vector<int> Multiplication::held_pointers(const Operand& digit, int depth) 
 }
 
 // With a `depth`, the pointers to a's digits are set once, before that loop.
-std::vector<Multiplication::Partial> Multiplication::looked_up(const Number& a, std::optional<int> depth, const Number& b, int width) {
+std::vector<Multiplication::Partial> Multiplication::looked_up(const Number& a, std::optional<int> depth,
+                                                               const Number& b, int width) {
   carry_is_set_ = false;
   std::vector<Partial> found;
   for (int i = 0; i < a.size(); ++i) {
@@ -92,7 +94,8 @@ std::vector<Multiplication::Partial> Multiplication::looked_up(const Number& a, 
         tables = tables_for(digit.number, b.bytes[j]);
       } else {
         for (const int pointer : is_held ? held_pointers(digit, *depth) : shared_)
-          tables.push_back({is_held ? Operand::Kind::pointer_x : Operand::Kind::pointer, 0, pointer, b.bytes[j].variable});
+          tables.push_back(
+              {is_held ? Operand::Kind::pointer_x : Operand::Kind::pointer, 0, pointer, b.bytes[j].variable});
       }
       found.push_back({i + j, digit.is(1) ? b.part(j, 1) : difference(tables, i + j + 1 < width)});
     }
@@ -114,12 +117,15 @@ Number Multiplication::called(const Number& a, const Number& b) {
               {{a, math_a, bytes}, {b, math_b, bytes}}, cells(math_product, a.size() + b.size()));
 }
 
-std::vector<Multiplication::Partial> Multiplication::partials(const Factor& first, const Factor& second, int width) {
+std::vector<Multiplication::Partial> Multiplication::partials(const Factor& first, const Factor& second,
+                                                              int width) {
   Number a = first.digits.part(0, width);
   Number b = second.digits.part(0, width);
   if (in_line_ && nonzero_bytes(a) * nonzero_bytes(b) <= most_lookups) {
     // The pointers take a constant, or else what changes seldom, or else the shorter factor.
-    const auto rank = [](const Factor& it) { return std::tuple(!it.digits.is_constant(), !it.depth, it.digits.size()); };
+    const auto rank = [](const Factor& it) {
+      return std::tuple(!it.digits.is_constant(), !it.depth, it.digits.size());
+    };
     const bool swaps = rank(second) < rank(first);
     if (swaps) std::swap(a, b);
     for (Operand& byte : b.bytes) {

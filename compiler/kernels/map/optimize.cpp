@@ -242,7 +242,8 @@ void transfer_indices_early(Code& code) {
       for (size_t later = i + 1; later < live.size() && !has(live[i], index); ++later) {
         const Instruction& next = code.instructions[later];
         const Places writes = effects_of(next).writes;
-        if (loads(next) && writes[0] == index && next.operand == store.operand && !has(live[later], result_flags))
+        if (loads(next) && writes[0] == index && next.operand == store.operand &&
+            !has(live[later], result_flags))
           out.push_back({index == register_x ? "tax" : "tay", {}, store.runs});
         if (next.operand.kind == Operand::Kind::label || std::ranges::count(writes, index) > 0 ||
             std::ranges::count(writes, store.operand.variable) > 0) {

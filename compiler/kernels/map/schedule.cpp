@@ -86,7 +86,8 @@ Schedule::Schedule(const Formula& formula) : entries(formula.map.nodes.size()) {
         // A likely side's light work moves out of the loops that do not change it.
         const bool moves_out = light[other] && entries[other].depth < entries[i].depth;
         is_needed = needs(0, other) || (needs(1, other) && needs(2, other)) ||
-                    (moves_out && node.value != 0 && ((node.value <= 128 && needs(1, other)) || (node.value >= 128 && needs(2, other))));
+                    (moves_out && node.value != 0 &&
+                     ((node.value <= 128 && needs(1, other)) || (node.value >= 128 && needs(2, other))));
       }
       entries[i].needs[other] = is_needed && (varies[i] || !varies[other]);
     }
