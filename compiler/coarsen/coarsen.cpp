@@ -181,7 +181,7 @@ class Search {
       offers.emplace_back();
       offered.emplace_back();
       for (size_t option = 0; option < options.size(); ++option) {
-        for (const plan::Cost& way : options[option].ways)
+        for (const select::Cost& way : options[option].ways)
           offers.back().push_back({way, options[option].damage});
         offered.back().resize(offers.back().size(), option);
       }

@@ -61,12 +61,12 @@ select::Workload workload_of(const Draft& excerpt, const Batch& plain, lower::Go
 
 int room_for_kernels(const Graph& graph, const plan::Options& options) {
   constexpr int for_the_rest = 4000;  // the other operators, and a plain application
-  constexpr int above_the_program = 0xff00 - plan::program_end;
-  if (is_streamed(options.memory)) return INT32_MAX / 2;
+  constexpr int above_the_program = 0xff00 - place::io.start;
+  if (options.memory == plan::Memory::reu || options.memory == plan::Memory::easyflash) return INT32_MAX / 2;
   int tensors = 0;
   for (const Operator& op : graph.operators) tensors = std::max(tensors, graph.output(op).elements());
-  const int memory = plan::program_end - plan::program_start +
-                     (options.memory == plan::Memory::full ? above_the_program : 0);
+  const int memory =
+      place::io.start - place::program_start + (options.memory == plan::Memory::full ? above_the_program : 0);
   return std::min(memory, options.max_ram.value_or(memory)) - tensors - for_the_rest;
 }
 
@@ -78,7 +78,7 @@ double price_of_a_byte(const plan::Options& options) {
 
 }  // namespace
 
-void add_cost(plan::Cost& total, const plan::Cost& more) {
+void add_cost(select::Cost& total, const select::Cost& more) {
   total.cycles += more.cycles;
   total.bytes += more.bytes;
 }
@@ -113,15 +113,15 @@ Costs::Costs(const Stage& plain, const plan::Options& options)
       byte_price_(price_of_a_byte(options)),
       room_(room_for_kernels(plain.draft.graph, options)) {}
 
-double Costs::worth(const plan::Cost& cost) const {
+double Costs::worth(const select::Cost& cost) const {
   return static_cast<double>(cost.cycles) + byte_price_ * cost.bytes;
 }
 
-plan::Cost Costs::cheapest(const std::vector<plan::Cost>& ways) const {
-  return std::ranges::min(ways, {}, [&](const plan::Cost& way) { return worth(way); });
+select::Cost Costs::cheapest(const std::vector<select::Cost>& ways) const {
+  return std::ranges::min(ways, {}, [&](const select::Cost& way) { return worth(way); });
 }
 
-std::vector<plan::Cost> Costs::ways_of_step(Excerpt& excerpt, int step) {
+std::vector<select::Cost> Costs::ways_of_step(Excerpt& excerpt, int step) {
   // Where no kernel fits into a C64 with its buffers, the planner has to split the step.
   constexpr int cycles_for_a_mac_if_split = 25;
   const fixed::Program& program = excerpt.workload.program;
@@ -130,12 +130,12 @@ std::vector<plan::Cost> Costs::ways_of_step(Excerpt& excerpt, int step) {
       excerpt.catalogue.candidates(excerpt.workload, step);
   const bool is_split =
       std::ranges::none_of(candidates, [](const auto* candidate) { return candidate->cycles.has_value(); });
-  std::vector<plan::Cost> ways;
+  std::vector<select::Cost> ways;
   for (const select::Candidate* candidate : candidates) {
     if (!candidate->cycles && !is_split) continue;
-    plan::Cost& way =
-        ways.emplace_back(plan::Cost{candidate->cycles.value_or(if_split) * excerpt.workload.runs[step],
-                                     candidate->bytes(), candidate->kernel.workspace_bytes});
+    select::Cost& way =
+        ways.emplace_back(select::Cost{candidate->cycles.value_or(if_split) * excerpt.workload.runs[step],
+                                       candidate->bytes(), candidate->kernel->workspace_bytes});
     for (const int index : candidate->shared) {
       const select::SharedPart& part = excerpt.catalogue.shared_parts()[index];
       if (part.buffer) {
@@ -150,45 +150,45 @@ std::vector<plan::Cost> Costs::ways_of_step(Excerpt& excerpt, int step) {
   return ways;
 }
 
-plan::Cost Costs::source_cost(const Draft& draft, const Site& site, int first) {
+select::Cost Costs::source_cost(const Draft& draft, const Site& site, int first) {
   Excerpt excerpt(*this, draft, first, site.layer);
-  plan::Cost total;
+  select::Cost total;
   for (const int step : excerpt.steps(site.source, site.layer))
     add_cost(total, cheapest(ways_of_step(excerpt, step)));
   return total;
 }
 
 // The ways are those of its costliest step.
-std::vector<plan::Cost> Costs::layer_ways(const Draft& draft, const Site& site) {
+std::vector<select::Cost> Costs::layer_ways(const Draft& draft, const Site& site) {
   const int end = end_of(draft.graph, site);
   Excerpt excerpt(*this, draft, site.source, end);
-  plan::Cost others;
-  std::vector<plan::Cost> ways;
+  select::Cost others;
+  std::vector<select::Cost> ways;
   for (const int step : excerpt.steps(site.layer, end)) {
-    std::vector<plan::Cost> more = ways_of_step(excerpt, step);
+    std::vector<select::Cost> more = ways_of_step(excerpt, step);
     if (ways.empty() || worth(cheapest(more)) > worth(cheapest(ways))) std::swap(ways, more);
     if (!more.empty()) add_cost(others, cheapest(more));
   }
-  for (plan::Cost& way : ways) add_cost(way, others);
+  for (select::Cost& way : ways) add_cost(way, others);
   return ways;
 }
 
 std::vector<int> Costs::choose(const std::vector<std::vector<Offer>>& sites, double rate) const {
-  plan::Knapsack knapsack{.shared_bytes = shared_bytes_, .excess = [&](int bytes, int workspace_bytes) {
-                            return bytes + workspace_bytes - room_;
-                          }};
+  select::Knapsack knapsack{.shared_bytes = shared_bytes_, .excess = [&](int bytes, int workspace_bytes) {
+                              return bytes + workspace_bytes - room_;
+                            }};
   for (const std::vector<Offer>& offers : sites) {
-    std::vector<plan::Cost>& ways = knapsack.steps.emplace_back();
+    std::vector<select::Cost>& ways = knapsack.steps.emplace_back();
     for (const Offer& offer : offers) {
       ways.push_back(offer.cost);
       ways.back().cycles += std::llround(rate * offer.damage);
     }
     // With the fastest at one cycle, none is negative, and the knapsack's price is easy to state.
-    const int64_t least = std::ranges::min(ways, {}, &plan::Cost::cycles).cycles - 1;
-    for (plan::Cost& way : ways) way.cycles -= least;
+    const int64_t least = std::ranges::min(ways, {}, &select::Cost::cycles).cycles - 1;
+    for (select::Cost& way : ways) way.cycles -= least;
   }
   knapsack.byte_price = byte_price_ / static_cast<double>(sites.size());
-  return plan::choose(knapsack).picks;
+  return select::choose(knapsack).picks;
 }
 
 }  // namespace nnc64::coarsen

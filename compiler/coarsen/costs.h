@@ -6,12 +6,12 @@
 #include <map>
 
 #include "compiler/coarsen/regression.h"
-#include "compiler/plan/choice.h"
 #include "compiler/plan/options.h"
+#include "compiler/select/knapsack.h"
 
 namespace nnc64::coarsen {
 
-void add_cost(plan::Cost& total, const plan::Cost& more);
+void add_cost(select::Cost& total, const select::Cost& more);
 
 class Costs {
  public:
@@ -19,27 +19,27 @@ class Costs {
   Costs(const Stage& plain, const plan::Options& options);
 
   // One way for each kernel that can run the site's layer as `draft` has it.
-  std::vector<plan::Cost> layer_ways(const Draft& draft, const Site& site);
+  std::vector<select::Cost> layer_ways(const Draft& draft, const Site& site);
   // The cheapest for the operators from the site's source up to its layer. Those from `first` on are lowered
   // with them, so that the kernels know the range of what the source reads.
-  plan::Cost source_cost(const Draft& draft, const Site& site, int first);
+  select::Cost source_cost(const Draft& draft, const Site& site, int first);
 
   // Picks a way for each site: for the fewest cycles, or bytes, that fit in the memory. Each way is charged
   // its `damage` times `rate`, which is in cycles.
   struct Offer {
-    plan::Cost cost;
+    select::Cost cost;
     double damage;
   };
   [[nodiscard]] std::vector<int> choose(const std::vector<std::vector<Offer>>& sites, double rate) const;
 
   // In cycles, with bytes at their price.
-  [[nodiscard]] double worth(const plan::Cost& cost) const;
-  [[nodiscard]] plan::Cost cheapest(const std::vector<plan::Cost>& ways) const;
+  [[nodiscard]] double worth(const select::Cost& cost) const;
+  [[nodiscard]] select::Cost cheapest(const std::vector<select::Cost>& ways) const;
 
  private:
   class Excerpt;
 
-  std::vector<plan::Cost> ways_of_step(Excerpt& excerpt, int step);
+  std::vector<select::Cost> ways_of_step(Excerpt& excerpt, int step);
 
   const Stage& plain_;
   plan::Options options_;

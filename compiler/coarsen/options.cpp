@@ -70,13 +70,13 @@ class Source {
     fine_cycles_ = costs.source_cost(stage_.draft, site_, first_).cycles;
   }
 
-  [[nodiscard]] plan::Cost cost(int levels) const {
+  [[nodiscard]] select::Cost cost(int levels) const {
     if (levels == all_levels) return {};
     Stage stage = stage_;
     coarsen_input(stage.draft, site_, levels, stage.batch);
-    const plan::Cost cost = costs_.source_cost(stage.draft, site_, first_);
+    const select::Cost cost = costs_.source_cost(stage.draft, site_, first_);
     // A layer's bytes are counted at its own site.
-    return fine_cycles_ ? plan::Cost{cost.cycles - *fine_cycles_} : cost;
+    return fine_cycles_ ? select::Cost{cost.cycles - *fine_cycles_} : cost;
   }
 
  private:
@@ -94,10 +94,10 @@ std::vector<Option> next_options(const std::vector<std::vector<Option>>& earlier
   const Site& site = trials.sites[earlier.size()];
   const Source source(earlier, trials, costs);
   std::vector<Option> options;
-  plan::Cost at_source;
+  select::Cost at_source;
   const auto keep = [&](Tried& tried) {
     tried.option.ways = costs.layer_ways(tried.draft, site);
-    for (plan::Cost& way : tried.option.ways) add_cost(way, at_source);
+    for (select::Cost& way : tried.option.ways) add_cost(way, at_source);
     options.push_back(std::move(tried.option));
   };
   for (const int levels : input_levels) {

@@ -11,7 +11,7 @@ struct Option {
   Coarseness coarseness;
   double loss = 0;
   double damage = 0;
-  std::vector<plan::Cost> ways;
+  std::vector<select::Cost> ways;
 };
 
 struct Trials {

@@ -2,36 +2,33 @@
 #include <functional>
 #include <set>
 
+#include "compiler/emit/calls.h"
 #include "compiler/emit/parts.h"
 #include "compiler/fixed/steps.h"
-#include "compiler/plan/sources.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::emit {
 namespace {
 
-using Role = fixed::Buffer::Role;
-
 constexpr int progress_done = 255;
+// Finer steps of progress are not worth their code.
+constexpr int most_progress_stores = 48;
 
-// Memory that C kernels reach by its label, and see as an array of bytes.
-std::set<std::string> memory_for_c(const plan::Plan& plan) {
-  std::set<std::string> labels;
+// The buffers that the C reaches by their labels, and sees as arrays of bytes.
+std::set<int> buffers_for_c(const plan::Plan& plan) {
+  const std::vector<int> states = state_buffers(plan, false);
+  std::set<int> buffers(states.begin(), states.end());
   for (size_t step = 0; step < plan.steps.size(); ++step) {
-    const kernels::Kernel& kernel = *plan.steps[step].kernel;
-    if (kernel.c == std::nullopt) continue;
-    if (plan::mentions(kernel, "workspace")) labels.insert("workspace");
-    for (const int buffer : fixed::buffers_of(plan.program.steps[step])) {
-      if (plan::mentions(kernel, plan::buffer_label(buffer))) labels.insert(plan::buffer_label(buffer));
-    }
+    if (!plan.steps[step].kernel->c) continue;
+    for (const int buffer : buffers_of(plan.program.steps[step])) buffers.insert(buffer);
   }
-  return labels;
+  return buffers;
 }
 
 class CWriter {
  public:
   CWriter(const plan::Plan& plan, const Settings& settings)
-      : plan_(plan), name_(settings.name), brackets_(has_brackets(plan, settings)) {}
+      : plan_(plan), name_(settings.name), brackets_(has_brackets(plan, settings)), calls_(calls_of(plan)) {}
 
   std::string write() {
     text_("/* {0}: the order of the layers. Compiled by nnc64. */\n#include \"{0}.h\"", name_);
@@ -67,25 +64,23 @@ class CWriter {
       declare("enter");
       declare("leave");
     }
-    if (has_start(plan_)) text_("ASSEMBLY uint8_t {}_start(void);", name_);
-    for (int index = 0; index < std::ssize(plan_.steps); ++index) {
-      const plan::PlannedStep& step = plan_.steps[index];
-      if (!step.loads.empty()) declare(fmt::format("load{}", index));
-      text_("{} void {}(void);", step.kernel->c == std::nullopt ? "ASSEMBLY" : "OWN_SYMBOL",
-            step_symbol(name_, index));
-      if (!step.stores.empty()) declare(fmt::format("store{}", index));
-    }
+    if (plan_.target.expansion) text_("ASSEMBLY uint8_t {}_start(void);", name_);
+    if (!state_buffers(plan_, true).empty()) declare("reset_reu");
+    for (const Call& each : calls_)
+      text_("{} void {}_{}(void);", plan_.steps[each.first].kernel->c ? "OWN_SYMBOL" : "ASSEMBLY", name_,
+            each.name);
   }
 
   void c_kernels() {
-    const std::vector<std::string> labels = labels_for_c(plan_);
+    const std::set<std::string> labels = labels_for_c(plan_);
     if (!labels.empty()) text_("");
     for (const std::string& label : labels) text_("#define {1} {0}_{1}", name_, label);
-    for (const std::string& label : memory_for_c(plan_)) text_("extern unsigned char {}[];", label);
-    for (int index = 0; index < std::ssize(plan_.steps); ++index) {
-      const plan::PlannedStep& step = plan_.steps[index];
-      if (step.kernel->c == std::nullopt) continue;
-      text_("\n#define {} {}", step.label, step_symbol(name_, index));
+    for (const int buffer : buffers_for_c(plan_))
+      text_("extern unsigned char {}[];", kernels::buffer_label(buffer));
+    for (const Call& each : calls_) {
+      const plan::PlannedStep& step = plan_.steps[each.first];
+      if (!step.kernel->c) continue;
+      text_("\n#define {} {}_{}", step.label, name_, each.name);
       text_.append(step.kernel->c->source);
     }
   }
@@ -93,8 +88,6 @@ class CWriter {
   // Returns the statement that resets the buffer, after writing the table that it needs.
   std::string state_reset(int index) {
     const fixed::Buffer& buffer = plan_.program.buffers[index];
-    const std::string place =
-        fmt::format("{}[{}u + i]", arena_symbol(name_), plan_.layout.offsets[index].value_or(0));
     std::string value = std::to_string(buffer.contents.front());
     if (std::ranges::adjacent_find(buffer.contents, std::not_equal_to{}) != buffer.contents.end()) {
       text_.append(fmt::format("\nstatic const uint8_t first_state{}[] = {{", index));
@@ -104,18 +97,17 @@ class CWriter {
       text_("\n}};");
       value = fmt::format("first_state{}[i]", index);
     }
-    return fmt::format("  for (i = 0; i != {}u; ++i) {} = {}; /* {} */", buffer.bytes, place, value,
-                       harmless(buffer.name));
+    return fmt::format("  for (i = 0; i != {}u; ++i) {}[i] = {}; /* {} */", buffer.bytes,
+                       kernels::buffer_label(index), value, harmless(buffer.name));
   }
 
   void reset() {
     std::vector<std::string> statements;
-    for (int index = 0; index < std::ssize(plan_.program.buffers); ++index) {
-      if (plan_.program.buffers[index].role == Role::state) statements.push_back(state_reset(index));
-    }
+    for (const int buffer : state_buffers(plan_, false)) statements.push_back(state_reset(buffer));
+    const bool needs_counter = !statements.empty();
+    if (!state_buffers(plan_, true).empty()) statements.push_back(fmt::format("  {}_reset_reu();", name_));
     if (statements.empty()) return text_("\nvoid {}_reset(void) {{}}", name_);
-    text_("\nextern uint8_t {}[];\n\nvoid {}_reset(void) {{\n  static uint16_t i;", arena_symbol(name_),
-          name_);
+    text_("\nvoid {}_reset(void) {{{}", name_, needs_counter ? "\n  static uint16_t i;" : "");
     bracket("enter");
     for (const std::string& statement : statements) text_("{}", statement);
     bracket("leave");
@@ -124,67 +116,56 @@ class CWriter {
 
   void init() {
     text_("\nuint8_t {}_init(void) {{", name_);
-    if (has_start(plan_)) {
+    if (plan_.target.expansion) {
       text_("  static uint8_t status;");
-      call("enter");
+      bracket("enter");
       text_("  status = {}_start();", name_);
-      call("leave");
+      bracket("leave");
+      text_("  if (status != 0) return status;");
     }
     text_("  {}_progress = 0;", name_);
     call("reset");
-    text_("  return {};\n}}", has_start(plan_) ? "status" : "0");
+    text_("  return 0;\n}}");
   }
 
-  [[nodiscard]] int progress_at(int64_t cycles) const {
-    return static_cast<int>(cycles * (progress_done - 1) / std::max<int64_t>(plan_.cycles, 1));
+  [[nodiscard]] int progress() const {
+    return static_cast<int>(cycles_so_far_ * (progress_done - 1) / std::max<int64_t>(plan_.cycles, 1));
   }
 
-  // Small advances are not worth their code.
-  void show_progress() {
-    const int progress = progress_at(cycles_so_far_);
-    if (progress < progress_shown_ + 4) return;
-    text_("  {}_progress = {};", name_, progress);
-    progress_shown_ = progress;
+  void run(const Call& each) {
+    const int layer = plan_.program.steps[each.first].layer;
+    const std::string& method = plan_.layers[layer].kernel;
+    text_("{}{}_{}(); /* {}{}{} */", indent_, name_, each.name, harmless(plan_.program.layers[layer].name),
+          method.empty() ? "" : ": ", method);
+    for (int step = each.first; step <= each.last; ++step) cycles_so_far_ += plan_.steps[step].cycles;
   }
 
-  void run_step(int index) {
-    const plan::PlannedStep& step = plan_.steps[index];
-    const int layer = plan_.program.steps[index].layer;
-    if (index == 0 || plan_.program.steps[index - 1].layer != layer) {
-      const fixed::Layer& named = plan_.program.layers[layer];
-      text_("{}/* op {}: {} */", indent_, named.operator_index, harmless(named.name));
-    }
-    if (!step.loads.empty()) call(fmt::format("load{}", index));
-    text_("{}{}(); /* {} */", indent_, step_symbol(name_, index), step.kernel->method);
-    if (!step.stores.empty()) call(fmt::format("store{}", index));
-    cycles_so_far_ += step.cycles;
-  }
-
-  void run_repeat(const fixed::Repeat& repeat) {
+  // Returns the repeat's last call.
+  size_t run_repeat(const fixed::Repeat& repeat, size_t next) {
+    const int before = progress();
     text_("  for (turn = 0; turn != {}u; ++turn) {{", repeat.count);
     indent_ = "    ";
-    for (int index = repeat.first; index <= repeat.last; ++index) run_step(index);
+    for (; next < calls_.size() && calls_[next].first <= repeat.last; ++next) run(calls_[next]);
     indent_ = "  ";
-    const int advance = (progress_at(cycles_so_far_) - progress_shown_) / repeat.count;
-    if (advance > 0) text_("    {0}_progress = (uint8_t)({0}_progress + {1});", name_, advance);
-    progress_shown_ += advance * repeat.count;
-    text_("  }}");
+    text_("    {0}_progress = (uint8_t)({0}_progress + {1});\n  }}", name_,
+          (progress() - before) / repeat.count);
+    return next - 1;
   }
 
   void invoke() {
     const std::vector<fixed::Repeat>& repeats = plan_.program.repeats;
+    const size_t calls_between_stores = calls_.size() / most_progress_stores + 1;
     text_("\nvoid {}_invoke(void) {{", name_);
     if (!repeats.empty()) text_("  static uint16_t turn;");
     text_("  {}_progress = 0;", name_);
     bracket("enter");
-    for (int index = 0; index < std::ssize(plan_.steps); ++index) {
-      show_progress();
-      const auto repeat = std::ranges::find(repeats, index, &fixed::Repeat::first);
+    for (size_t next = 0; next < calls_.size(); ++next) {
+      if (next > 0 && next % calls_between_stores == 0) text_("  {}_progress = {};", name_, progress());
+      const auto repeat = std::ranges::find(repeats, calls_[next].first, &fixed::Repeat::first);
       if (repeat == repeats.end()) {
-        run_step(index);
+        run(calls_[next]);
       } else {
-        run_repeat(*repeat);
-        index = repeat->last;
+        next = run_repeat(*repeat, next);
       }
     }
     bracket("leave");
@@ -194,20 +175,30 @@ class CWriter {
   const plan::Plan& plan_;
   const std::string& name_;
   bool brackets_;
+  std::vector<Call> calls_;
   Text text_;
   std::string indent_ = "  ";
   int64_t cycles_so_far_ = 0;
-  int progress_shown_ = 0;
 };
 
 }  // namespace
 
-std::vector<std::string> labels_for_c(const plan::Plan& plan) {
-  std::set<std::string> labels = memory_for_c(plan);
-  for (const plan::PlannedStep& step : plan.steps) {
-    for (const std::string& label : plan::runtime_labels(*step.kernel)) labels.insert(label);
+std::vector<int> state_buffers(const plan::Plan& plan, bool in_reu) {
+  std::vector<int> states;
+  for (int index = 0; index < std::ssize(plan.program.buffers); ++index) {
+    const fixed::Buffer& buffer = plan.program.buffers[index];
+    if (buffer.role == fixed::Buffer::Role::state && buffer.is_in_reu == in_reu) states.push_back(index);
   }
-  return {labels.begin(), labels.end()};
+  return states;
+}
+
+std::set<std::string> labels_for_c(const plan::Plan& plan) {
+  std::set<std::string> labels;
+  for (const int buffer : buffers_for_c(plan)) labels.insert(kernels::buffer_label(buffer));
+  for (const plan::PlannedStep& step : plan.steps) {
+    if (const auto& c = step.kernel->c) labels.insert(c->runtime_labels.begin(), c->runtime_labels.end());
+  }
+  return labels;
 }
 
 std::string c_source(const plan::Plan& plan, const Settings& settings) {

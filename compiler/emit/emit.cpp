@@ -4,8 +4,9 @@
 #include <cctype>
 #include <stdexcept>
 
+#include "compiler/emit/calls.h"
 #include "compiler/emit/parts.h"
-#include "compiler/plan/sources.h"
+#include "compiler/support/error.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::emit {
@@ -28,29 +29,27 @@ void append(std::vector<T>& to, const std::vector<T>& more) {
   to.insert(to.end(), more.begin(), more.end());
 }
 
-// The model's code, with everything that C sees of it exported.
-Input exported_code(const plan::Plan& plan, const Settings& settings) {
-  Input code = plan::model_code(plan);
-  code.exports = {{"arena", arena_symbol(settings.name)}};
-  Text edges;
+// Gives C its names for the model's memory and routines.
+Input names_for_c(const plan::Plan& plan, const Settings& settings, const Locator& locate) {
+  Text text;
+  Input input;
+  const auto add = [&](const std::string& name, const std::string& address) {
+    text("model_{} = {}", name, address);
+    input.exports.push_back({"model_" + name, settings.name + "_" + name});
+  };
+  add("arena", locate("arena"));
   for (const auto& [side, places] :
        {std::pair("input", &plan.program.inputs), {"output", &plan.program.outputs}}) {
     for (size_t index = 0; index < places->size(); ++index) {
       const fixed::TensorPlace& place = (*places)[index];
-      edges("model_{}{} = {} + {}", side, index, plan::buffer_label(place.buffer), place.offset);
-      code.exports.push_back(
-          {fmt::format("model_{}{}", side, index), fmt::format("{}_{}{}", settings.name, side, index)});
+      if (plan.program.buffers[place.buffer].is_in_reu) continue;
+      add(fmt::format("{}{}", side, index),
+          fmt::format("{} + {}", locate(kernels::buffer_label(place.buffer)), place.offset));
     }
   }
-  code.sources.insert(code.sources.begin() + 1, {"edges", edges.str()});
-  for (const std::string& label : labels_for_c(plan))
-    code.exports.push_back({label, settings.name + "_" + label});
-  for (int index = 0; index < std::ssize(plan.steps); ++index) {
-    const plan::PlannedStep& step = plan.steps[index];
-    if (step.kernel->c == std::nullopt && !step.overlay)
-      code.exports.push_back({step.label, step_symbol(settings.name, index)});
-  }
-  return code;
+  for (const std::string& label : labels_for_c(plan)) add(label, locate(label));
+  input.sources.push_back({"names for C", text.str()});
+  return input;
 }
 
 // The planner sized each piece on its own, and left exactly that much room.
@@ -59,76 +58,105 @@ void expect_room(size_t bytes, int planned) {
     throw std::logic_error("assembled code outgrew its planned place");
 }
 
-assembler::Image link_in_place(const plan::Layout& layout, Input code) {
-  const assembler::Object object(std::move(code));
-  expect_room(object.initialised_bytes(), layout.code_bytes);
-  expect_room(object.uninitialised_bytes(), layout.variables_bytes);
-  return object.link({layout.code_address.value_or(0), layout.variables_address});
+assembler::Object fixed_object(const plan::Plan& plan) {
+  Input code = model_code(plan);
+  // This links in the routines that only C kernels call.
+  for (const std::string& label : labels_for_c(plan)) code.exports.push_back({label, label});
+  return assembler::Object(std::move(code));
 }
 
-// `image` with each overlay at its planned offset.
-Bytes with_overlays(Bytes image, int bytes, const plan::Plan& plan, const assembler::Image& linked) {
-  image.resize(bytes);
-  auto overlay = linked.overlays.begin();
-  for (const plan::PlannedStep& step : plan.steps) {
-    if (!step.overlay) continue;
-    expect_room(overlay->bytes.size(), step.overlay->bytes);
-    expect_room(overlay->rodata.size(), step.overlay->rodata_bytes);
-    std::ranges::copy(overlay->bytes, image.begin() + step.overlay->image_offset);
-    std::ranges::copy(overlay->rodata, image.begin() + step.overlay->rodata_image_offset);
-    ++overlay;
+assembler::Image link_in_place(const plan::Plan& plan) {
+  const plan::Layout& layout = plan.layout;
+  const assembler::Object object = fixed_object(plan);
+  expect_room(object.initialised_bytes(), layout.code_bytes);
+  expect_room(object.uninitialised_bytes(), layout.variables_bytes);
+  assembler::Image linked = object.link({layout.code_address.value_or(0), layout.variables_address});
+  for (size_t index = 0; index < layout.overlays.size(); ++index) {
+    expect_room(linked.overlays[index].bytes.size(), layout.overlays[index].bytes);
+    expect_room(linked.overlays[index].rodata.size(), layout.overlays[index].rodata_bytes);
   }
+  return linked;
+}
+
+Bytes image_of(const plan::Plan& plan, const assembler::Image& linked, const Bytes& cargo) {
+  const plan::Layout& layout = plan.layout;
+  Bytes image(layout.image_bytes);
+  const auto put = [&](int offset, const Bytes& bytes) { std::ranges::copy(bytes, image.begin() + offset); };
+  std::map<std::string, int> unwritten = layout.table_offsets;
+  for (const plan::PlannedStep& step : plan.steps) {
+    for (const kernels::ReuTable& table : step.kernel->reu_tables) {
+      if (const auto place = unwritten.extract(table.label)) put(place.mapped(), table.contents());
+    }
+  }
+  put(layout.code_offset, linked.initialised);
+  for (size_t index = 0; index < layout.overlays.size(); ++index) {
+    put(layout.overlays[index].image_offset, linked.overlays[index].bytes);
+    put(layout.overlays[index].rodata_image_offset, linked.overlays[index].rodata);
+  }
+  for (const auto& [index, address] : layout.reu_addresses) {
+    const fixed::Buffer& buffer = plan.program.buffers[index];
+    if (buffer.role == fixed::Buffer::Role::constant) put(address, buffer.contents);
+  }
+  put(layout.cargo_offset, cargo);
   return image;
 }
 
-// Stands in the link for code that lies at fixed addresses.
-Input addresses_of(const plan::Plan& plan, const std::vector<Export>& exports,
-                   const assembler::Image& linked) {
-  Text text;
-  text.append(plan::setting_equates(plan.zero_page_first, plan.compact_runtime));
-  Input input;
-  for (const Export& exported : exports) {
-    const std::string label = "fixed_" + exported.label;
-    text("{} = ${:04x}", label, linked.symbols.at(exported.label));
-    input.exports.push_back({label, exported.c_name});
+std::vector<Part> parts_of(const plan::Layout& layout, const assembler::Image& linked) {
+  std::vector<Part> parts{{layout.code_address.value_or(0), linked.initialised}};
+  for (size_t index = 0; index < layout.overlays.size(); ++index)
+    parts.push_back({layout.overlays[index].address, linked.overlays[index].bytes});
+  std::erase_if(parts, [](const Part& part) { return part.bytes.empty(); });
+  std::ranges::sort(parts, {}, &Part::address);
+  return parts;
+}
+
+// Adds to `input` all that is linked with any target.
+Model with_texts(const plan::Plan& plan, const Settings& settings, Input input, Bytes image,
+                 const Locator& locate) {
+  check_name(settings.name);
+  if (input.sources.empty()) input.sources.push_back({"settings", plan.runtime.equates()});
+  for (const Input& more : {names_for_c(plan, settings, locate), gateways(plan, settings, image, locate),
+                            Input{.sources = settings.sources, .exports = settings.exports}}) {
+    append(input.sources, more.sources);
+    append(input.exports, more.exports);
   }
-  input.sources.push_back({"addresses", text.str()});
-  return input;
+  input.name = settings.name;
+  return {header(plan, settings), c_source(plan, settings), assembler::Object(std::move(input)),
+          std::move(image)};
 }
 
 }  // namespace
 
 Model emit(const plan::Plan& plan, const Settings& settings) {
-  check_name(settings.name);
-  Input input = exported_code(plan, settings);
-  assembler::Image fixed;
-  Bytes image;
-  std::vector<Part> parts;
-  if (plan.layout.code_address) {
-    const std::vector<Export> exports = input.exports;
-    fixed = link_in_place(plan.layout, std::move(input));
-    input = addresses_of(plan, exports, fixed);
-    if (is_streamed(plan.memory)) {
-      image = with_overlays(fixed.initialised, plan.layout.image_bytes, plan, fixed);
-      std::ranges::copy(settings.cargo, image.begin() + plan.layout.cargo_offset);
-    } else {
-      parts.push_back({*plan.layout.code_address, fixed.initialised});
-      if (const int bytes = plan.layout.screen_code_bytes; bytes > 0) {
-        parts.push_back({plan.layout.arena_address.value_or(0), with_overlays({}, bytes, plan, fixed)});
-      }
-    }
-  }
-  const Input more = gateways(plan, settings, image, fixed.symbols);
-  append(input.sources, more.sources);
-  append(input.sources, settings.sources);
-  append(input.exports, more.exports);
-  append(input.exports, settings.exports);
-  input.name = settings.name;
-  return {header(plan, settings), c_source(plan, settings), assembler::Object(std::move(input)),
-          std::move(image),       std::move(parts),         std::move(fixed.symbols)};
+  if (!plan.layout.code_address) return with_texts(plan, settings, model_code(plan), {}, std::identity{});
+  assembler::Image linked = link_in_place(plan);
+  const auto locate = [&](const std::string& label) {
+    return fmt::format("${:04x}", linked.symbols.at(label));
+  };
+  Model model = with_texts(plan, settings, {},
+                           plan.target.expansion ? image_of(plan, linked, settings.cargo) : Bytes(), locate);
+  if (!plan.target.expansion) model.parts = parts_of(plan.layout, linked);
+  model.fixed_symbols = std::move(linked.symbols);
+  return model;
 }
 
-std::string step_symbol(const std::string& name, int step) { return fmt::format("{}_step{}", name, step); }
+Model emit_skeleton(const plan::Plan& skeleton, const Settings& settings) {
+  return with_texts(skeleton, settings, {}, {}, [](const std::string&) { return "$1000"; });
+}
+
+std::string listing(const plan::Plan& plan, const Model& model) {
+  return plan.layout.code_address ? fixed_object(plan).listing() : model.object.listing();
+}
+
+std::vector<std::string> step_symbols(const plan::Plan& plan, const std::string& name) {
+  std::vector<std::string> symbols;
+  for (const Call& call : calls_of(plan)) {
+    for (int step = call.first; step <= call.last; ++step)
+      symbols.push_back(plan.steps[step].kernel->c ? name + "_" + call.name
+                                                   : fmt::format("{}_step{}", name, step));
+  }
+  return symbols;
+}
 
 std::string arena_symbol(const std::string& name) { return name + "_arena"; }
 

@@ -22,7 +22,7 @@ struct Settings {
   // An application's assembly. It joins the model's, since every object is padded to whole pages.
   std::vector<assembler::Source> sources;
   std::vector<assembler::Export> exports;
-  // Data for plan::Budget::cargo_bytes. NAME_fetch_cargo() copies its page NAME_cargo_page to NAME_cargo[].
+  // Data for place::Limits::cargo_bytes. NAME_fetch_cargo() copies its page NAME_cargo_page to NAME_cargo[].
   Bytes cargo;
 };
 
@@ -37,17 +37,22 @@ struct Model {
   std::string c_source;  // includes "NAME.h"
   assembler::Object object;
   // With Memory::reu, the REU's contents from address 0, not padded. With Memory::easyflash, the
-  // cartridge's from plan::first_model_bank on. Neither depends on the link.
+  // cartridge's from place::first_model_bank on. Neither depends on the link.
   Bytes image;
-  std::vector<Part> parts;  // only if Budget::loads_in_parts allowed them; they may reach up to $FFF9
+  std::vector<Part> parts;                   // with place::Loading::in_parts, in rising order
   std::map<std::string, int> fixed_symbols;  // of overlays and code at fixed addresses, for profiles
 };
 
 Model emit(const plan::Plan& plan, const Settings& settings);
+// The header, the C and the calls of a plan::skeleton.
+Model emit_skeleton(const plan::Plan& skeleton, const Settings& settings);
+
+// The assembly of the kernels, wherever they lie, for people to read.
+std::string listing(const plan::Plan& plan, const Model& model);
 
 // C names that the linked program has. Each run of a step passes through its symbol once, and no two
 // steps share an address.
-std::string step_symbol(const std::string& name, int step);  // NAME_step3
-std::string arena_symbol(const std::string& name);           // NAME_arena; see plan::Layout::offsets
+std::vector<std::string> step_symbols(const plan::Plan& plan, const std::string& name);
+std::string arena_symbol(const std::string& name);  // NAME_arena; see plan::Layout::offsets
 
 }  // namespace nnc64::emit

@@ -1,180 +1,161 @@
-// The linked assembly that switches banks and fetches steps.
+// The linked assembly that switches banks, and fetches and calls the steps.
 
+#include "compiler/emit/calls.h"
 #include "compiler/emit/parts.h"
+#include "compiler/emit/reu_check.h"
+#include "compiler/kernels/writer.h"
 #include "compiler/support/pages.h"
-#include "compiler/support/text.h"
 
 namespace nnc64::emit {
 namespace {
 
-using plan::Memory;
-
-// What reu_check computes.
-uint32_t reu_sum(const Bytes& image) {
-  constexpr int rows = 32;
-  unsigned running = 0;
-  unsigned sum = 0;
-  unsigned sum_of_sums = 0;
-  for (size_t page = 0; page < image.size(); page += page_bytes) {
-    for (int row = rows - 1; row >= 0; --row) {
-      for (int at = row; at < page_bytes; at += rows) running ^= image[page + at];
-      running = (running << 1 | running >> 7) & 0xff;
-    }
-    sum += running;
-    sum_of_sums = (sum_of_sums + (sum & 0xff) + (sum >> 8)) & 0xff;
-    sum &= 0xff;
-  }
-  return running | sum << 8 | sum_of_sums << 16;
-}
+constexpr int longest_fill = 0x8000;
 
 class Gateways {
  public:
-  Gateways(const plan::Plan& plan, const Settings& settings)
-      : plan_(plan), layout_(plan.layout), settings_(settings) {}
+  Gateways(const plan::Plan& plan, const Settings& settings, const Locator& locate)
+      : plan_(plan), target_(plan.target), layout_(plan.layout), settings_(settings), locate_(locate) {}
 
   void brackets() {
-    const bool banks = plan_.memory != Memory::ram;
-    const bool cartridge = plan_.memory == Memory::easyflash;
-    if (banks) text_("running_port = ${:02x}", layout_.cartridge_stays_visible ? 0x37 : 0x34);
+    const bool banks = target_.port != place::port::unchanged;
+    const bool cartridge = target_.memory == place::Memory::easyflash;
     subroutine("enter");
     if (settings_.save_zero_page) copy_zero_page("zero_page", "saved_zero_page");
-    if (cartridge) text_("        lda #easyflash_16k\n        sta easyflash_control");
-    text_("        {}", banks ? "jmp enter_banks" : "rts");
+    if (cartridge) code_("lda #easyflash_16k / sta easyflash_control");
+    code_("{}", banks ? "jmp enter_banks" : "rts");
     subroutine("leave");
-    if (banks) text_("        jsr leave_banks");
-    if (cartridge) text_("        lda #easyflash_off\n        sta easyflash_control");
+    if (banks) code_("jsr leave_banks");
+    if (cartridge) code_("lda #easyflash_off / sta easyflash_control");
     if (settings_.save_zero_page) copy_zero_page("saved_zero_page", "zero_page");
-    text_("        rts");
-    if (settings_.save_zero_page) text_(".segment \"BSS\"\nsaved_zero_page: .res {}", plan_.zero_page_bytes);
+    code_("rts");
+    if (settings_.save_zero_page) code_("saved_zero_page: .res {}", plan_.zero_page_bytes);
   }
 
+  // Returns its status in A and X, as C expects.
   void start(const Bytes& image) {
+    if (target_.has_reu()) code_("{}", reu_check_equates(plan_, image));
     subroutine("start");
-    if (plan_.memory == Memory::reu) check_reu(image);
-    fetch(layout_.code_address.value_or(0), 0, layout_.code_bytes);
-    for (const plan::PlannedStep& step : plan_.steps) {
-      if (step.overlay && step.overlay->stays) fetch(*step.overlay);
+    if (target_.has_reu()) code_("jsr reu_check / bne @done");
+    fetch(layout_.code_address.value_or(0), layout_.code_offset, layout_.code_bytes);
+    for (const plan::Overlay& overlay : layout_.overlays) {
+      if (overlay.stays) fetch(overlay.address, overlay.image_offset, overlay.bytes);
     }
-    text_("        lda #0\n@done:  ldx #0\n        rts");
+    code_("lda #0 / @done: ldx #0 / rts");
   }
 
-  // Runs once only, since the arena has other contents afterwards.
-  void start_in_screen() {
-    subroutine("start");
-    text_("        ldx #0\n@byte:");
-    for (int offset = 0; offset < layout_.screen_code_bytes; offset += page_bytes) {
-      text_("        lda ${:04x},x\n        sta ${:04x},x", layout_.arena_address.value_or(0) + offset,
-            plan::screen_start + offset);
+  void reset_reu(const std::vector<int>& buffers) {
+    subroutine("reset_reu");
+    for (const int index : buffers) {
+      const fixed::Buffer& state = plan_.program.buffers[index];
+      const std::string value = fmt::format("@value{}", index);
+      const int address = layout_.reu_addresses.at(index);
+      for (int done = 0; done < state.bytes; done += longest_fill)
+        transfer("reu_fill", value, address + done, std::min(state.bytes - done, longest_fill));
+      // Kernels expect the REU as a plain transfer leaves it.
+      if (index == buffers.back()) transfer("reu_store", value, address, 1);
     }
-    text_(
-        "        inx\n        bne @byte\n        lda #$8a ; TXA\n        sta @byte\n        lda #$60 ; RTS\n "
-        "       sta @byte+1");
-    text_("        txa\n        rts");
+    code_("rts");
+    for (const int index : buffers)
+      code_("@value{}: .byte {}", index, plan_.program.buffers[index].contents.front());
   }
 
-  void step(int index, const std::map<std::string, int>& symbols) {
-    const plan::PlannedStep& step = plan_.steps[index];
-    transfers(fmt::format("load{}", index), "reu_fetch", step.loads);
-    transfers(fmt::format("store{}", index), "reu_store", step.stores);
-    if (!step.overlay) return;
-    subroutine(fmt::format("step{}", index));
-    if (!step.overlay->stays) fetch(*step.overlay);
-    if (step.overlay->rodata_bytes > 0) {
-      text_("        lda #{}\n        sta easyflash_bank", bank_of(step.overlay->rodata_image_offset));
+  void call(const Call& call) {
+    const plan::PlannedStep& first = plan_.steps[call.first];
+    if (first.kernel->c) return;
+    if (call.first == call.last && !needs_gateway(first)) {
+      code_("model_{} = {} ; {}", call.name, locate_(first.label), first.label);
+      export_as("model_" + call.name, call.name);
+      return export_as("model_" + call.name, fmt::format("step{}", call.first));
     }
-    text_("        jmp ${:04x} ; {}", symbols.at(step.label), step.label);
+    subroutine(call.name);
+    for (int index = call.first; index <= call.last; ++index) step(index, index == call.last);
   }
 
   void cargo() {
-    const int image_start =
-        plan_.memory == Memory::reu ? 0 : plan::first_model_bank * plan::cartridge_bank_bytes;
-    text_("\ncargo_first_page = {}", (image_start + layout_.cargo_offset) / page_bytes);
-    text_("cargo_is_in_reu = {:d}", plan_.memory == Memory::reu);
-    for (const char* label : {"cargo", "cargo_page", "fetch_cargo"})
-      exports_.push_back({label, settings_.name + "_" + label});
+    const int image_start = target_.has_reu() ? 0 : place::first_model_bank * bank_bytes;
+    code_("cargo_first_page = {}", (image_start + layout_.cargo_offset) / page_bytes);
+    code_("cargo_is_in_reu = {:d}", target_.has_reu());
+    for (const char* label : {"cargo", "cargo_page", "fetch_cargo"}) export_as(label, label);
   }
 
-  assembler::Input finish() { return {.sources = {{"gateways", text_.str()}}, .exports = exports_}; }
+  assembler::Input finish() {
+    return {.sources = {source_of("gateways", code_.finish())}, .exports = exports_};
+  }
 
  private:
-  static int bank_of(int image_offset) {
-    return plan::first_model_bank + image_offset / plan::cartridge_bank_bytes;
+  static constexpr int bank_bytes = place::cartridge_window.bytes();
+
+  static int bank_of(int image_offset) { return place::first_model_bank + image_offset / bank_bytes; }
+
+  void export_as(const std::string& label, const std::string& name) {
+    exports_.push_back({label, settings_.name + "_" + name});
   }
 
   void subroutine(const std::string& name) {
-    text_("\n.segment \"CODE\"\nmodel_{}:", name);
-    exports_.push_back({"model_" + name, settings_.name + "_" + name});
+    code_.start_code();
+    code_("model_{}:", name);
+    export_as("model_" + name, name);
   }
 
   void copy_zero_page(std::string_view from, std::string_view to) {
-    text_("        ldx #{}\n@byte:  lda {}-1,x\n        sta {}-1,x\n        dex\n        bne @byte",
+    code_("ldx #{0} / @byte: .passes {0} / lda {1}-1,x / sta {2}-1,x / dex / bne @byte",
           plan_.zero_page_bytes, from, to);
   }
 
-  void check_reu(const Bytes& image) {
-    const int page = layout_.arena_address.value_or(0);
-    text_("reu_check_page = ${:04x}\nreu_image_pages = {}\nreu_image_sum = ${:06x}", page,
-          image.size() / page_bytes % 0x10000, reu_sum(image));
-    // An REU too small for the tensors repeats its addresses, so this store spoils the image's first byte.
-    if (const int half = plan_.reu_bytes / 2; layout_.spilled_bytes > 0 && half >= layout_.image_bytes) {
-      text_("        lda #{}\n        sta reu_check_page", image.front() ^ 0xff);
-      dma("reu_store", page, half, 1);
-    }
-    text_("        jsr reu_check\n        bne @done");
+  [[nodiscard]] bool needs_gateway(const plan::PlannedStep& step) const {
+    return step.overlay && target_.loading == place::Loading::by_step;
   }
 
-  void dma(std::string_view command, int address, int reu_address, int bytes) {
-    text_(
-        "        jsr reu_transfer\n        .byte {}\n        .word ${:04x}, ${:04x}\n        .byte {}\n      "
-        "  .word {}",
-        command, address, reu_address & 0xffff, reu_address >> 16, bytes);
+  void step(int index, bool is_last) {
+    const plan::PlannedStep& step = plan_.steps[index];
+    code_("model_step{}:", index);
+    export_as(fmt::format("model_step{}", index), fmt::format("step{}", index));
+    if (step.overlay) {
+      const plan::Overlay& overlay = layout_.overlays[*step.overlay];
+      if (!overlay.stays) fetch(overlay.address, overlay.image_offset, overlay.bytes);
+      if (overlay.rodata_bytes > 0)
+        code_("lda #{} / sta easyflash_bank", bank_of(overlay.rodata_image_offset));
+    }
+    code_("{} {} ; {}", is_last ? "jmp" : "jsr", locate_(step.label), step.label);
+  }
+
+  void transfer(std::string_view command, std::string_view address, int reu_address, int bytes) {
+    code_(
+        ".given dma_most_bytes = {} / jsr reu_transfer / .byte {} / .word {}, ${:04x} / .byte {} / .word {}",
+        bytes, command, address, reu_address & 0xffff, reu_address >> 16, bytes);
   }
 
   void fetch(int address, int image_offset, int bytes) {
     if (bytes == 0) return;
-    if (plan_.memory == Memory::reu) return dma("reu_fetch", address, image_offset, bytes);
-    const int source = plan::cartridge_window + image_offset % plan::cartridge_bank_bytes;
-    text_("        jsr easyflash_copy\n        .byte {}, ${:02x}, ${:02x}, {}", bank_of(image_offset),
-          source / page_bytes, address / page_bytes, page_up(bytes) / page_bytes);
-  }
-
-  void fetch(const plan::Overlay& overlay) { fetch(overlay.address, overlay.image_offset, overlay.bytes); }
-
-  void transfers(const std::string& name, std::string_view command, const std::vector<plan::Transfer>& list) {
-    if (list.empty()) return;
-    subroutine(name);
-    for (const plan::Transfer& transfer : list) {
-      const int address = layout_.arena_address.value_or(0) + layout_.offsets[transfer.buffer].value_or(0);
-      dma(command, address, layout_.image_bytes + transfer.offset, transfer.bytes);
-    }
-    text_("        rts");
+    if (target_.has_reu()) return transfer("reu_fetch", fmt::format("${:04x}", address), image_offset, bytes);
+    const int source = place::cartridge_window.start + image_offset % bank_bytes;
+    code_("jsr easyflash_copy / .byte {}, ${:02x}, ${:02x}, {}", bank_of(image_offset), source / page_bytes,
+          address / page_bytes, page_up(bytes) / page_bytes);
   }
 
   const plan::Plan& plan_;
+  const place::Target& target_;
   const plan::Layout& layout_;
   const Settings& settings_;
-  Text text_;
+  const Locator& locate_;
+  kernels::Writer code_;
   std::vector<assembler::Export> exports_;
 };
 
 }  // namespace
 
 bool has_brackets(const plan::Plan& plan, const Settings& settings) {
-  return plan.memory != Memory::ram || settings.save_zero_page;
-}
-
-bool has_start(const plan::Plan& plan) {
-  return is_streamed(plan.memory) || plan.layout.screen_code_bytes > 0;
+  return plan.target.port != place::port::unchanged || settings.save_zero_page;
 }
 
 assembler::Input gateways(const plan::Plan& plan, const Settings& settings, const Bytes& image,
-                          const std::map<std::string, int>& symbols) {
-  Gateways writer(plan, settings);
+                          const Locator& locate) {
+  Gateways writer(plan, settings, locate);
   if (has_brackets(plan, settings)) writer.brackets();
-  if (is_streamed(plan.memory)) writer.start(image);
-  if (plan.layout.screen_code_bytes > 0) writer.start_in_screen();
+  if (plan.target.expansion) writer.start(image);
+  if (const std::vector<int> states = state_buffers(plan, true); !states.empty()) writer.reset_reu(states);
   if (!settings.cargo.empty()) writer.cargo();
-  for (int step = 0; step < std::ssize(plan.steps); ++step) writer.step(step, symbols);
+  for (const Call& call : calls_of(plan)) writer.call(call);
   return writer.finish();
 }
 

@@ -7,13 +7,13 @@
 namespace nnc64::emit {
 namespace {
 
-using plan::Memory;
-
 // cc65's preprocessor would take a bare -128 apart.
 std::string literal(int value) { return value < 0 ? fmt::format("({})", value) : std::to_string(value); }
 
 // A count that may not fit a 16-bit int.
-std::string count(int value) { return fmt::format("{}{}", value, value > 0x7fff ? "U" : ""); }
+std::string count(int value) {
+  return fmt::format("{}{}", value, value > 0xffff ? "UL" : value > 0x7fff ? "U" : "");
+}
 
 class HeaderWriter {
  public:
@@ -41,8 +41,8 @@ extern "C" {{
 #endif)",
           name_, prefix_);
     functions();
-    edges("input", settings_.inputs);
-    edges("output", settings_.outputs);
+    edges("input", settings_.inputs, plan_.program.inputs);
+    edges("output", settings_.outputs, plan_.program.outputs);
     resources();
     text_("\n#ifdef __cplusplus\n}}\n#endif\n\n#endif");
     return text_.str();
@@ -77,13 +77,15 @@ extern "C" {{
     text_("extern volatile uint8_t {}_progress;", name_);
   }
 
-  void edges(const std::string& side, const std::vector<graph::Edge>& list) {
+  void edges(const std::string& side, const std::vector<graph::Edge>& list,
+             const std::vector<fixed::TensorPlace>& places) {
     text_("");
     define(upper_case(side) + "_COUNT", list.size());
-    for (size_t index = 0; index < list.size(); ++index) edge(fmt::format("{}{}", side, index), list[index]);
+    for (size_t index = 0; index < list.size(); ++index)
+      edge(fmt::format("{}{}", side, index), list[index], places[index]);
   }
 
-  void edge(const std::string& id, const graph::Edge& edge) {
+  void edge(const std::string& id, const graph::Edge& edge, const fixed::TensorPlace& place) {
     const std::string macro = upper_case(id);
     const bool is_wide = edge.type == graph::Type::int64;
     const char* remark = edge.is_float ? ", quantized from the model's floats"
@@ -92,9 +94,14 @@ extern "C" {{
     text_("\n/* \"{}\": {} {}{} */", harmless(edge.name), name_of(edge.type), graph::to_string(edge.shape),
           remark);
     text_("typedef {}_t {}_{}_t;", is_wide ? "int32" : name_of(edge.type), name_, id);
-    // cc65 takes no array of more than 32,767 elements.
-    text_("extern {0}_{1}_t {0}_{1}[{2}];", name_, id,
-          edge.bytes > 0x7fff ? "" : std::to_string(edge.elements() * (is_wide ? 2 : 1)));
+    if (const std::optional<int> address = plan_.reu_address(place)) {
+      define(macro + "_REU_ADDRESS", fmt::format("0x{:06x}UL", *address),
+             "it lies in the REU, and not in RAM");
+    } else {
+      // cc65 takes no array of more than 32,767 elements.
+      text_("extern {0}_{1}_t {0}_{1}[{2}];", name_, id,
+            edge.bytes > 0x7fff ? "" : std::to_string(edge.elements() * (is_wide ? 2 : 1)));
+    }
     define(macro + "_ELEMENTS", count(edge.elements()));
     define(macro + "_BYTES", count(edge.bytes));
     define(macro + "_RANK", edge.shape.size());
@@ -118,23 +125,23 @@ extern "C" {{
         "\n/* What the model takes. Its zero page is scratch: it is used only while its functions run{}. */",
         settings_.save_zero_page ? ",\n * and they restore it" : "");
     define("RAM_BYTES", count(plan_.ram_bytes()),
-           "code, weights and tensors; the share of the C is estimated");
-    define("ZERO_PAGE_FIRST", fmt::format("0x{:02x}", plan_.zero_page_first));
+           "code, weights and tensors, with the C and its start-up code");
+    define("ZERO_PAGE_FIRST", fmt::format("0x{:02x}", plan_.runtime.zero_page_first));
     define("ZERO_PAGE_BYTES", plan_.zero_page_bytes);
     define("STACK_BYTES", hardware_stack_bytes, "of the hardware stack, at most");
     define("REU_KILOBYTES", plan_.reu_bytes / 1024);
     define("CEILING", fmt::format("0x{:04x}U", plan_.ceiling),
            "the program and its C stack must end here or below");
-    if (plan_.memory == Memory::ram) {
-      return text_("\n/* It never disables interrupts, switches banks or calls the KERNAL. */");
-    }
-    text_("\n/* It also takes this RAM at fixed addresses:");
+    text_("\n/* {}", plan_.target.port == place::port::unchanged
+                         ? "It never disables interrupts, switches banks or calls the KERNAL."
+                         : "It switches banks while it runs, and passes interrupts on.");
+    if (plan_.target.memory != place::Memory::ram) text_(" * Call it with I/O visible.");
+    if (plan_.fixed_bytes > 0) text_(" * It also takes this RAM at fixed addresses:");
     for (const plan::Region& region : plan_.map) {
       if (region.space != plan::Region::Space::fixed) continue;
       text_(" *   ${:04X}-${:04X}  {}", region.address, region.address + region.bytes - 1, region.name);
     }
-    text_(" * Call it with I/O visible. It switches banks while it runs, and passes interrupts on.");
-    if (plan_.memory == Memory::easyflash)
+    if (plan_.target.memory == place::Memory::easyflash)
       text_(" * Handlers must be reached through the KERNAL's vectors at $0314 and $0318.");
     text_(" */");
   }

@@ -1,8 +1,9 @@
 #pragma once
 
-// The three texts of a model, and the names that tie them together.
+// The texts of a model, and the names that tie them together.
 
-#include <map>
+#include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,18 +14,24 @@ namespace nnc64::emit {
 std::string header(const plan::Plan& plan, const Settings& settings);
 std::string c_source(const plan::Plan& plan, const Settings& settings);
 
+// The kernels, the constants and the symbols that kernels may use. `arena` is the arena's first byte.
+assembler::Input model_code(const plan::Plan& plan);
+
 // Whether the C brackets its work with NAME_enter() and NAME_leave().
 bool has_brackets(const plan::Plan& plan, const Settings& settings);
 
-// Whether NAME_init() must put code in its place, with NAME_start().
-bool has_start(const plan::Plan& plan);
+// The state buffers in RAM, or those in the REU.
+std::vector<int> state_buffers(const plan::Plan& plan, bool in_reu);
 
-// The labels of the model's assembly that its C kernels use. C knows each as NAME_label.
-std::vector<std::string> labels_for_c(const plan::Plan& plan);
+// The labels of the model's assembly that its C uses. C knows each as NAME_label.
+std::set<std::string> labels_for_c(const plan::Plan& plan);
 
-// Those that the plan needs of NAME_enter and NAME_leave; NAME_start, which fetches what all steps share;
-// and NAME_step3, NAME_load3 and NAME_store3 for each step. `symbols` are those of the fetched code.
+// An expression for the address of a label in the model's code.
+using Locator = std::function<std::string(const std::string& label)>;
+
+// The linked assembly: NAME_enter and NAME_leave, NAME_start for an expansion, NAME_reset_reu, and each call
+// with its steps.
 assembler::Input gateways(const plan::Plan& plan, const Settings& settings, const Bytes& image,
-                          const std::map<std::string, int>& symbols);
+                          const Locator& locate);
 
 }  // namespace nnc64::emit

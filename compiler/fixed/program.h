@@ -212,6 +212,8 @@ struct Layer {
   int operator_index = 0;  // in the model file
   std::string name;        // such as CONV_2D
   int64_t macs = 0;
+
+  bool operator==(const Layer&) const = default;
 };
 
 // Where a tensor of the graph lies, whole and in its own element order.
@@ -220,6 +222,8 @@ struct TensorPlace {
   int buffer = 0;
   int offset = 0;
   int bytes = 0;
+
+  bool operator==(const TensorPlace&) const = default;
 };
 
 // Runs the steps from `first` to `last` `count` times. Repeats do not nest.
@@ -227,6 +231,8 @@ struct Repeat {
   int first = 0;
   int last = 0;
   int count = 0;
+
+  bool operator==(const Repeat&) const = default;
 };
 
 struct Program {
@@ -239,6 +245,8 @@ struct Program {
   std::vector<TensorPlace> outputs;
   // The tensors between layers that exist in memory, each complete after the last step that writes it.
   std::vector<TensorPlace> intermediates;
+
+  bool operator==(const Program&) const = default;
 };
 
 }  // namespace nnc64::fixed

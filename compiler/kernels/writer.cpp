@@ -16,6 +16,10 @@ void Writer::add(std::string_view lines) {
   text.append(lines).push_back('\n');
 }
 
+void Writer::commented(std::string_view line, std::string_view comment) {
+  kernel_.chunks[open_].lines += fmt::format("{} ; {}\n", line, comment);
+}
+
 void Writer::start_code(Alignment alignment) {
   open_ = kernel_.chunks.size();
   kernel_.chunks.push_back({Chunk::Kind::code, alignment});
@@ -58,11 +62,10 @@ Chunk constant_chunk(const fixed::Program& program, int buffer) {
           .data = constant.contents};
 }
 
-assembler::Source source_of(std::string name, const Kernel& kernel, bool tables_in_code) {
+assembler::Source source_of(std::string name, const Kernel& kernel) {
   assembler::Source source{std::move(name)};
   for (const Chunk& chunk : kernel.chunks) {
-    const bool is_code =
-        chunk.kind == Chunk::Kind::code || (chunk.kind == Chunk::Kind::table && tables_in_code);
+    const bool is_code = chunk.kind == Chunk::Kind::code;
     source.text += fmt::format(".segment \"{}{}\"\n{}{}", is_code ? "CODE" : "RODATA",
                                chunk.alignment == Alignment::in_page ? "_INPAGE" : "",
                                chunk.alignment == Alignment::on_page ? ".align 256\n" : "", chunk.lines);

@@ -20,6 +20,9 @@ class Writer {
     add(fmt::format(format, std::forward<Args>(args)...));
   }
 
+  // One line, whose comment may hold a user's harmless text.
+  void commented(std::string_view line, std::string_view comment);
+
   void start_code(Alignment alignment = Alignment::anywhere);
   // For a table of `.byte` and `.word` expressions.
   void start_table(Alignment alignment = Alignment::anywhere);
@@ -46,7 +49,7 @@ void set_word(Writer& code, std::string_view place, std::string_view value);
 
 Chunk constant_chunk(const fixed::Program& program, int buffer);
 
-// The kernel as the assembler reads it. Tables among the code leave a cartridge bank to the weights alone.
-assembler::Source source_of(std::string name, const Kernel& kernel, bool tables_in_code = false);
+// The kernel as the assembler reads it.
+assembler::Source source_of(std::string name, const Kernel& kernel);
 
 }  // namespace nnc64::kernels

@@ -1,1 +1,1 @@
-nnc64_library(link nnc64_apps nnc64_emit nnc64_lower nnc64_media nnc64_plan nnc64_toolchain)
+nnc64_library(link nnc64_apps nnc64_emit nnc64_lower nnc64_media nnc64_plan nnc64_toolchain nnc64_transform)

@@ -13,14 +13,17 @@ struct Tensor {
   std::string suffix;  // input0
   const graph::Edge& edge;
   bool is_input;
+  std::optional<int> reu_address;
 };
 
 std::vector<Tensor> tensors_of(const Blob& blob) {
   std::vector<Tensor> tensors;
   for (size_t i = 0; i < blob.inputs.size(); ++i)
-    tensors.push_back({fmt::format("input{}", i), blob.inputs[i], true});
+    tensors.push_back({fmt::format("input{}", i), blob.inputs[i], true,
+                       blob.plan.reu_address(blob.plan.program.inputs[i])});
   for (size_t i = 0; i < blob.outputs.size(); ++i)
-    tensors.push_back({fmt::format("output{}", i), blob.outputs[i], false});
+    tensors.push_back({fmt::format("output{}", i), blob.outputs[i], false,
+                       blob.plan.reu_address(blob.plan.program.outputs[i])});
   return tensors;
 }
 
@@ -48,7 +51,7 @@ std::string description(const Blob& blob, std::string_view comment) {
   }
   line(fmt::format("Zero page: ${:02x}-${:02x}, {}.", blob.zero_page.first, blob.zero_page.last,
                    blob.request.save_zero_page ? "saved and restored by each call" : "changed by each call"));
-  for (const auto& [suffix, edge, is_input] : tensors_of(blob)) {
+  for (const auto& [suffix, edge, is_input, reu_address] : tensors_of(blob)) {
     const std::string meaning = edge.scale == 0 || !edge.gains.empty() ? "" : "; " + real_value(edge);
     line(fmt::format("{}_{}: \"{}\", {} {}{}", name, suffix, harmless(edge.name), name_of(edge.type),
                      graph::to_string(edge.shape), meaning));
@@ -67,6 +70,7 @@ std::vector<std::pair<std::string, int>> constants_of(const Blob& blob) {
   add("zero_page_first", blob.zero_page.first);
   add("zero_page_bytes", blob.zero_page.bytes());
   for (const Tensor& tensor : tensors_of(blob)) {
+    if (tensor.reu_address) add(tensor.suffix + "_reu_address", *tensor.reu_address);
     add(tensor.suffix + "_elements", tensor.edge.elements());
     add(tensor.suffix + "_bytes", tensor.edge.bytes);
     if (tensor.edge.gains.empty()) add(tensor.suffix + "_zero_point", tensor.edge.zero_point);
@@ -131,6 +135,7 @@ std::string c_include(const Blob& blob) {
   for (const char* bound : {"start", "end"})
     text("#define {}_{} ((uint8_t*)0x{:04x})", name, bound, blob.label(bound));
   for (const Tensor& tensor : tensors_of(blob)) {
+    if (tensor.reu_address) continue;
     const graph::Type type = tensor.edge.type == graph::Type::int64 ? graph::Type::int32 : tensor.edge.type;
     text("#define {}_{} ((volatile {}_t*)0x{:04x})", name, tensor.suffix, name_of(type),
          blob.label(tensor.suffix));
@@ -144,7 +149,7 @@ std::string c_include(const Blob& blob) {
 bool leaves_room_for_basic(const Blob& blob) {
   constexpr int listing_and_variables_end = 0x1000;
   // BASIC cannot stop the KERNAL's interrupt, which works in the upper zero page.
-  return blob.start >= listing_and_variables_end && blob.plan.memory == plan::Memory::ram &&
+  return blob.start >= listing_and_variables_end && blob.plan.fixed_bytes == 0 &&
          blob.zero_page.last < toolchain::kernal_zero_page;
 }
 
@@ -160,7 +165,7 @@ std::string basic_listing(const Blob& blob) {
   const int again = number + 10;
   bool invoked = false;
   std::vector<std::string> scales;  // of the inputs whose elements each have their own
-  for (const auto& [suffix, edge, is_input] : tensors_of(blob)) {
+  for (const auto& [suffix, edge, is_input, reu_address] : tensors_of(blob)) {
     if (!is_input && !std::exchange(invoked, true)) line(fmt::format("sys {}", blob.label("invoke")));
     // BASIC's numbers hold 32 bits, and so do the indices in an int64 tensor.
     const graph::Type type = edge.type == graph::Type::int64 ? graph::Type::int32 : edge.type;

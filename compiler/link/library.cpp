@@ -4,6 +4,7 @@
 
 #include "compiler/link/blob_files.h"
 #include "compiler/link/package.h"
+#include "compiler/media/boot.h"
 #include "compiler/support/runtime_files.h"
 #include "compiler/support/text.h"
 
@@ -12,8 +13,10 @@ namespace {
 
 using toolchain::Kind;
 
-constexpr int basic_rom = 0xa000;
-constexpr int basic_rom_end = 0xc000;
+// Its interrupts then wait no longer than about two raster lines.
+constexpr int longest_transfer_for_a_guest = 64;
+// Lack of room is worth a note if it costs this much.
+constexpr double notable_slowdown = 1.25;
 
 OutputFile text_file(const Path& path, std::string_view text) { return {path, {text.begin(), text.end()}}; }
 
@@ -36,20 +39,35 @@ std::string zero_page_summary(plan::ZeroPage used, const LibraryRequest& request
   return text.str();
 }
 
-// Adds what an REU or a cartridge must hold, and says which RAM the model takes at fixed addresses.
-void add_fixed_memory(Library& library, const plan::Plan& plan, const emit::Model& model,
-                      const std::string& name) {
+// Adds the files that are loaded apart, and says which RAM the model takes at fixed addresses.
+void add_fixed_memory(Library& library, const Options& options) {
+  const Compiled& compiled = library.compiled;
+  const plan::Plan& plan = compiled.plan;
+  const std::string& name = library.name;
   Text summary;
   for (const plan::Region& region : plan.map) {
     if (region.space != plan::Region::Space::fixed) continue;
     summary("also uses  ${:04x}-${:04x} for {}", region.address, region.address + region.bytes - 1,
             region.name);
   }
-  if (plan.memory == plan::Memory::reu) {
-    library.files.push_back({name + ".reu", reu_file(plan, model)});
-  } else if (plan.memory == plan::Memory::easyflash) {
-    library.files.push_back({name + "_banks.bin", model.image});
-    summary("cartridge  {}_banks.bin, from EasyFlash bank {} on", name, plan::first_model_bank);
+  for (const emit::Part& part : compiled.model.parts) {
+    const std::string file = fmt::format("{}_{:04x}.prg", name, part.address);
+    library.files.push_back({file, media::with_load_address(part.address, part.bytes)});
+    summary("load       {} too, before {}_init", file, name);
+  }
+  if (options.code.memory == plan::Memory::reu) {
+    library.files.push_back({name + ".reu", reu_file(compiled)});
+    if (!plan.target.has_reu())
+      summary("note       the model does better without the REU, so {}.reu is blank", name);
+  } else if (options.code.memory == plan::Memory::easyflash) {
+    library.files.push_back({name + "_banks.bin", compiled.model.image});
+    summary("cartridge  {}_banks.bin, from EasyFlash bank {} on", name, place::first_model_bank);
+  }
+  if (static_cast<double>(plan.cycles) > notable_slowdown * static_cast<double>(plan.roomiest_cycles)) {
+    summary(
+        "note       lack of room costs speed: with RAM enough it would take about {}% less time; see "
+        "--max-ram{}",
+        100 - 100 * plan.roomiest_cycles / plan.cycles, library.is_blob ? " and --origin" : "");
   }
   library.summary += summary.str();
 }
@@ -63,7 +81,7 @@ std::string cc65_configuration(const plan::Plan& plan) {
 std::string llvm_mos_script(const plan::Plan& plan, const std::string& name) {
   constexpr int stack_bytes = 256;
   Text text;
-  if (plan.ceiling < plan::program_end) {
+  if (plan.ceiling < place::io.start) {
     text("/* The SDK's layout, with the stack below the memory of {}. Pass this file with -T. */", name);
     text("INCLUDE link.ld\n__stack = 0x{:04x};", plan.ceiling);
   } else {
@@ -74,7 +92,7 @@ std::string llvm_mos_script(const plan::Plan& plan, const std::string& name) {
   text(
       "ASSERT(ADDR(.zp) + SIZEOF(.zp) <= 0x{:02x}, \"C variables lie in the zero page of {}: link with "
       "{}\");",
-      plan.zero_page_first, name, toolchain::reserve_zero_page_flag(plan.zero_page_first));
+      plan.runtime.zero_page_first, name, toolchain::reserve_zero_page_flag(plan.runtime.zero_page_first));
   return text.str();
 }
 
@@ -82,41 +100,54 @@ std::string build_command(const plan::Plan& plan, Kind kind, const std::string& 
   if (kind == Kind::cc65)
     return fmt::format("cl65 -t c64 -O -C {0}.cfg -o main.prg main.c {0}.c {0}_kernels.s", name);
   return fmt::format("mos-c64-clang -Os {1} -o main.prg main.c {0}.c {0}_kernels.s {2}{0}.ld", name,
-                     toolchain::reserve_zero_page_flag(plan.zero_page_first),
-                     plan.ceiling < plan::program_end ? "-T " : "");
+                     toolchain::reserve_zero_page_flag(plan.runtime.zero_page_first),
+                     plan.ceiling < place::io.start ? "-T " : "");
 }
 
-// Given the whole machine, the planner would spend it on speed and leave nothing for the user's program.
-plan::Plan plan_as_guest(plan::Planner& planner) {
-  constexpr int room_for_two_models = 22 * 1024;
-  constexpr int room_for_a_program = 42 * 1024;
-  plan::Plan fastest = planner.plan();
-  for (const int ram_bytes : {room_for_two_models, room_for_a_program}) {
-    try {
-      plan::Plan modest = planner.plan({.ram_bytes = ram_bytes});
-      if (modest.cycles <= 2 * fastest.cycles) return modest;
-    } catch (const plan::DoesNotFit&) {
-      continue;
-    }
+Host guest_of(const graph::Graph& graph, const plan::Options& code, const LibraryRequest& request) {
+  return {.limits = {.reserved = code.reserved, .max_ram = code.max_ram, .loadable_end = place::io.start},
+          .settings = emit_settings(graph, request),
+          .reaches_reu_edges = true};
+}
+
+// Given the whole machine, the planner would spend it on speed and leave nothing for the user's program. So
+// source takes 22 KB of the 50, or 42 KB if that doubles its speed, or all if that doubles it again.
+std::vector<Host> source_hosts(Host host, const plan::Options& code, Kind kind) {
+  const std::string& name = host.settings.name;
+  host.sizes_c_by_link = code.max_ram || code.kernels == plan::Kernels::c;
+  if (code.max_ram || toolchain::is_installed(kind)) host.toolchain = toolchain::find(kind);
+  // Through a pointer, so that the function keeps its symbol.
+  host.application.c_files = {
+      {name + "_main.c", fmt::format("#include \"{0}.h\"\nvoid (*volatile {0}_callee)(void) = {0}_invoke;\n"
+                                     "int main(void) {{ {0}_init(); {0}_callee(); return 0; }}\n",
+                                     name)}};
+  // Parts are more files for the user's program to load, so they come last.
+  if (!code.reserved.empty()) host.parts_gain = 100;
+  if (code.max_ram) return {host};
+  int linked_end = place::io.start;
+  for (const place::Span& range : code.reserved) {
+    if (range.end > place::program_start) linked_end = std::min(linked_end, range.start);
   }
-  return fastest;
+  std::vector<Host> hosts;
+  for (const int fiftieths : {28, 8, 0}) {
+    host.limits.spare_bytes = (linked_end - place::program_start) * fiftieths / 50;
+    hosts.push_back(host);
+    host.gain *= 2;
+  }
+  return hosts;
 }
 
-// Only a link tells the size of the C, so --max-ram is checked on the smallest program that holds the model.
-plan::Plan plan_source(plan::Planner& planner, const Options& options, Kind kind,
-                       const emit::Settings& settings) {
-  if (!options.code.max_ram) return plan_as_guest(planner);
-  const auto add_main = [&](const plan::Plan&, toolchain::Job& job) {
-    job.c_files.push_back(
-        {fmt::format("{}_main.c", settings.name),
-         fmt::format("#include \"{0}.h\"\nint main(void) {{ {0}_init(); {0}_invoke(); return 0; }}\n",
-                     settings.name)});
-  };
-  return fit(planner, {.toolchain = toolchain::find(kind),
-                       .emit = settings,
-                       .max_ram = options.code.max_ram,
-                       .complete = add_main})
-      .plan;
+// A blob that reaches under the BASIC ROM needs a caller that switches banks, so it does only if it must, or
+// if --max-ram gives it the room.
+std::vector<Host> blob_hosts(Host host, const plan::Options& code, int origin) {
+  host.limits.program.start = origin;
+  if (!code.reserved.empty()) host.parts_gain = 1.03;
+  if (origin >= place::basic_rom.start || code.memory != plan::Memory::ram) return {host};
+  Host below_basic = host;
+  below_basic.limits.program.end = place::basic_rom.start;
+  host.tier = code.max_ram ? 0 : 1;
+  host.gain = 1.02;
+  return {below_basic, host};
 }
 
 void add_labels(Blob& blob) {
@@ -130,33 +161,13 @@ void add_labels(Blob& blob) {
   add("start", blob.start);
   for (const std::string entry : {"init", "invoke", "reset"}) add(entry, blob.address_of("entry__" + entry));
   add_variable("progress");
-  for (size_t i = 0; i < blob.inputs.size(); ++i) add_variable(fmt::format("input{}", i));
-  for (size_t i = 0; i < blob.outputs.size(); ++i) add_variable(fmt::format("output{}", i));
+  for (const auto& [side, places] :
+       {std::pair("input", &blob.plan.program.inputs), {"output", &blob.plan.program.outputs}}) {
+    for (size_t i = 0; i < places->size(); ++i) {
+      if (!blob.plan.reu_address((*places)[i])) add_variable(fmt::format("{}{}", side, i));
+    }
+  }
   add("end", blob.linked.end);
-}
-
-Blob fit_blob(const graph::Graph& graph, const Options& options, const LibraryRequest& request, int origin) {
-  const int first = options.code.zero_page.first;
-  plan::Options code = options.code;
-  code.zero_page = zero_page_from(first + own_zero_page_bytes(Kind::cc65), code.zero_page, Kind::cc65);
-
-  const auto used = [&](const plan::Plan& plan) {
-    return plan::ZeroPage{first, plan.zero_page_first + plan.zero_page_bytes - 1};
-  };
-  // The entry points save the model's zero page together with cc65's.
-  Setting setting{.toolchain = toolchain::find(Kind::cc65),
-                  .emit = emit_settings(graph, {.name = request.name}),
-                  .budget = {.ram_bytes = plan::program_end - origin},
-                  .start = origin,
-                  .max_ram = options.code.max_ram};
-  setting.complete = [&](const plan::Plan& plan, toolchain::Job& job) {
-    job.blob = {origin, first, request.save_zero_page ? used(plan).bytes() : 0};
-  };
-  const auto link_with = [&](plan::Planner& planner) { return fit(planner, setting); };
-  Blob blob{with_planner(graph, code, link_with), request, setting.emit.inputs, setting.emit.outputs};
-  blob.zero_page = used(blob.plan);
-  add_labels(blob);
-  return blob;
 }
 
 }  // namespace
@@ -166,29 +177,34 @@ Library source_library(const graph::Graph& graph, const Options& options, const 
   plan::Options code = options.code;
   code.zero_page =
       zero_page_from(toolchain::first_zero_page + own_zero_page_bytes(kind), code.zero_page, kind);
-  const emit::Settings settings = emit_settings(graph, request);
-  const plan::Plan plan = with_planner(
-      graph, code, [&](plan::Planner& planner) { return plan_source(planner, options, kind, settings); });
-  const emit::Model model = emit::emit(plan, settings);
+  const Product product{.code = code,
+                        .hosts =
+                            [&](const plan::Options& wanted) {
+                              return source_hosts(guest_of(graph, wanted, request), wanted, kind);
+                            },
+                        .longest_transfer = longest_transfer_for_a_guest};
+  const Compiled compiled = Driver(graph, options, product).compile();
+  const plan::Plan& plan = compiled.plan;
+  const emit::Model& model = compiled.model;
 
   const std::string& name = request.name;
   const std::string command = build_command(plan, kind, name);
   const bool cc65 = kind == Kind::cc65;
   Library library{
+      .compiled = compiled,
+      .name = name,
       .files = {text_file(name + ".h", fmt::format("/* Build with: {} */\n{}", command, model.header)),
                 text_file(name + ".c", model.c_source),
                 text_file(name + "_kernels.s",
                           cc65 ? model.object.ca65_source() : model.object.llvm_mos_source()),
                 cc65 ? text_file(name + ".cfg", cc65_configuration(plan))
                      : text_file(name + ".ld", llvm_mos_script(plan, name))},
-      .summary =
-          fmt::format("build with {}\nRAM        about {} bytes\n{}", command, plan.ram_bytes(),
-                      zero_page_summary(
-                          {plan.zero_page_first, plan.zero_page_first + plan.zero_page_bytes - 1}, request))};
+      .summary = fmt::format("build with {}\nRAM        about {} bytes\n{}", command, plan.ram_bytes(),
+                             zero_page_summary(plan.zero_page(), request))};
   for (const assembler::Source& file : apps::print_library()) {
     library.files.push_back(text_file(Path("print") / file.name, file.text));
   }
-  add_fixed_memory(library, plan, model, name);
+  add_fixed_memory(library, options);
   return library;
 }
 
@@ -197,32 +213,43 @@ int Blob::label(std::string_view suffix) const {
   return std::ranges::find(labels, name, &std::pair<std::string, int>::first)->second;
 }
 
-// A blob that reaches under the BASIC ROM needs a caller that switches banks, so it does only if it must.
 Blob link_blob(const graph::Graph& graph, const Options& options, const LibraryRequest& request, int origin) {
-  std::vector<Options> tries{options};
-  if (origin < basic_rom && options.code.memory == plan::Memory::ram) {
-    tries.push_back(options);
-    tries[0].code.max_ram = std::min(options.code.max_ram.value_or(basic_rom), basic_rom - origin);
-  }
-  for (size_t next = 0;; ++next) {
-    try {
-      return fit_blob(graph, tries[next], request, origin);
-    } catch (const plan::DoesNotFit& refusal) {
-      if (next + 1 < tries.size()) continue;
-      // The planner's advice is for whole programs.
-      const std::string_view message = refusal.what();
-      throw Error(
-          "{}\n  note: a blob at ${:04x} has {} bytes before the I/O area\n"
-          "  help: use a lower --origin, a higher --max-ram or --memory reu",
-          message.substr(0, message.find("\n  help: ")), origin, plan::program_end - origin);
-    }
-  }
+  constexpr int lowest_origin = 0x1000;
+  const int first = options.code.zero_page.first;
+  const auto hosts_at = [&](int start) {
+    return [&, start](const plan::Options& code) {
+      // The entry points save the zero page, so the model itself need not.
+      Host host = guest_of(graph, code, {.name = request.name});
+      host.toolchain = toolchain::find(Kind::cc65);
+      host.blob = {start, first};
+      host.blob_saves_zero_page = request.save_zero_page;
+      return blob_hosts(host, code, start);
+    };
+  };
+  Product product{
+      .code = options.code, .hosts = hosts_at(origin), .longest_transfer = longest_transfer_for_a_guest};
+  product.code.zero_page =
+      zero_page_from(first + own_zero_page_bytes(Kind::cc65), options.code.zero_page, Kind::cc65);
+  if (origin > lowest_origin && options.code.reserved.empty())
+    product.remedies.push_back(
+        {fmt::format("it fits with --origin 0x{:04x}", lowest_origin), hosts_at(lowest_origin)});
+  Blob blob{Driver(graph, options, product).compile(), request, input_edges(graph), output_edges(graph)};
+  blob.zero_page = {first, blob.plan.zero_page().last};
+  add_labels(blob);
+  return blob;
 }
 
-Library blob_library(const Blob& blob) {
+Library blob_library(const Blob& blob, const Options& options) {
   const std::string& name = blob.request.name;
   const int end = blob.linked.end;
-  Library library{.files = {{name + ".prg", blob.linked.prg},
+  const auto is_under_basic = [&](const plan::Region& region) {
+    return blob.plan.target.port == place::port::unchanged && region.space == plan::Region::Space::fixed &&
+           place::basic_rom.overlaps({region.address, region.address + region.bytes});
+  };
+  Library library{.compiled = blob,
+                  .name = name,
+                  .is_blob = true,
+                  .files = {{name + ".prg", blob.linked.prg},
                             text_file(name + ".lbl", vice_labels({blob.labels.begin(), blob.labels.end()})),
                             text_file(name + "_ca65.inc", assembler_include(blob, ";", "")),
                             text_file(name + "_acme.a", assembler_include(blob, ";", "")),
@@ -230,12 +257,12 @@ Library blob_library(const Blob& blob) {
                             text_file(name + "_oscar64.h", c_include(blob))},
                   .summary = fmt::format("RAM        ${:04x}-${:04x}, {} bytes\n{}", blob.start, end - 1,
                                          end - blob.start, zero_page_summary(blob.zero_page, blob.request))};
-  if (blob.start < basic_rom_end && end > basic_rom) {
+  if (place::basic_rom.overlaps({blob.start, end}) || std::ranges::any_of(blob.plan.map, is_under_basic)) {
     library.summary += "note       it lies under the BASIC ROM: clear bit 0 of $01 before calling it\n";
   } else if (blob.request.save_zero_page && leaves_room_for_basic(blob)) {
     library.files.push_back(text_file(name + ".bas", basic_listing(blob)));
   }
-  add_fixed_memory(library, blob.plan, blob.model, name);
+  add_fixed_memory(library, options);
   return library;
 }
 

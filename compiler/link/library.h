@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "compiler/graph/graph.h"
-#include "compiler/link/fit.h"
+#include "compiler/link/refusal.h"
 
 namespace nnc64::link {
 
@@ -16,6 +16,9 @@ struct LibraryRequest {
 };
 
 struct Library {
+  Compiled compiled;  // source is linked with a small `main`, if there is a toolchain
+  std::string name;
+  bool is_blob = false;
   std::vector<OutputFile> files;  // under relative paths
   std::string summary;            // lines for the user
 };
@@ -23,7 +26,7 @@ struct Library {
 // For the toolchain of `options`, which need not be installed unless --max-ram is to be checked.
 Library source_library(const graph::Graph& graph, const Options& options, const LibraryRequest& request);
 
-struct Blob : Fitted {
+struct Blob : Compiled {
   LibraryRequest request;
   std::vector<graph::Edge> inputs;
   std::vector<graph::Edge> outputs;
@@ -36,6 +39,6 @@ struct Blob : Fitted {
 };
 
 Blob link_blob(const graph::Graph& graph, const Options& options, const LibraryRequest& request, int origin);
-Library blob_library(const Blob& blob);
+Library blob_library(const Blob& blob, const Options& options);
 
 }  // namespace nnc64::link

@@ -1,10 +1,25 @@
 #include "compiler/link/package.h"
 
 namespace nnc64::link {
+namespace {
+
+// The two bytes of the load address come first.
+Bytes in_one_file(const Program& program) {
+  Bytes file = program.linked.prg;
+  for (const emit::Part& part : program.model.parts) {
+    file.resize(2 + part.address - place::program_start);
+    file.insert(file.end(), part.bytes.begin(), part.bytes.end());
+  }
+  return file;
+}
+
+}  // namespace
 
 Bytes package(const Program& program, Medium medium, const std::string& title, media::Packing packing) {
-  if (medium == Medium::prg)
-    return packing == media::Packing::packed ? media::pack_program(program.linked.prg) : program.linked.prg;
+  if (medium == Medium::prg) {
+    const Bytes file = in_one_file(program);
+    return packing == media::Packing::packed ? media::pack_program(file) : file;
+  }
   if (medium == Medium::crt) return media::make_cartridge(title, program.linked.prg, program.model.image);
   media::DiskContents contents{.title = title,
                                .program = program.linked.prg,
@@ -15,8 +30,9 @@ Bytes package(const Program& program, Medium medium, const std::string& title, m
   return make_disk(medium == Medium::d64 ? media::DiskType::d64 : media::DiskType::d81, contents);
 }
 
-Bytes reu_file(const plan::Plan& plan, const emit::Model& model) {
-  return plan.memory == plan::Memory::reu ? media::make_reu_image(model.image, plan.reu_bytes) : Bytes();
+Bytes reu_file(const Compiled& compiled) {
+  const bool has_reu = compiled.plan.target.has_reu();
+  return media::make_reu_image(has_reu ? compiled.model.image : Bytes(), compiled.plan.reu_bytes);
 }
 
 }  // namespace nnc64::link

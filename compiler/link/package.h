@@ -9,13 +9,11 @@
 
 namespace nnc64::link {
 
-enum class Medium : uint8_t { prg, d64, d81, crt };
-
 // `title` names the disk or the cartridge. A cartridge has nothing to gain by packing, and is never packed.
 Bytes package(const Program& program, Medium medium, const std::string& title = "nnc64",
               media::Packing packing = media::Packing::none);
 
-// The REU's contents, padded to a real REU's size. Empty unless the plan uses one.
-Bytes reu_file(const plan::Plan& plan, const emit::Model& model);
+// The REU's contents, padded to a real REU's size. If the plan does without one, the smallest, blank.
+Bytes reu_file(const Compiled& compiled);
 
 }  // namespace nnc64::link

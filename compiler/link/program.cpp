@@ -1,16 +1,15 @@
 #include "compiler/link/program.h"
 
 #include <algorithm>
-#include <span>
 
-#include "compiler/plan/sources.h"
+#include "compiler/media/media.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::link {
 namespace {
 
-// The start-up code and the smallest application take at least this.
-constexpr int least_program_bytes = 128;
+// Loading from a disk in parts is a burden that must buy a third of the time.
+constexpr double gain_to_load_in_parts = 1.5;
 constexpr int negligible_sample_bytes = 1024;
 
 plan::Options code_options(const Options& options, toolchain::Kind kind, apps::Kind application) {
@@ -29,84 +28,113 @@ plan::Options code_options(const Options& options, toolchain::Kind kind, apps::K
   return code;
 }
 
-Setting with_application(Setting setting, const apps::Application& application, apps::Kind kind) {
-  setting.emit.sources = application.assembly;
-  setting.emit.exports = application.exports;
-  setting.emit.cargo = application.cargo;
-  setting.budget.cargo_bytes = static_cast<int>(application.cargo.size());
-  setting.budget.may_take_full = true;
-  setting.budget.screen = kind == apps::Kind::harness ? plan::ScreenUse::always
-                          : application.lends_screen  ? plan::ScreenUse::while_it_runs
-                                                      : plan::ScreenUse::never;
-  setting.budget.ram_bytes -= least_program_bytes + application.c_stack_bytes + application.sample_bytes;
-  setting.complete = [&application](const plan::Plan&, toolchain::Job& job) {
-    job.c_files.insert(job.c_files.end(), application.c_files.begin(), application.c_files.end());
-    job.c_stack_bytes += application.c_stack_bytes;
-    job.returns_to_basic = application.returns_to_basic;
-  };
-  return setting;
+place::Limits limits_for(const plan::Options& code, std::optional<Medium> medium) {
+  place::Limits limits{.reserved = code.reserved, .max_ram = code.max_ram};
+  if (medium == Medium::prg) limits.loadable_end = place::io.start;
+  if (code.memory == place::Memory::reu && (medium == Medium::d64 || medium == Medium::d81)) {
+    const auto disk = medium == Medium::d64 ? media::DiskType::d64 : media::DiskType::d81;
+    limits.disk_bytes = static_cast<int>(media::reu_bytes_on_disk(disk, 0));
+  }
+  return limits;
 }
 
-Program first_that_fits(plan::Planner& planner, const Setting& common, apps::Kind kind,
-                        std::span<const apps::Application> applications, Loading loading) {
-  for (size_t next = 0;; ++next) {
-    Setting setting = with_application(common, applications[next], kind);
-    for (const Loading tried : {Loading::one_file, Loading::in_parts}) {
-      if (tried > loading) break;
-      setting.budget.loads_in_parts = tried == Loading::in_parts;
-      try {
-        return {fit(planner, setting), common.toolchain.kind, applications[next]};
-      } catch (const plan::DoesNotFit&) {
-        if (tried == loading && next + 1 == applications.size()) throw;
+// One host for each variant of the application.
+Hosts application_hosts(const graph::Graph& graph, const toolchain::Toolchain& toolchain,
+                        const apps::Request& request, std::optional<Medium> medium) {
+  return [&graph, toolchain, request, medium](const plan::Options& code) {
+    apps::Request wanted = request;
+    wanted.has_expansion = code.memory == place::Memory::reu || code.memory == place::Memory::easyflash;
+    std::vector<Host> hosts;
+    for (const apps::Application& application : apps::applications(graph, wanted)) {
+      Host host{.limits = limits_for(code, medium),
+                .settings = {.inputs = input_edges(graph),
+                             .outputs = output_edges(graph),
+                             .sources = application.assembly,
+                             .exports = application.exports,
+                             .cargo = application.cargo},
+                .application = application,
+                .toolchain = toolchain,
+                .may_take_full = true,
+                .reaches_reu_edges = request.kind == apps::Kind::harness,
+                .tier = static_cast<int>(hosts.size())};
+      host.application.lends_screen |= request.kind == apps::Kind::harness;
+      host.limits.cargo_bytes = static_cast<int>(application.cargo.size());
+      // One file can hold parts too, with the reserved ranges as gaps in it.
+      if (!code.reserved.empty()) {
+        host.parts_gain = 1.03;
+      } else if (medium != Medium::prg && medium != Medium::crt) {
+        host.parts_gain = gain_to_load_in_parts;
       }
+      hosts.push_back(std::move(host));
     }
+    return hosts;
+  };
+}
+
+std::vector<Remedy> remedies_for(const graph::Graph& graph, const toolchain::Toolchain& toolchain,
+                                 const plan::Options& code, const apps::Request& request,
+                                 std::optional<Medium> medium) {
+  std::vector<Remedy> remedies;
+  const auto add = [&](std::string advice, const apps::Request& other, std::optional<Medium> other_medium) {
+    remedies.push_back({std::move(advice), application_hosts(graph, toolchain, other, other_medium)});
+  };
+  if (code.memory != place::Memory::reu && medium == Medium::prg)
+    add("it fits with --memory full, loaded in parts from a disk (-o NAME.d64)", request, Medium::d64);
+  if (code.memory == place::Memory::reu && medium == Medium::d64)
+    add("it fits on a larger disk (-o NAME.d81)", request, Medium::d81);
+  if (code.memory == place::Memory::reu && (medium == Medium::d64 || medium == Medium::d81))
+    add("it fits as a program with an REU image (-o NAME.prg)", request, Medium::prg);
+  if (request.kind == apps::Kind::harness) return remedies;
+  if (!request.samples.empty()) {
+    apps::Request without_samples = request;
+    without_samples.samples.clear();
+    add(fmt::format("it fits without --sample; even one sample takes {} bytes",
+                    request.samples.front().size()),
+        without_samples, medium);
   }
+  add("the model alone does fit: use --app harness", {.kind = apps::Kind::harness}, medium);
+  return remedies;
 }
 
 // Samples take their room from the kernels, so many of them may cost speed.
-Program with_cost_of_samples(plan::Planner& planner, const Setting& common, apps::Kind kind,
-                             std::span<const apps::Application> applications, Loading loading) {
-  Program program = first_that_fits(planner, common, kind, applications, loading);
-  const int one_sample = applications.back().sample_bytes;
-  if (program.application.sample_bytes - one_sample < negligible_sample_bytes) return program;
-  const auto lone = std::ranges::find(applications, one_sample, &apps::Application::sample_bytes);
-  const int64_t fewest =
-      first_that_fits(planner, common, kind, {lone, applications.end()}, loading).plan.cycles;
-  if (program.plan.cycles > fewest + fewest / 10) {
-    program.application.notes.push_back(fmt::format(
-        "the samples take room from faster kernels; with only one, the model would take about {}% less time",
-        100 - 100 * fewest / program.plan.cycles));
-  }
-  return program;
+void note_cost_of_samples(Program& program, Driver& driver, const Product& product,
+                          const Hosts& with_one_sample) {
+  const plan::Outcome outcome = driver.probe(with_one_sample, product.code, plan::Goal::speed);
+  const auto* roomier = std::get_if<plan::Plan>(&outcome);
+  if (!roomier || program.plan.cycles <= roomier->cycles + roomier->cycles / 10) return;
+  program.application.notes.push_back(fmt::format(
+      "the samples take room from faster kernels; with only one, the model would take about {}% less time",
+      100 - 100 * roomier->cycles / program.plan.cycles));
 }
 
 }  // namespace
 
-Program link_program(const graph::Graph& graph, const Options& options, apps::Request request,
-                     Loading loading) {
-  const Setting common{.toolchain = toolchain::find(options.toolchain),
-                       .emit = {.inputs = graph::input_edges(graph), .outputs = graph::output_edges(graph)},
-                       .max_ram = options.code.max_ram};
-  request.has_expansion = is_streamed(options.code.memory);
-  const std::vector<apps::Application> applications = apps::applications(graph, request);
-  const auto link_with = [&](plan::Planner& planner) {
-    return with_cost_of_samples(planner, common, request.kind, applications, loading);
-  };
-  return with_planner(graph, code_options(options, common.toolchain.kind, request.kind), link_with);
+Program link_program(const graph::Graph& graph, const Options& options, const apps::Request& request,
+                     std::optional<Medium> medium) {
+  const toolchain::Toolchain toolchain = toolchain::find(options.toolchain);
+  const plan::Options code = code_options(options, toolchain.kind, request.kind);
+  const Product product{.code = code,
+                        .hosts = application_hosts(graph, toolchain, request, medium),
+                        .medium = medium,
+                        .remedies = remedies_for(graph, toolchain, code, request, medium)};
+  Driver driver(graph, options, product);
+  Program program = driver.compile();
+  if (code.optimize == plan::Optimize::speed && request.samples.size() > 1 &&
+      program.application.sample_bytes > negligible_sample_bytes) {
+    apps::Request one = request;
+    one.samples.resize(1);
+    note_cost_of_samples(program, driver, product, application_hosts(graph, toolchain, one, medium));
+  }
+  return program;
 }
 
 std::vector<OutputFile> work_files(const Program& program) {
   std::vector<OutputFile> files = program.linked.work_files;
-  if (!program.plan.layout.code_address) return files;
   // The toolchain never sees code at fixed addresses.
-  const assembler::Input code = plan::model_code(program.plan);
-  Text text;
-  text("; Assembled by nnc64 itself, with the routines of its runtime that this names.");
-  for (const assembler::Source& source : code.sources) text("\n{}", source.text);
-  for (const assembler::Overlay& overlay : code.overlays)
-    text("\n; Runs at {}.\n{}", overlay.origin, overlay.source.text);
-  const std::string listing = text.str();
-  files.push_back({"fixed-kernels.s", {listing.begin(), listing.end()}});
+  if (program.plan.layout.code_address) {
+    const std::string listing = emit::listing(program.plan, program.model);
+    files.push_back({"fixed-kernels.s", {listing.begin(), listing.end()}});
+  }
   return files;
 }
 

@@ -2,26 +2,16 @@
 
 // A whole program: a model and an application, linked to load at $0801.
 
-#include "compiler/apps/apps.h"
-#include "compiler/graph/graph.h"
-#include "compiler/link/fit.h"
+#include "compiler/link/refusal.h"
 
 namespace nnc64::link {
 
-struct Program : Fitted {
-  toolchain::Kind toolchain = toolchain::Kind::cc65;
-  apps::Application application;
-};
+using Program = Compiled;
 
-enum class Loading : uint8_t {
-  one_file,
-  in_parts,  // from a disk, whose loader can put a model where LOAD cannot
-};
-
-// Takes the richest variant of the application that fits, and uses parts only if it must.
-// Throws plan::DoesNotFit.
-Program link_program(const graph::Graph& graph, const Options& options, apps::Request request,
-                     Loading loading = Loading::in_parts);
+// Takes the richest variant of the application that fits. Without a medium, any will do that the program
+// turns out to need. Throws DoesNotFit.
+Program link_program(const graph::Graph& graph, const Options& options, const apps::Request& request,
+                     std::optional<Medium> medium = {});
 
 // The program's sources, and what the toolchain made of them, under bare names.
 std::vector<OutputFile> work_files(const Program& program);

@@ -1,1 +1,1 @@
-nnc64_library(plan nnc64_assembler nnc64_fixed nnc64_select nnc64_transform nnc64_support)
+nnc64_library(plan nnc64_place nnc64_select)

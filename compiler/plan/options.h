@@ -1,30 +1,19 @@
 #pragma once
 
-// The CODE OPTIONS of the command line, except for the toolchain, which does not change the plan.
+// The CODE OPTIONS of the command line that shape a plan.
 
 #include <cstdint>
 #include <optional>
-#include <string_view>
+#include <vector>
+
+#include "compiler/place/machine.h"
 
 namespace nnc64::plan {
 
+using place::Memory;
+
 enum class Optimize : uint8_t { speed, size };
 enum class Kernels : uint8_t { tuned, c };
-enum class Memory : uint8_t { ram, full, reu, easyflash };
-
-// The value of --memory.
-constexpr std::string_view name_of(Memory memory) {
-  switch (memory) {
-    case Memory::ram: return "ram";
-    case Memory::full: return "full";
-    case Memory::reu: return "reu";
-    case Memory::easyflash: break;
-  }
-  return "easyflash";
-}
-
-// Whether steps are fetched into RAM as they are needed.
-constexpr bool is_streamed(Memory memory) { return memory == Memory::reu || memory == Memory::easyflash; }
 
 struct ZeroPage {
   int first = 0x22;
@@ -39,8 +28,9 @@ struct Options {
   Kernels kernels = Kernels::tuned;
   Memory memory = Memory::ram;
   int reu_kilobytes = 512;
-  std::optional<int> max_ram;  // for everything that the model keeps in the C64's RAM
-  ZeroPage zero_page;          // for the model alone; it takes what it needs from `first` on
+  std::optional<int> max_ram;  // for everything that the output keeps in the C64's RAM
+  ZeroPage zero_page;          // it takes what it needs from `first` on
+  std::vector<place::Span> reserved;
 };
 
 }  // namespace nnc64::plan

@@ -1,1 +1,1 @@
-nnc64_library(select nnc64_assembler nnc64_fixed nnc64_kernels nnc64_simulator)
+nnc64_library(select nnc64_kernels nnc64_place nnc64_simulator)

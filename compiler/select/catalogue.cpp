@@ -6,18 +6,27 @@
 
 #include "compiler/fixed/steps.h"
 #include "compiler/kernels/writer.h"
-#include "compiler/support/pages.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::select {
 namespace {
 
-// op3_conv_2d, and for the layer's further steps op3_conv_2d_2 and so on.
+// op3_conv_2d, and for the layer's further steps op3_step2_conv_2d and so on.
 std::string label_for(const fixed::Layer& layer, size_t number) {
   std::string name = lower_case(layer.name);
   std::ranges::replace_if(
       name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-  return fmt::format("op{}_{}{}", layer.operator_index, name, number == 1 ? "" : fmt::format("_{}", number));
+  return fmt::format("op{}_{}{}", layer.operator_index, number == 1 ? "" : fmt::format("step{}_", number),
+                     name);
+}
+
+int64_t effort_for(const fixed::Program& program) {
+  constexpr int64_t in_all = 8'000'000;
+  const int64_t sums = std::ranges::count_if(program.steps, [](const fixed::Step& step) {
+    return std::holds_alternative<fixed::Dot>(step.primitive) ||
+           std::holds_alternative<fixed::Depthwise>(step.primitive);
+  });
+  return std::clamp<int64_t>(in_all / (sums + 1), 25'000, 400'000);
 }
 
 bool is_same_step(const Workload& one, int one_step, const Workload& other, int other_step) {
@@ -37,6 +46,7 @@ Workload::Workload(fixed::Program given, const Samples& samples)
     : program(std::move(given)),
       snapshots(take_snapshots(program, samples)),
       runs(fixed::run_counts(program)),
+      effort(effort_for(program)),
       users(program.buffers.size()) {
   for (const fixed::Step& step : program.steps) {
     for (const int buffer : fixed::buffers_of(step)) ++users[buffer];
@@ -45,7 +55,9 @@ Workload::Workload(fixed::Program given, const Samples& samples)
 
 int Candidate::reu_bytes() const {
   int total = 0;
-  for (const kernels::ReuTable& table : kernel.reu_tables) total += page_up(table.bytes);
+  for (const kernels::ReuTable& table : kernel->reu_tables) {
+    if (!table.is_shared) total += (table.bytes + table.alignment - 1) & -table.alignment;
+  }
   return total;
 }
 
@@ -116,13 +128,16 @@ std::optional<Candidate> Catalogue::measure(const KnownStep& known, Candidate ca
   const kernels::Task task{workload.program, *candidate.step, candidate.label, options_};
   std::optional<kernels::Kernel> written = (*candidate.method)(task);
   if (!written) return std::nullopt;
-  kernels::Kernel& kernel = candidate.kernel = std::move(*written);
+  kernels::Kernel& kernel = *written;
   try {
-    candidate.cycles = kernel.c ? kernel.c->rough_cycles
-                                : time_kernel(task, kernel, runtime_, workload.snapshots[known.index]);
-    candidate.size = size_of(candidate);
+    candidate.size = size_of(candidate.label, kernel);
   } catch (const assembler::CannotPause&) {
     return std::nullopt;
+  }
+  if (kernel.c) {
+    candidate.cycles = kernel.c->rough_cycles;
+  } else if (candidate.bytes() < place::cpu_vectors.start) {
+    candidate.cycles = time_kernel(task, kernel, runtime_, workload.snapshots[known.index], workload.effort);
   }
   // A Dot may be split, and then its parts need the same constants.
   const bool may_own_constants = !kernel.c && !std::holds_alternative<fixed::Dot>(task.step.primitive);
@@ -135,26 +150,44 @@ std::optional<Candidate> Catalogue::measure(const KnownStep& known, Candidate ca
     if (may_own_constants && workload.users[buffer] == 1) {
       kernel.chunks.push_back(kernels::constant_chunk(workload.program, buffer));
     } else {
-      candidate.shared.push_back(share({label, constant.bytes, buffer}));
+      candidate.shared.push_back(share({label, constant.bytes, {.initialised = {{constant.bytes}}}, buffer}));
     }
   }
-  if (kernel.chunks.size() > own_chunks) candidate.size = size_of(candidate);
+  if (kernel.chunks.size() > own_chunks) candidate.size = size_of(candidate.label, kernel);
   for (const std::string& path : candidate.size.runtime_files) {
     const assembler::Size& size = ruler_.runtime_file(path);
-    candidate.shared.push_back(share({path, size.code_bytes + size.rodata_bytes + size.bss_bytes}));
+    candidate.shared.push_back(
+        share({path, size.code_bytes + size.rodata_bytes + size.bss_bytes, size.shapes}));
   }
+  for (const kernels::ReuTable& table : kernel.reu_tables) {
+    if (table.is_shared)
+      candidate.shared.push_back(share({.name = table.label, .bytes = table.bytes, .is_in_reu = true}));
+  }
+  candidate.kernel = std::make_shared<const kernels::Kernel>(std::move(kernel));
   return candidate;
 }
 
-assembler::Size Catalogue::size_of(const Candidate& candidate) {
-  const kernels::Kernel& kernel = candidate.kernel;
-  assembler::Source source = source_of(candidate.label, kernel);
+const Candidate* Catalogue::with_tables_in_code(const Candidate& candidate) {
+  const auto [found, is_new] = rearranged_.try_emplace(&candidate, candidate);
+  if (is_new) {
+    kernels::Kernel kernel = *candidate.kernel;
+    for (kernels::Chunk& chunk : kernel.chunks) {
+      if (chunk.kind == kernels::Chunk::Kind::table) chunk.kind = kernels::Chunk::Kind::code;
+    }
+    found->second.size = size_of(candidate.label, kernel);
+    found->second.kernel = std::make_shared<const kernels::Kernel>(std::move(kernel));
+  }
+  return &found->second;
+}
+
+assembler::Size Catalogue::size_of(const std::string& label, const kernels::Kernel& kernel) {
+  assembler::Source source = source_of(label, kernel);
   if (kernel.c) {
-    for (const std::string& label : kernel.c->runtime_labels)
-      source.text += fmt::format("_{0} = {0}\n", label);
+    for (const std::string& routine : kernel.c->runtime_labels)
+      source.text += fmt::format("_{0} = {0}\n", routine);
   }
   if (runtime_.slice_cycles == 0) return ruler_.measure(source);
-  return ruler_.measure(source, {runtime_.slice_cycles, {{candidate.label, kernel.zero_page_bytes}}});
+  return ruler_.measure(source, {runtime_.slice_cycles, {{label, kernel.zero_page_bytes}}});
 }
 
 int Catalogue::share(const SharedPart& part) {

@@ -22,14 +22,18 @@ struct Workload {
   fixed::Program program;
   std::vector<std::vector<Snapshot>> snapshots;  // for each step
   std::vector<int> runs;                         // of each step in one inference
+  int64_t effort;                                // for timing each kernel; less where there are many
   std::vector<int> users;                        // of each buffer: how many steps use it
 };
 
-// Something that several kernels may use, and that is in memory once: a runtime file or a constant buffer.
+// Something that several kernels may use, and that is in memory once: a runtime file, a constant buffer or a
+// table in the REU.
 struct SharedPart {
-  std::string name;  // the file's path, or the buffer's label
+  std::string name;  // the file's path, or the label
   int bytes = 0;
+  assembler::Shapes shapes;
   std::optional<int> buffer;
+  bool is_in_reu = false;
 };
 
 // A kernel for a step, or for some of its channels.
@@ -37,13 +41,13 @@ struct Candidate {
   const kernels::Method* method = nullptr;
   std::shared_ptr<const fixed::Step> step;
   std::string label;
-  kernels::Kernel kernel;  // with the constant buffers that no other step reads
+  std::shared_ptr<const kernels::Kernel> kernel;  // with the constant buffers that no other step reads
   assembler::Size size;
   std::vector<int> shared;        // indices into Catalogue::shared_parts
   std::optional<int64_t> cycles;  // of one run; none if it cannot fit into a C64 with its buffers
 
   [[nodiscard]] int bytes() const { return size.code_bytes + size.rodata_bytes; }
-  [[nodiscard]] int reu_bytes() const;
+  [[nodiscard]] int reu_bytes() const;  // of the tables that are its own
 };
 
 // Some of a Dot's output channels.
@@ -66,7 +70,11 @@ class Catalogue {
   const Candidate* candidate(const Workload& workload, int step, const kernels::Method& method,
                              ChannelRange channels);
 
+  // The same kernel with its tables among its code, which leaves a cartridge bank to its weights alone.
+  const Candidate* with_tables_in_code(const Candidate& candidate);
+
   [[nodiscard]] const std::vector<SharedPart>& shared_parts() const { return shared_parts_; }
+  [[nodiscard]] const kernels::Options& options() const { return options_; }
   [[nodiscard]] const Runtime& runtime() const { return runtime_; }
 
  private:
@@ -85,7 +93,7 @@ class Catalogue {
   const Candidate* find(KnownStep& known, const kernels::Method& method, bool backwards,
                         ChannelRange channels);
   std::optional<Candidate> measure(const KnownStep& known, Candidate candidate);
-  assembler::Size size_of(const Candidate& candidate);
+  assembler::Size size_of(const std::string& label, const kernels::Kernel& kernel);
   int share(const SharedPart& part);
 
   kernels::Options options_;
@@ -94,6 +102,7 @@ class Catalogue {
   assembler::Ruler ruler_;
   std::map<int, std::deque<KnownStep>> steps_by_layer_;
   std::map<const Workload*, std::vector<KnownStep*>> steps_by_workload_;
+  std::map<const Candidate*, Candidate> rearranged_;
   std::vector<SharedPart> shared_parts_;
   std::map<std::pair<std::string, int>, int> shared_indices_;
 };

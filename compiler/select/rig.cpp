@@ -12,8 +12,6 @@ namespace nnc64::select {
 namespace {
 
 constexpr int rig_code_address = 0x0200;
-constexpr int port_with_io = 0x35;
-constexpr int port_all_ram = 0x34;
 // The kernel returns to the bottom of the stack's page, where the machine stops.
 constexpr int stop_address = 0x0100;
 
@@ -24,8 +22,9 @@ simulator::Range range_at(int address, int bytes) {
 }  // namespace
 
 std::string Runtime::equates() const {
-  return fmt::format("zero_page = ${:02x}\ncompact_runtime = {:d}\nlongest_transfer = {}\n", zero_page_first,
-                     is_compact, longest_transfer);
+  return fmt::format(
+      "zero_page = ${:02x}\ncompact_runtime = {:d}\nlongest_transfer = {}\nrunning_port = ${:02x}\n",
+      zero_page_first, is_compact, longest_transfer, port);
 }
 
 std::optional<Rig> Rig::load(const kernels::Task& task, const kernels::Kernel& kernel, const Runtime& runtime,
@@ -33,14 +32,16 @@ std::optional<Rig> Rig::load(const kernels::Task& task, const kernels::Kernel& k
   const std::vector<fixed::Buffer>& buffers = task.program.buffers;
   const std::vector<int> used = fixed::buffers_of(task.step);
   const int output = used.front();
-  const int port = kernel.reu_tables.empty() ? port_all_ram : port_with_io;
+  Runtime with_port = runtime;
+  const int port = with_port.port =
+      kernel.reu_tables.empty() ? place::port::all_ram : place::port::ram_and_io;
   Rig rig(task.program);
   Text equates;
-  equates("{}running_port = {}", runtime.equates(), port);
+  equates.append(with_port.equates());
 
   // RAM is handed out downwards. Odd gaps keep buffers from sharing an alignment.
   constexpr int gap = 37;
-  int top = port == port_all_ram ? 0xff00 : 0xd000;
+  int top = port == place::port::all_ram ? place::reu_trigger : place::io.start;
   int reu_end = 0;
   std::map<std::string, int> table_addresses;
   for (const kernels::ReuTable& table : kernel.reu_tables) {
@@ -58,7 +59,7 @@ std::optional<Rig> Rig::load(const kernels::Task& task, const kernels::Kernel& k
     const fixed::Buffer& contents = buffers[buffer];
     if (contents.is_in_reu) {
       rig.addresses_[buffer] = std::exchange(reu_end, reu_end + contents.bytes);
-      rig.writable_.push_back(range_at(0xff00, 1));  // a store there starts the DMA
+      rig.writable_.push_back(range_at(place::reu_trigger, 1));  // a store there starts the DMA
     } else {
       if (!rig.addresses_.contains(buffer)) rig.addresses_[buffer] = top -= contents.bytes + gap;
       if (contents.role != fixed::Buffer::Role::constant)
@@ -91,7 +92,7 @@ std::optional<Rig> Rig::load(const kernels::Task& task, const kernels::Kernel& k
     rig.writable_.push_back(range_at(span.start, span.bytes));
 
   if (reu_end > 0) {
-    Bytes reu(std::bit_ceil(static_cast<unsigned>(std::max(reu_end, 128 << 10))));
+    Bytes reu(std::bit_ceil(static_cast<unsigned>(std::max(reu_end, place::smallest_reu_bytes))));
     for (const kernels::ReuTable& table : kernel.reu_tables)
       std::ranges::copy(table.contents(), reu.begin() + table_addresses.at(table.label));
     rig.machine_.attach_reu(std::move(reu));
@@ -107,16 +108,14 @@ std::optional<Rig> Rig::load(const kernels::Task& task, const kernels::Kernel& k
 void Rig::write(int buffer, ByteView bytes) {
   const int address = addresses_.at(buffer);
   if (!program_->buffers[buffer].is_in_reu) return machine_.write(address, bytes);
-  Bytes reu = machine_.reu();
-  std::ranges::copy(bytes, reu.begin() + address);
-  machine_.attach_reu(std::move(reu));
+  machine_.write_reu(address, bytes);
 }
 
 Bytes Rig::read(int buffer) const {
   const int address = addresses_.at(buffer);
   const fixed::Buffer& wanted = program_->buffers[buffer];
   if (!wanted.is_in_reu) return machine_.read(address, wanted.bytes);
-  return {machine_.reu().begin() + address, machine_.reu().begin() + address + wanted.bytes};
+  return machine_.read_reu(address, wanted.bytes);
 }
 
 std::optional<int64_t> Rig::run(int64_t most_cycles) {

@@ -9,6 +9,7 @@
 
 #include "compiler/assembler/assembler.h"
 #include "compiler/kernels/kernel.h"
+#include "compiler/place/machine.h"
 #include "tools/simulator/machine.h"
 
 namespace nnc64::select {
@@ -18,7 +19,8 @@ struct Runtime {
   int zero_page_first = 0x22;
   bool is_compact = false;  // its arithmetic does without tables
   int longest_transfer = kernels::Options{}.longest_transfer;
-  int slice_cycles = 0;  // if the code is to have pauses: see assembler::Slicing
+  int port = place::port::all_ram;  // while the model runs
+  int slice_cycles = 0;             // if the code is to have pauses: see assembler::Slicing
 
   // The symbols that any source may test.
   [[nodiscard]] std::string equates() const;

@@ -24,6 +24,6 @@ std::vector<std::vector<Snapshot>> take_snapshots(const fixed::Program& program,
 // back if the kernel and its buffers do not fit into a C64 together.
 std::optional<int64_t> time_kernel(const kernels::Task& task, const kernels::Kernel& kernel,
                                    const Runtime& runtime, const std::vector<Snapshot>& snapshots,
-                                   int64_t effort = 400'000);
+                                   int64_t effort);
 
 }  // namespace nnc64::select

@@ -8,7 +8,6 @@
 namespace nnc64::toolchain {
 namespace {
 
-constexpr int basic_start = 0x0801;
 constexpr int end_of_layout = 0xffff;
 // These lie below the C stack and are not writable, so that the simulator sees a stack that is too small.
 constexpr int stack_guard_bytes = 8;

@@ -8,7 +8,6 @@
 namespace nnc64::toolchain {
 namespace {
 
-constexpr int end_of_ram_region = 0xd000;
 // llvm-mos gives most frames fixed addresses, so its stack needs no more than cc65's. This is the margin.
 constexpr int spare_stack_bytes = 128;
 
@@ -20,7 +19,7 @@ void add_arguments(Command& command, const Job& job) {
     write_text(command.folder / "basic-exit.s", runtime_files().at("toolchain/basic_exit.llvm"));
     arguments.emplace_back("basic-exit.s");
   }
-  if (job.ceiling < end_of_ram_region) {
+  if (job.ceiling < io_area_start) {
     write_text(command.folder / "ceiling.ld",
                fmt::format("INCLUDE link.ld\n__stack = 0x{:04x};\n", job.ceiling));
     arguments.insert(arguments.end(), {"-T", "ceiling.ld"});
@@ -34,7 +33,7 @@ Linked run(Command command, const Job& job) {
   const ProcessResult result = run_process(command);
   if (result.status != 0) {
     if (const int bytes = overflow_bytes(result.errors, "'ram': overflowed by ")) {
-      return {.end = end_of_ram_region + bytes + stack_bytes};
+      return {.end = io_area_start + bytes + stack_bytes};
     }
     throw Error("llvm-mos failed{}", notes_from(result));
   }

@@ -20,6 +20,10 @@ std::optional<Path> find_llvm_mos() {
   return find_program(name);
 }
 
+std::optional<Path> find_compiler(Kind kind) {
+  return kind == Kind::cc65 ? find_program("cl65") : find_llvm_mos();
+}
+
 // Adds the object's labels, having checked that the toolchain made of it the bytes that we do.
 void add_object(Linked& linked, const assembler::Object& object, Kind kind) {
   const auto address_of = [&](const std::string& name) {
@@ -47,10 +51,11 @@ std::string_view name_of(Kind kind) { return kind == Kind::cc65 ? "cc65" : "llvm
 
 Kind default_kind() { return find_llvm_mos() ? Kind::llvm_mos : Kind::cc65; }
 
+bool is_installed(Kind kind) { return find_compiler(kind).has_value(); }
+
 Toolchain find(std::optional<Kind> kind) {
   const Kind chosen = kind.value_or(default_kind());
-  if (const auto program = chosen == Kind::cc65 ? find_program("cl65") : find_llvm_mos())
-    return {chosen, *program};
+  if (const auto program = find_compiler(chosen)) return {chosen, *program};
   if (chosen == Kind::llvm_mos) {
     throw Error(
         "the llvm-mos toolchain is missing: mos-c64-clang is neither on PATH nor under $LLVM_MOS\n"

@@ -12,6 +12,7 @@
 
 #include "compiler/assembler/assembler.h"
 #include "compiler/support/files.h"
+#include "compiler/support/prg.h"
 
 namespace nnc64::toolchain {
 
@@ -33,6 +34,7 @@ struct Toolchain {
 
 // llvm-mos if mos-c64-clang is under $LLVM_MOS or on PATH, and otherwise cc65.
 Kind default_kind();
+bool is_installed(Kind kind);
 // Throws an Error that says how to install it.
 Toolchain find(std::optional<Kind> kind = {});
 
@@ -50,7 +52,7 @@ struct Job {
   std::vector<assembler::Source> c_files;  // those named *.c are compiled
   assembler::Object object;
   int c_stack_bytes = 0;
-  int ceiling = 0xd000;  // llvm-mos puts its stack below this
+  int ceiling = io_area_start;  // llvm-mos puts its stack below this
   int model_zero_page = kernal_zero_page;
   // The start-up code calls the object's basic_save first and its basic_restore last, and returns to BASIC.
   bool returns_to_basic = false;

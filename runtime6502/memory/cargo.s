@@ -3,10 +3,12 @@
 
 ; fetch_cargo: copies one page of it to `cargo`.
 ; In:       cargo_page (2 bytes)
-; Clobbers: A, X, Y, 4 bytes of the model's zero page
+; Clobbers: A, X, Y, 13 bytes of the model's zero page
 .segment "CODE"
 fetch_cargo:
+.if running_port
         jsr model_enter
+.endif
         clc
         lda cargo_page
         adc #<cargo_first_page
@@ -33,7 +35,11 @@ fetch_cargo:
 @bank:  .byte 0
 @page:  .byte 0, >cargo, 1
 .endif
+.if running_port
         jmp model_leave
+.else
+        rts
+.endif
 
 cargo_page:
         .word 0

@@ -1,9 +1,7 @@
 ; Fetches from a RAM Expansion Unit, and checks it. Call these between enter_banks and leave_banks.
 
-port_with_io = $35
-
 ; reu_transfer: `dma` with its operands in line.
-; In:       8 bytes after the JSR: reu_fetch or reu_store, C64 address (2), REU address (3), length (2)
+; In:       8 bytes after the JSR: the command, C64 address (2), REU address (3), length (2)
 ; Clobbers: A, X, Y, N Z C V, `arguments` and the operands of `dma`
 ; Cycles:   about 160 more than `dma`
 .segment "CODE"
@@ -20,16 +18,20 @@ reu_transfer:
         lda (arguments),y
         jmp dma
 
-reu_sum = zero_page + 12        ; 3 bytes
+reu_sum = zero_page + 13        ; 3 bytes
 
-; reu_check: tests that an REU is there and holds the model's image.
-; In:       equates reu_image_pages and reu_image_sum; reu_check_page, a page of RAM to read it through
-; Out:      A = 0 if so, 1 without an REU, 2 with other contents; Z is set for 0
-; Clobbers: X, Y, N C V, `arguments`, reu_sum
-; Cycles:   about 7 for each byte of the image
+; reu_check: tests that an REU is there, is large enough and holds the model's image.
+; In:       equates: reu_image_pages and reu_image_sum; reu_table_pages, of which only one in reu_table_stride
+;           counts; reu_check_page, a page of RAM to read them through; reu_probe, an address that a unit of
+;           half the size lacks, or 0; reu_probe_byte, which is not the image's first
+; Out:      A = 0 if so, 1 without an REU, 2 otherwise; Z is set for 0
+; Clobbers: X, Y, N C V, `arguments`, reu_sum and the operands of `dma`
+; Cycles:   about 8 for each byte that counts
 reu_check:
-        ldx #port_with_io
-        stx processor_port
+        ldy $01
+        tya
+        ora #dma_hides_io
+        sta $01
         lda #$55
 @probe: sta reu_c64_address     ; without an REU, nothing keeps the value
         cmp reu_c64_address
@@ -38,14 +40,36 @@ reu_check:
         bmi @probe
         lda #0
 @probed:
-        ldx #running_port
-        stx processor_port
+        sty $01
         tax
         beq @found
         lda #1
         rts
 
-@found: sta reu_sum
+; A unit that is too small either loses these two bytes, or repeats its addresses and so spoils the image.
+@found: lda #reu_probe <> 0
+        beq @large
+        jsr reu_transfer
+        .byte reu_store
+        .word @marks, reu_probe & $ffff
+        .byte reu_probe >> 16
+        .word 2
+        jsr reu_transfer
+        .byte reu_fetch
+        .word reu_check_page, reu_probe & $ffff
+        .byte reu_probe >> 16
+        .word 2
+        lda reu_check_page
+        eor @marks
+        bne @small
+        lda reu_check_page+1
+        eor @marks+1
+        beq @large
+@small: lda #2
+        rts
+@marks: .byte reu_probe_byte, reu_probe_byte ^ $5a
+
+@large: sta reu_sum
         sta reu_sum+1
         sta reu_sum+2
         sta @address+1
@@ -72,8 +96,16 @@ reu_check:
         sta reu_sum+1
         adc reu_sum+2
         sta reu_sum+2
-        inc @address+1
-        bne @more
+        lda @address+1
+        cmp #<reu_table_pages
+        lda @address+2
+        sbc #>reu_table_pages
+        lda #reu_table_stride
+        bcc @step
+        lda #0                  ; the carry makes it 1
+@step:  adc @address+1
+        sta @address+1
+        bcc @more
         inc @address+2
 @more:  lda @address+1
         cmp #<reu_image_pages

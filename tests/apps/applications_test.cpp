@@ -40,7 +40,7 @@ struct Case {
 
   [[nodiscard]] link::Program program(const apps::Request& request = {},
                                       const plan::Options& code = {}) const {
-    return link::link_program(graph, {.code = code}, request, link::Loading::one_file);
+    return link::link_program(graph, {.code = code}, request, link::Medium::prg);
   }
 
   // TFLM's answer to a number, for a case whose samples are all the inputs that there are.
@@ -260,7 +260,7 @@ TEST(Applications, CountTowardsTheShortfall) {
   const Case digits("models/digits");
   try {
     ADD_FAILURE() << "it fits in " << digits.program({}, {.max_ram = 6000}).bytes_used();
-  } catch (const plan::DoesNotFit& refusal) {
+  } catch (const link::DoesNotFit& refusal) {
     EXPECT_EQ(refusal.would_fit, std::nullopt);
     // Padding to whole pages is known only after a link.
     const int enough = 6000 + refusal.shortfall_bytes + 512;

@@ -57,7 +57,7 @@ TEST(Basic, RunsAProgramAgainAfterFillingItsOwnMemory) {
     const link::Program program = program_for("models/digits", {.memory = memory, .max_ram = 30'000});
     for (const media::Packing packing : {media::Packing::none, media::Packing::packed}) {
       Machine machine = started({.program = package(program, link::Medium::prg, "", packing),
-                                 .reu = link::reu_file(program.plan, program.model)});
+                                 .reu = program.plan.target.has_reu() ? link::reu_file(program) : Bytes()});
       const simulator::Registers at_sys = machine.registers();
       const Bytes stack = machine.read(0x100, 0x100);
       const int variables = expect_working_basic(machine);

@@ -1,1 +1,1 @@
-nnc64_test(plan nnc64_plan nnc64_import nnc64_lower)
+nnc64_test(plan nnc64_import nnc64_runner)

@@ -1,4 +1,4 @@
-#include "compiler/plan/arena.h"
+#include "compiler/place/arena.h"
 
 #include <gtest/gtest.h>
 
@@ -12,7 +12,7 @@
 #include "tests/plan/ownership.h"
 #include "tests/support/cases.h"
 
-namespace nnc64::plan {
+namespace nnc64::place {
 namespace {
 
 using fixed::Access;
@@ -182,4 +182,4 @@ TEST(Arena, EveryCaseIsSafeAndLargeOnesAreNearTheirLargestTensors) {
 }
 
 }  // namespace
-}  // namespace nnc64::plan
+}  // namespace nnc64::place

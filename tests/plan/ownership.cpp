@@ -34,7 +34,7 @@ int shift(const Access& access, const Index& index, size_t first_stride = 0) {
 
 class Ownership {
  public:
-  Ownership(const fixed::Program& program, const plan::Arena& arena)
+  Ownership(const fixed::Program& program, const place::Arena& arena)
       : program_(program), arena_(arena), owners_(arena.bytes, -1) {
     for (const fixed::Buffer& buffer : program.buffers) written_.emplace_back(buffer.bytes);
     for (int buffer = 0; buffer < std::ssize(program.buffers); ++buffer) {
@@ -155,7 +155,7 @@ class Ownership {
   }
 
   const fixed::Program& program_;
-  const plan::Arena& arena_;
+  const place::Arena& arena_;
   std::vector<int> owners_;
   std::vector<Bytes> written_;
   int step_ = 0;
@@ -164,7 +164,7 @@ class Ownership {
 
 }  // namespace
 
-std::string first_clobbered_read(const fixed::Program& program, const plan::Arena& arena,
+std::string first_clobbered_read(const fixed::Program& program, const place::Arena& arena,
                                  bool inputs_survive) {
   Ownership ownership(program, arena);
   const bool has_state =

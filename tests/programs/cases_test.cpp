@@ -23,7 +23,7 @@ constexpr int64_t cycles_for_a_case = 5'000'000;
 link::Program link_harness(const graph::Graph& graph, link::Options options) {
   try {
     return link::link_program(graph, options, {.kind = apps::Kind::harness});
-  } catch (const plan::DoesNotFit& refusal) {
+  } catch (const link::DoesNotFit& refusal) {
     options.code.memory = refusal.would_fit.value_or(options.code.memory);
     return link::link_program(graph, options, {.kind = apps::Kind::harness});
   }
@@ -94,8 +94,8 @@ TEST(Programs, AreExactWithEveryOption) {
     const Case test(trained("digits_cnn"), {Kind::cc65, options}, 2);
     test.expect_exact(Engine::sim);
     EXPECT_LE(test.program.bytes_used(), options.max_ram.value_or(65536));
-    EXPECT_GE(test.program.plan.zero_page_first, options.zero_page.first);
-    EXPECT_LE(test.program.plan.zero_page_first + test.program.plan.zero_page_bytes,
+    EXPECT_GE(test.program.plan.runtime.zero_page_first, options.zero_page.first);
+    EXPECT_LE(test.program.plan.runtime.zero_page_first + test.program.plan.zero_page_bytes,
               options.zero_page.last + 1);
   }
 }
@@ -109,7 +109,7 @@ TEST(Programs, TheDefaultApplicationFitsBesideAModelThatFillsTheMachine) {
   try {
     link::source_library(graph, {Kind::cc65, {.memory = plan::Memory::full}}, {.name = "net"});
     ADD_FAILURE() << "source cannot be loaded in parts";
-  } catch (const plan::DoesNotFit& refusal) {
+  } catch (const link::DoesNotFit& refusal) {
     EXPECT_EQ(refusal.would_fit, plan::Memory::reu);
   }
 }

@@ -60,31 +60,6 @@ void put_classes_first(graph::Graph& graph, const apps::Request& request) {
   std::rotate(graph.outputs.begin(), scores, scores + 1);
 }
 
-link::Program link_for(Medium medium, const graph::Graph& graph, const link::Options& options,
-                       const apps::Request& request) {
-  const auto loading =
-      medium == Medium::d64 || medium == Medium::d81 ? link::Loading::in_parts : link::Loading::one_file;
-  const auto fits = [&](apps::Kind kind) {
-    try {
-      link::link_program(graph, options, {.kind = kind}, loading);
-      return true;
-    } catch (const plan::DoesNotFit&) {
-      return false;
-    }
-  };
-  try {
-    return link::link_program(graph, options, request, loading);
-  } catch (const plan::DoesNotFit& refusal) {
-    if (request.kind == apps::Kind::harness) throw;
-    if (!request.samples.empty() && fits(request.kind)) {
-      throw Error("{}\n  help: it fits without --sample; even one sample takes {} bytes", refusal.what(),
-                  request.samples.front().size());
-    }
-    if (!fits(apps::Kind::harness)) throw;
-    throw Error("{}\n  help: the model alone does fit: use --app harness", refusal.what());
-  }
-}
-
 // A disk fills the REU by itself, so it is checked with an empty one.
 simulator::Media media_of(Medium medium, const Bytes& file, const Bytes& reu) {
   if (medium == Medium::crt) return {.cartridge = file};
@@ -115,9 +90,11 @@ void report(const BuildArguments& arguments, const link::Program& program, const
   for (const std::string& note : program.application.notes) fmt::print(stderr, "note: {}\n", note);
   fmt::print("wrote      {}\n", arguments.output.string());
   fmt::print("toolchain  {}\n", name_of(program.toolchain));
-  fmt::print("memory     {}: {} bytes used, {} free\n", name_of(plan.memory), grouped(program.bytes_used()),
-             grouped(program.bytes_free()));
-  if (plan.memory == plan::Memory::reu) {
+  fmt::print("memory     {}: {} bytes used, {} free\n", name_of(plan.target.memory),
+             grouped(program.bytes_used()), grouped(program.bytes_free()));
+  if (!media.reu.empty() && !plan.target.has_reu())
+    fmt::print(stderr, "note: the model does better without the REU, so its image is blank\n");
+  if (plan.target.has_reu()) {
     fmt::print("REU        {} bytes of {} KB, in {}\n", grouped(plan.layout.image_bytes),
                plan.reu_bytes / 1024, Path(arguments.output).replace_extension(".reu").string());
   }
@@ -144,14 +121,14 @@ int build(const BuildArguments& arguments) {
   const apps::Request request = request_of(arguments, graph);
   put_classes_first(graph, request);
   const link::Program program =
-      link_for(medium, graph, calibrated(options, graph, arguments.pixel_range), request);
+      link::link_program(graph, calibrated(options, graph, arguments.pixel_range), request, medium);
   // First, as these are what one needs if the check fails.
   if (!arguments.keep.empty())
     keep_files(arguments.keep, link::work_files(program), {arguments.output, reu_path, arguments.symbols});
   const bool packs = !arguments.no_pack && arguments.application != apps::Kind::harness;
   const Bytes file = link::package(program, medium, arguments.output.stem().string(),
                                    packs ? media::Packing::packed : media::Packing::none);
-  const Bytes reu = link::reu_file(program.plan, program.model);
+  const Bytes reu = has_reu ? link::reu_file(program) : Bytes();
   const simulator::Media media = media_of(medium, file, reu);
   const double cycles = runner::self_check(
       {graph, program, media}, request.samples.empty() ? runner::seeded_samples(graph, 1) : request.samples);

@@ -1,6 +1,10 @@
+#include <algorithm>
+
 #include "compiler/link/library.h"
 #include "tools/nnc64/commands.h"
 #include "tools/nnc64/common.h"
+#include "tools/runner/library_check.h"
+#include "tools/runner/profile.h"
 
 namespace nnc64::command {
 namespace {
@@ -17,6 +21,20 @@ void check_usage(const EmitArguments& arguments) {
   }
 }
 
+std::string checked(const graph::Graph& graph, const link::Library& library, std::vector<Bytes> samples) {
+  constexpr int64_t cycles_to_spend = 200'000'000;
+  if (library.compiled.linked.prg.empty())
+    return "check      none: the toolchain is not installed, so this code has not been run\n";
+  const bool has_own = !samples.empty();
+  if (!has_own) samples = runner::seeded_samples(graph, 4);
+  samples.resize(std::clamp<size_t>(cycles_to_spend / (library.compiled.plan.cycles + 1), 1, samples.size()));
+  const double cycles = runner::check_library(graph, library, samples);
+  return fmt::format(
+      "inference  {} cycles on {} inputs, {} on a PAL C64 with the screen off\n"
+      "check      the simulator's answers equal the host's\n",
+      runner::grouped(cycles), has_own ? "your" : "random", pal_time(cycles));
+}
+
 }  // namespace
 
 int emit(const EmitArguments& arguments) {
@@ -25,8 +43,10 @@ int emit(const EmitArguments& arguments) {
   const link::Options options = calibrated(arguments.options, graph);
   const link::LibraryRequest request{arguments.name, arguments.save_zero_page};
   const link::Library library =
-      arguments.origin ? link::blob_library(link::link_blob(graph, options, request, *arguments.origin))
-                       : link::source_library(graph, options, request);
+      arguments.origin
+          ? link::blob_library(link::link_blob(graph, options, request, *arguments.origin), options)
+          : link::source_library(graph, options, request);
+  const std::string verdict = checked(graph, library, options.calibration);
   // The model itself may be a C array called NAME.c or NAME.h.
   for (const OutputFile& file : library.files)
     check_distinct({arguments.folder / file.path}, {arguments.model});
@@ -34,7 +54,7 @@ int emit(const EmitArguments& arguments) {
   add_to_folder(files, arguments.folder, library.files);
   write_files(files);
   for (const OutputFile& file : files) fmt::print("wrote      {}\n", file.path.string());
-  fmt::print("{}", library.summary);
+  fmt::print("{}{}", library.summary, verdict);
   return 0;
 }
 

@@ -111,12 +111,11 @@ Json describe_findings(const std::vector<import::Finding>& findings) {
 }
 
 Json describe_map(const plan::Plan& plan) {
-  constexpr const char* spaces[] = {"linked", "fixed", "zero_page", "reu", "cartridge"};
   Json regions = Json::array();
   for (const plan::Region& region : plan.map) {
     regions.push_back(
         {{"name", region.name},
-         {"space", spaces[static_cast<size_t>(region.space)]},
+         {"space", name_of(region.space)},
          {"address", region.space == plan::Region::Space::linked ? Json() : Json(region.address)},
          {"bytes", region.bytes}});
   }
@@ -127,7 +126,7 @@ void add_program(Json& json, const link::Program& program) {
   const plan::Plan& plan = program.plan;
   json.update({{"fits", true},
                {"toolchain", name_of(program.toolchain)},
-               {"memory", name_of(plan.memory)},
+               {"memory", name_of(plan.target.memory)},
                {"bytes_used", program.bytes_used()},
                {"bytes_free", program.bytes_free()},
                {"memory_map", describe_map(plan)},
@@ -135,8 +134,11 @@ void add_program(Json& json, const link::Program& program) {
                {"estimated_seconds_pal", pal_seconds(static_cast<double>(plan.cycles))}});
   for (size_t i = 0; i < plan.layers.size(); ++i) {
     const plan::PlannedLayer& layer = plan.layers[i];
-    json["operators"][plan.program.layers[i].operator_index].update(
-        {{"kernel", layer.kernel}, {"estimated_cycles", layer.cycles}, {"bytes", layer.bytes}});
+    // An operator may have several layers.
+    Json& op = json["operators"][plan.program.layers[i].operator_index];
+    const int64_t cycles = op.value("estimated_cycles", int64_t{0});
+    if (layer.cycles >= cycles) op["kernel"] = layer.kernel;
+    op.update({{"estimated_cycles", cycles + layer.cycles}, {"bytes", op.value("bytes", 0) + layer.bytes}});
   }
 }
 
@@ -144,7 +146,7 @@ void add_program(Json& json, const link::Program& program) {
 void add_fit(Json& json, const Graph& graph, const link::Options& options) {
   try {
     add_program(json, link::link_program(graph, options, {.kind = apps::Kind::harness}));
-  } catch (const plan::DoesNotFit& refusal) {
+  } catch (const link::DoesNotFit& refusal) {
     json.update({{"fits", false},
                  {"shortfall_bytes", refusal.shortfall_bytes},
                  {"would_fit", refusal.would_fit ? Json(name_of(*refusal.would_fit)) : Json()},

@@ -24,7 +24,7 @@ inline Json per_mac(double cycles, int64_t macs) {
 // The keys that `run` and `verify` have in common for a model that ran on the 6502.
 inline Json measurements(const link::Program& program, const runner::Results& results, int64_t macs) {
   return {{"toolchain", name_of(program.toolchain)},
-          {"memory", name_of(program.plan.memory)},
+          {"memory", name_of(program.plan.target.memory)},
           {"bytes_used", program.bytes_used()},
           {"bytes_free", program.bytes_free()},
           {"reu_bytes", program.plan.reu_bytes},

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "compiler/import/import.h"
-#include "compiler/link/fit.h"
+#include "compiler/link/product.h"
 #include "compiler/quantize/original.h"
 #include "tools/samples/samples.h"
 

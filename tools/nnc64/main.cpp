@@ -86,6 +86,21 @@ void add_code_options(CLI::App& app, CodeOptions& options) {
   add_parsed(
       app, "--zero-page", "FIRST-LAST", [&](auto& text) { code.zero_page = parse_zero_page(text); },
       "The zero page that the model may use (0x22-0x8f)");
+  const auto reserve = [&](const std::vector<std::string>& ranges) {
+    for (const std::string& range : ranges) code.reserved.push_back(parse_reserved_range(range));
+  };
+  app.add_option_function<std::vector<std::string>>("--reserve", reserve,
+                                                    "Keep out of this RAM; may be repeated")
+      ->type_name("FIRST-LAST")
+      ->allow_extra_args(false);
+  using link::Stage;
+  add_choice(app, "--dump", options.dump,
+             {{"lower", Stage::lower},
+              {"transform", Stage::transform},
+              {"select", Stage::select},
+              {"place", Stage::place},
+              {"emit", Stage::emit}},
+             "Print the program after this stage, on standard error");
 }
 
 void add_pixel_range(CLI::App& app, std::optional<samples::PixelRange>& range) {
@@ -192,7 +207,7 @@ Action add_emit(CLI::App& app) {
   add_parsed(
       app, "--origin", "ADDRESS",
       [arguments](auto& text) {
-        arguments->origin = parse_number("--origin", text, above_the_stack, plan::program_end - 1);
+        arguments->origin = parse_number("--origin", text, above_the_stack, place::io.start - 1);
       },
       "Where the blob starts");
   app.add_flag("--save-zero-page", arguments->save_zero_page, "Give the zero page back as it was found");

@@ -1,5 +1,6 @@
 #include "tools/nnc64/values.h"
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 
@@ -27,6 +28,15 @@ plan::ZeroPage parse_zero_page(std::string_view text) {
   if (dash == std::string_view::npos) throw UsageError("--zero-page takes a range, such as 0x40-0x7f");
   const int first = parse_number("--zero-page", text.substr(0, dash), first_free, 255);
   return {first, parse_number("--zero-page", text.substr(dash + 1), first, 255)};
+}
+
+place::Span parse_reserved_range(std::string_view text) {
+  constexpr int above_the_stack = 0x0200;
+  const size_t dash = text.find('-');
+  if (dash == std::string_view::npos) throw UsageError("--reserve takes a range, such as 0x4000-0x7fff");
+  const int first = parse_number("--reserve", text.substr(0, dash), 0, 0xffff);
+  const int last = parse_number("--reserve", text.substr(dash + 1), std::max(first, above_the_stack), 0xffff);
+  return {first, last + 1};
 }
 
 int parse_reu_size(std::string_view text) {

@@ -11,6 +11,7 @@ namespace nnc64::command {
 // Decimal, `0x..` or `$..`, from `least` to `most`.
 int parse_number(std::string_view option, std::string_view text, int least, int most);
 plan::ZeroPage parse_zero_page(std::string_view text);
+place::Span parse_reserved_range(std::string_view text);
 int parse_reu_size(std::string_view text);
 
 // The value of --max-loss.

@@ -91,7 +91,7 @@ double check_application(const Target& target) {
   // What an application shares with the KERNAL and BASIC lies below the program.
   simulator::Harness harness = target.harness();
   std::vector<simulator::Range> writable = harness.writable.value_or(std::vector<simulator::Range>{});
-  writable.push_back({0, plan::program_start});
+  writable.push_back({0, place::program_start});
 
   simulator::Machine machine;
   machine.fill_ram(harness.ram_seed);

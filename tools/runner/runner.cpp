@@ -10,21 +10,6 @@
 namespace nnc64::runner {
 namespace {
 
-simulator::Range range_of(int start, int bytes) {
-  return {static_cast<uint16_t>(start), static_cast<uint32_t>(bytes)};
-}
-
-std::vector<simulator::Range> ranges_of(const link::Program& program, const std::vector<graph::Edge>& edges,
-                                        std::string_view kind) {
-  std::vector<simulator::Range> ranges;
-  ranges.reserve(edges.size());
-  for (const graph::Edge& edge : edges) {
-    ranges.push_back(
-        range_of(program.address_of(fmt::format("nnc64_{}{}", kind, ranges.size())), edge.bytes));
-  }
-  return ranges;
-}
-
 Bytes output_sample(const std::vector<graph::Edge>& edges, ByteView outputs) {
   std::vector<Bytes> tensors;
   for (const graph::Edge& edge : edges) {
@@ -66,24 +51,41 @@ Results run_on_host(const graph::Graph& graph, const std::vector<Bytes>& samples
 }
 
 simulator::Media Target::plainest_media(const link::Program& program) {
-  if (program.plan.memory == plan::Memory::easyflash)
+  if (program.plan.target.memory == plan::Memory::easyflash)
     return {.cartridge = link::package(program, link::Medium::crt)};
   if (!program.model.parts.empty()) return {.disk = link::package(program, link::Medium::d64)};
-  return {.program = program.linked.prg, .reu = link::reu_file(program.plan, program.model)};
+  return {.program = program.linked.prg,
+          .reu = program.plan.target.has_reu() ? link::reu_file(program) : Bytes()};
+}
+
+std::vector<simulator::EdgePlace> edge_places(const link::Compiled& compiled, const std::string& stem,
+                                              const std::vector<fixed::TensorPlace>& places) {
+  std::vector<simulator::EdgePlace> result;
+  for (const fixed::TensorPlace& place : places) {
+    const std::optional<int> in_reu = compiled.plan.reu_address(place);
+    result.push_back({in_reu ? *in_reu : compiled.address_of(stem + std::to_string(result.size())),
+                      static_cast<uint32_t>(place.bytes), in_reu.has_value()});
+  }
+  return result;
+}
+
+std::vector<simulator::Range> writable_ranges(const link::Compiled& compiled) {
+  std::vector<simulator::Range> ranges;
+  for (const assembler::Span& span : compiled.writable())
+    ranges.push_back({static_cast<uint16_t>(span.start), static_cast<uint32_t>(span.bytes)});
+  return ranges;
 }
 
 simulator::Harness Target::harness() const {
   // Enough to fill an REU from a whole disk.
   constexpr uint64_t start_up_cycles = 2'000'000'000;
-  std::vector<simulator::Range> writable;
-  for (const assembler::Span& span : program.writable()) writable.push_back(range_of(span.start, span.bytes));
   return {.media = media,
           .ready = static_cast<uint16_t>(program.address_of(std::string(apps::ready_label))),
           .done = static_cast<uint16_t>(program.address_of(std::string(apps::done_label))),
-          .inputs = ranges_of(program, graph::input_edges(graph), "input"),
-          .outputs = ranges_of(program, graph::output_edges(graph), "output"),
+          .inputs = edge_places(program, "nnc64_input", program.plan.program.inputs),
+          .outputs = edge_places(program, "nnc64_output", program.plan.program.outputs),
           .cycle_limit = start_up_cycles + 10 * static_cast<uint64_t>(program.plan.cycles),
-          .writable = writable};
+          .writable = writable_ranges(program)};
 }
 
 Bytes Target::quantized(ByteView sample) const {

@@ -26,6 +26,11 @@ struct Results {
 Results run_on_host(const graph::Graph& graph, const std::vector<Bytes>& samples,
                     const simulator::Progress& progress = {});
 
+// Of inputs or outputs whose symbols are `stem` and a number.
+std::vector<simulator::EdgePlace> edge_places(const link::Compiled& compiled, const std::string& stem,
+                                              const std::vector<fixed::TensorPlace>& places);
+std::vector<simulator::Range> writable_ranges(const link::Compiled& compiled);
+
 // A program, with the graph that it came from and the media that it starts from.
 struct Target {
   const graph::Graph& graph;

@@ -5,8 +5,9 @@ namespace nnc64::runner {
 Stepper::Stepper(const Target& target) : target_(target), harness_(target.harness()) {
   machine_.fill_ram(harness_.ram_seed);
   machine_.start(harness_.media);
-  for (int step = 0; step < std::ssize(target.program.plan.steps); ++step) {
-    const auto address = static_cast<uint16_t>(target.program.address_of(emit::step_symbol("nnc64", step)));
+  const std::vector<std::string> symbols = emit::step_symbols(target.program.plan, "nnc64");
+  for (int step = 0; step < std::ssize(symbols); ++step) {
+    const auto address = static_cast<uint16_t>(target.program.address_of(symbols[step]));
     step_at_[address] = step;
     machine_.add_breakpoint(address);
   }
@@ -15,12 +16,7 @@ Stepper::Stepper(const Target& target) : target_(target), harness_(target.harnes
 
 void Stepper::begin_inference(ByteView sample) {
   machine_.run_to(harness_.ready, harness_.cycle_limit);
-  const Bytes bytes = target_.quantized(sample);
-  ByteView rest = bytes;
-  for (const simulator::Range& input : harness_.inputs) {
-    machine_.write(input.start, rest.first(input.size));
-    rest = rest.subspan(input.size);
-  }
+  write_inputs(machine_, harness_, target_.quantized(sample));
 }
 
 std::optional<int> Stepper::next_step(const std::function<void()>& on_breakpoint) {

@@ -6,15 +6,32 @@ namespace nnc64::simulator {
 
 std::vector<ByteView> split_sample(const Harness& harness, ByteView sample) {
   size_t needed = 0;
-  for (const Range input : harness.inputs) needed += input.size;
+  for (const EdgePlace& input : harness.inputs) needed += input.size;
   if (sample.size() != needed)
     throw Error("a sample has {} bytes, but the inputs take {}", sample.size(), needed);
   std::vector<ByteView> parts;
-  for (const Range input : harness.inputs) {
+  for (const EdgePlace& input : harness.inputs) {
     parts.push_back(sample.first(input.size));
     sample = sample.subspan(input.size);
   }
   return parts;
+}
+
+void write_inputs(Machine& machine, const Harness& harness, ByteView sample) {
+  const std::vector<ByteView> parts = split_sample(harness, sample);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const EdgePlace& input = harness.inputs[i];
+    input.is_in_reu ? machine.write_reu(input.start, parts[i]) : machine.write(input.start, parts[i]);
+  }
+}
+
+Bytes read_outputs(const Machine& machine, const Harness& harness) {
+  Bytes all;
+  for (const auto& [start, size, is_in_reu] : harness.outputs) {
+    const Bytes bytes = is_in_reu ? machine.read_reu(start, size) : machine.read(start, size);
+    all.insert(all.end(), bytes.begin(), bytes.end());
+  }
+  return all;
 }
 
 std::vector<Inference> run_harness(const Harness& harness, const std::vector<Bytes>& samples,
@@ -27,14 +44,10 @@ std::vector<Inference> run_harness(const Harness& harness, const std::vector<Byt
 
   std::vector<Inference> inferences;
   for (const Bytes& sample : samples) {
-    const std::vector<ByteView> parts = split_sample(harness, sample);
-    for (size_t i = 0; i < parts.size(); ++i) machine.write(harness.inputs[i].start, parts[i]);
+    write_inputs(machine, harness, sample);
     Inference& inference = inferences.emplace_back();
     inference.cycles = machine.run_to(harness.done, harness.cycle_limit);
-    for (const Range output : harness.outputs) {
-      const Bytes bytes = machine.read(output.start, output.size);
-      inference.output.insert(inference.output.end(), bytes.begin(), bytes.end());
-    }
+    inference.output = read_outputs(machine, harness);
     machine.run_to(harness.ready, harness.cycle_limit);
     if (progress) progress(inferences.size());
   }

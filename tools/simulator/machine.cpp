@@ -20,6 +20,11 @@ void check_range(uint16_t address, size_t size) {
     throw Error("{} bytes at ${:04X} run past the end of memory", size, address);
 }
 
+void check_reu_range(const Bytes& reu, int address, size_t size) {
+  if (address + size > reu.size())
+    throw Error("{} bytes at ${:06X} run past the end of the REU", size, address);
+}
+
 }  // namespace
 
 struct Machine::State {
@@ -169,6 +174,17 @@ void Machine::attach_reu(Bytes contents) {
 void Machine::attach_easyflash(Bytes flash) { state_->bus.insert_easyflash(std::move(flash), false); }
 
 const Bytes& Machine::reu() const { return state_->bus.reu.memory; }
+
+void Machine::write_reu(int address, ByteView bytes) {
+  check_reu_range(reu(), address, bytes.size());
+  std::ranges::copy(bytes, state_->bus.reu.memory.begin() + address);
+}
+
+Bytes Machine::read_reu(int address, size_t size) const {
+  check_reu_range(reu(), address, size);
+  const ByteView bytes = ByteView(reu()).subspan(address, size);
+  return {bytes.begin(), bytes.end()};
+}
 
 void Machine::start(const Media& media) {
   Bus& bus = state_->bus;

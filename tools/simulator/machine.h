@@ -47,6 +47,8 @@ class Machine {
   void attach_reu(Bytes contents);     // a power of two from 128 KB to 16 MB
   void attach_easyflash(Bytes flash);  // 16 KB a bank, low half first; the cartridge starts switched off
   [[nodiscard]] const Bytes& reu() const;
+  void write_reu(int address, ByteView bytes);
+  [[nodiscard]] Bytes read_reu(int address, size_t size) const;
 
   // Powers on with `media` and stops at the first instruction: after LOAD and RUN for a program or a disk,
   // at the reset vector for a cartridge. RAM that neither the KERNAL nor the program sets is kept.

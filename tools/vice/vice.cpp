@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tools/vice/emulator.h"
+#include "tools/vice/reu_access.h"
 
 namespace nnc64::vice {
 namespace {
@@ -101,12 +102,17 @@ std::vector<simulator::Inference> run_harness(const simulator::Harness& harness,
   std::vector<simulator::Inference> inferences;
   for (const Bytes& sample : samples) {
     const std::vector<ByteView> parts = split_sample(harness, sample);
-    const uint64_t start = emulator.continue_to(harness.ready).cycles;
-    for (size_t i = 0; i < parts.size(); ++i) emulator.write(harness.inputs[i].start, parts[i]);
+    emulator.continue_to(harness.ready);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const simulator::EdgePlace& input = harness.inputs[i];
+      input.is_in_reu ? write_reu(emulator, input.start, parts[i]) : emulator.write(input.start, parts[i]);
+    }
+    const uint64_t start = emulator.status().cycles;
     simulator::Inference& inference = inferences.emplace_back();
     inference.cycles = emulator.run_to(harness.done).cycles - start;
-    for (const simulator::Range output : harness.outputs) {
-      const Bytes bytes = emulator.read(output);
+    for (const auto& [address, size, is_in_reu] : harness.outputs) {
+      const Bytes bytes = is_in_reu ? read_reu(emulator, address, size)
+                                    : emulator.read({static_cast<uint16_t>(address), size});
       inference.output.insert(inference.output.end(), bytes.begin(), bytes.end());
     }
     if (progress) progress(inferences.size());

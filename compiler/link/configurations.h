@@ -1,0 +1,45 @@
+#pragma once
+
+// Everything that the driver may try for a product, as one list in the order of preference.
+
+#include <optional>
+#include <vector>
+
+#include "compiler/link/product.h"
+
+namespace nnc64::link {
+
+// What is done to the program for the sake of an expansion.
+struct Rewrite {
+  std::optional<int> partial_sums_room;
+  std::optional<int> arena_bytes;  // that spilling aims for
+  bool moves_tables = false;       // to the REU, where only their rows are read
+  bool moves_edges = false;
+
+  auto operator<=>(const Rewrite&) const = default;
+};
+
+enum class Frugality : uint8_t {
+  none,
+  compact_runtime,  // arithmetic does without tables
+  utmost,           // also short formulas, and the workspace inside the arena
+};
+
+struct Configuration {
+  const Host* host = nullptr;
+  place::Target target;
+  Rewrite rewrite;
+  Frugality frugality = Frugality::none;
+  bool keeps_inputs = false;  // it is tried only if the one before it is the best so far
+
+  int tier = 0;         // once something fits, no later tier is tried
+  double handicap = 1;  // its cycles count this many times
+  // It offers nothing but room, so it is tried only if lack of RAM makes the best so far this much slower.
+  double least_cramping = 0;
+};
+
+// The hosts must outlive the list.
+std::vector<Configuration> configurations(const std::vector<Host>& hosts, const plan::Options& options,
+                                          int longest_transfer);
+
+}  // namespace nnc64::link

@@ -1,0 +1,110 @@
+#include "compiler/link/refusal.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/support/pages.h"
+
+namespace nnc64::link {
+namespace {
+
+using place::Memory;
+
+constexpr size_t most_users_named = 5;
+
+std::string describe(plan::Misfit misfit, const plan::Options& options) {
+  std::string text = fmt::format("the model does not fit: it is at least {} byte{} too large for the {}",
+                                 misfit.shortfall, misfit.shortfall == 1 ? "" : "s", misfit.space);
+  if (options.max_ram && misfit.space == "RAM") text += fmt::format(" (--max-ram {})", *options.max_ram);
+  std::vector<plan::Misfit::User>& users = misfit.users;
+  std::ranges::stable_sort(users, std::greater{}, &plan::Misfit::User::bytes);
+  std::erase_if(users, [](const auto& user) { return user.bytes <= 0; });
+  if (users.size() > most_users_named + 1) {
+    plan::Misfit::User others{fmt::format("the other {} together", users.size() - most_users_named)};
+    for (; users.size() > most_users_named; users.pop_back()) others.bytes += users.back().bytes;
+    users.push_back(others);
+  }
+  text += "\n  note: the largest users, in bytes:";
+  for (const auto& user : users)
+    text += fmt::format("{} {} {}", text.ends_with(':') ? "" : ",", user.name, user.bytes);
+  return text;
+}
+
+class Adviser {
+ public:
+  Adviser(Driver& driver, const Product& product) : driver_(driver), product_(product) {}
+
+  // Another request with the same options: a disk, fewer samples, a plainer application.
+  void suggest_remedy() {
+    for (const Remedy& remedy : product_.remedies) {
+      const std::optional<plan::Plan> plan = fit(product_.code, remedy.hosts);
+      if (!plan) continue;
+      if (plan->target.loading == place::Loading::in_parts && &remedy == &product_.remedies.front())
+        would_fit = Memory::full;
+      return add(remedy.advice);
+    }
+  }
+
+  void suggest_memory() {
+    const plan::Options& asked = product_.code;
+    for (const Memory memory : {Memory::full, Memory::reu, Memory::easyflash}) {
+      if (would_fit || (memory == asked.memory && memory != Memory::reu)) continue;
+      if (memory == Memory::full && product_.medium && asked.memory == Memory::ram) continue;
+      plan::Options other = asked;
+      other.memory = memory;
+      other.reu_kilobytes = place::largest_reu_bytes / 1024;
+      const std::optional<plan::Plan> plan = fit(other, product_.hosts);
+      if (!plan || (memory == asked.memory && plan->reu_bytes <= asked.reu_kilobytes * 1024)) continue;
+      std::string text = fmt::format("it fits with --memory {}", name_of(memory));
+      if (plan->reu_bytes > asked.reu_kilobytes * 1024)
+        text += fmt::format(" --reu-size {}", plan->reu_bytes / 1024);
+      if (product_.medium && (product_.medium == Medium::crt) != (memory == Memory::easyflash))
+        text += memory == Memory::easyflash ? " -o NAME.crt" : " -o NAME.prg";
+      would_fit = memory;
+      add(text);
+    }
+  }
+
+  void suggest_max_ram(int shortfall) {
+    plan::Options other = product_.code;
+    const std::optional<int> asked = std::exchange(other.max_ram, std::nullopt);
+    const std::optional<plan::Plan> unlimited = asked ? fit(other, product_.hosts) : std::nullopt;
+    if (!unlimited) return;
+    for (int more = page_up(shortfall), step = page_bytes;; more += step, step *= 2) {
+      other.max_ram = asked.value_or(0) + more;
+      if (fit(other, product_.hosts)) return add(fmt::format("it fits with --max-ram {}", *other.max_ram));
+    }
+  }
+
+  std::string help;
+  std::optional<Memory> would_fit;
+
+ private:
+  std::optional<plan::Plan> fit(const plan::Options& options, const Hosts& hosts) {
+    plan::Outcome outcome = driver_.probe(hosts, options, plan::Goal::any_fit);
+    auto* plan = std::get_if<plan::Plan>(&outcome);
+    return plan ? std::optional(std::move(*plan)) : std::nullopt;
+  }
+
+  void add(const std::string& advice) { help += "\n  help: " + advice; }
+
+  Driver& driver_;
+  const Product& product_;
+};
+
+}  // namespace
+
+DoesNotFit diagnose(Driver& driver, const Product& product, const plan::Misfit& misfit) {
+  Adviser adviser(driver, product);
+  adviser.suggest_remedy();
+  adviser.suggest_memory();
+  adviser.suggest_max_ram(misfit.space == "RAM" ? misfit.shortfall : 0);
+  if (adviser.help.empty()) {
+    const bool is_limited = product.code.max_ram || !product.code.reserved.empty();
+    adviser.help = fmt::format("\n  help: no --memory value holds it{}; use smaller tensors or fewer weights",
+                               is_limited ? " within these limits" : "");
+  }
+  return {describe(misfit, product.code) + adviser.help, misfit.shortfall, adviser.would_fit};
+}
+
+}  // namespace nnc64::link

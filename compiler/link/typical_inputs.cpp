@@ -1,0 +1,53 @@
+#include "compiler/link/typical_inputs.h"
+
+#include <algorithm>
+#include <random>
+
+#include "compiler/graph/edges.h"
+
+namespace nnc64::link {
+namespace {
+
+// Plain integers are indices, and nearly all large ones would be clamped to the same.
+constexpr int usual_indices = 16;
+
+// Like pictures and signals, it changes slowly and stays about the zero point. Where that is the lowest
+// value, half of it is blank.
+Bytes seeded_signal(const graph::Edge& edge, int swing_in_256ths, std::mt19937& random) {
+  Bytes tensor(edge.bytes);
+  const bool is_index = edge.scale == 0 && size_of(edge.type) > 2;
+  const int64_t low = is_index ? 0 : lowest(edge.type);
+  const int64_t high = is_index ? usual_indices - 1 : highest(edge.type);
+  const int64_t swing = std::max(high - edge.zero_point, edge.zero_point - low) * swing_in_256ths / 256;
+  const auto noise = [&] { return static_cast<int64_t>(random() % 2001) - 1000; };
+  int64_t level = noise();  // in thousandths of the swing
+  for (int index = 0; index < edge.elements(); ++index) {
+    level = (3 * level + 2 * noise()) / 4;
+    store_integer(edge.type, tensor, index, std::clamp(edge.zero_point + level * swing / 1000, low, high));
+  }
+  return tensor;
+}
+
+}  // namespace
+
+select::Samples typical_inputs(const graph::Graph& graph, const std::vector<Bytes>& calibration) {
+  int64_t macs = 1;
+  for (const graph::Operator& op : graph.operators) macs += graph::macs(graph, op);
+  const std::vector<graph::Edge> edges = input_edges(graph);
+  select::Samples samples;
+  if (!calibration.empty()) {
+    const size_t count = std::min<size_t>(calibration.size(), std::clamp<int64_t>(150'000'000 / macs, 4, 32));
+    for (size_t taken = 0; taken < count; ++taken)
+      samples.push_back(from_sample(edges, calibration[(2 * taken + 1) * calibration.size() / (2 * count)]));
+    return samples;
+  }
+  std::mt19937 random(64);
+  for (const int swing : {200, 100, 20}) {
+    std::vector<Bytes>& sample = samples.emplace_back();
+    for (const graph::Edge& edge : edges) sample.push_back(seeded_signal(edge, swing, random));
+    if (macs > 2'000'000) break;
+  }
+  return samples;
+}
+
+}  // namespace nnc64::link

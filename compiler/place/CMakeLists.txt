@@ -1,0 +1,1 @@
+nnc64_library(place nnc64_assembler nnc64_fixed)

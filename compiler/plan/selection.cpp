@@ -1,0 +1,296 @@
+#include "compiler/plan/selection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "compiler/select/knapsack.h"
+#include "compiler/support/pages.h"
+
+namespace nnc64::plan {
+namespace {
+
+using place::Loading;
+using select::Candidate;
+using select::Way;
+
+// The most that emit/gateways.cpp writes to fetch and call one kernel.
+constexpr int bytes_of_a_call = 18;
+// Each further group of channels adds about this share to a step's cycles.
+constexpr double cost_of_a_group = 0.04;
+// Stands in for the time of a kernel that is too large to run whole.
+constexpr int64_t guessed_cycles_per_byte = 20;
+constexpr double never = 1e15;
+
+std::vector<const Candidate*> wholes_of(const Problem& problem, int step) {
+  return usable_candidates(problem.catalogue, problem.workload, step, problem.tensors.ram.mirrored[step],
+                           problem.target);
+}
+
+int64_t rough_cycles(const Candidate* candidate) {
+  return candidate->cycles.value_or(guessed_cycles_per_byte * candidate->bytes());
+}
+
+class Selector {
+ public:
+  Selector(const Problem& problem, const place::Frame& frame, const Overheads& overheads)
+      : problem_(problem),
+        target_(problem.target),
+        tensors_(problem.tensors),
+        frame_(frame),
+        overheads_(overheads),
+        fetches_(problem.target.loading == Loading::by_step),
+        steps_(static_cast<int>(problem.workload.runs.size())),
+        image_bytes_(
+            image_capacity(problem.workload.program, tensors_, target_, problem.limits,
+                           frame.c_end - problem.limits.program.start + frame.assembly.initialised_bytes())) {
+    for (int step = 0; step < steps_; ++step) wholes_.push_back(wholes_of(problem, step));
+  }
+
+  std::variant<Selection, Misfit> run() {
+    if (fetches_) {
+      if (const int shortfall = divide_ram(); shortfall > 0) return ram_misfit(shortfall);
+    }
+    select::Knapsack knapsack = empty_knapsack();
+    std::vector<std::vector<Way>> ways;
+    for (int step = 0; step < steps_; ++step) {
+      ways.push_back(ways_to_run(problem_.catalogue, problem_.workload, step, tensors_.ram.mirrored[step],
+                                 target_, room(step)));
+      if (ways.back().empty()) return step_misfit(step);
+      std::vector<select::Cost>& costs = knapsack.steps.emplace_back();
+      for (const Way& way : ways.back()) {
+        costs.push_back({way.cycles * problem_.workload.runs[step], way.bytes,
+                         fetches_ ? 0 : below(step, way.workspace_bytes), way.shared});
+      }
+    }
+    for (const select::SharedPart& part : problem_.catalogue.shared_parts())
+      knapsack.shared_bytes.push_back(part.is_in_reu == fetches_ ? part.bytes : 0);
+
+    const select::Choice choice = choose(knapsack);
+    for (int step = 0; step < steps_; ++step) result_.ways.push_back(ways[step][choice.picks[step]]);
+    if (!fetches_) result_.workspace_below = choice.workspace_bytes;
+    result_.excess = choice.excess;
+    result_.room_cost = room_cost(ways);
+    return result_;
+  }
+
+ private:
+  [[nodiscard]] int below(int step, int workspace_bytes) const {
+    return target_.has_workspace_in_screen ? workspace_bytes
+                                           : tensors_.workspace_below(step, workspace_bytes);
+  }
+
+  [[nodiscard]] place::Placement place_bare(int workspace_below, int more_data = 0) const {
+    place::Blocks blocks = bare_blocks(problem_, frame_, overheads_.parts, workspace_below);
+    if (fetches_) blocks.core.initialised.push_back({overheads_.core_bytes});
+    blocks.data_bytes += more_data;
+    return place_blocks(target_, problem_.limits, blocks);
+  }
+
+  select::Knapsack empty_knapsack() {
+    const double next_to_nothing = fetches_ ? 1e-9 : 1e-7;
+    const double byte_price = problem_.goal == Goal::speed  ? next_to_nothing
+                              : problem_.goal == Goal::size ? 0.5 / 1024
+                                                            : 1;
+    const auto excess = [this](int bytes, int workspace_below) {
+      if (fetches_) return bytes + overheads_.core_bytes + overheads_.padding - image_bytes_;
+      const auto [spare, is_new] = spare_by_workspace_.try_emplace(workspace_below);
+      if (is_new) spare->second = place_bare(workspace_below).spare_bytes;
+      return bytes + overheads_.padding - spare->second;
+    };
+    return {.excess = excess, .byte_price = byte_price};
+  }
+
+  // Divides the RAM beside the tensors between the workspace and the fetched steps. Returns the shortfall.
+  int divide_ram() {
+    int least = 0;
+    std::set<int> sizes{0};
+    for (int step = 0; step < steps_; ++step) {
+      std::set<int> needs;
+      for (const Candidate* whole : wholes_[step]) needs.insert(below(step, whole->kernel->workspace_bytes));
+      least = std::max(least, *needs.begin());
+      sizes.merge(needs);
+    }
+    if (const int spare = place_bare(least).spare_bytes; spare < 0) return -spare;
+    // A larger workspace allows some faster kernels, but takes room from every step.
+    std::pair<double, int> best{never * never, least};
+    for (auto size = sizes.find(least); size != sizes.end() && take_workspace(*size); ++size)
+      best = std::min(best, {likely_cycles(), *size});
+    take_workspace(best.second);
+    return 0;
+  }
+
+  bool take_workspace(int bytes) {
+    const place::Placement least = place_bare(bytes);
+    if (least.spare_bytes < 0) return false;
+    const int more = std::max(least.spare_data_bytes, 0);
+    result_.workspace_below = bytes;
+    result_.data.start = place_bare(bytes, more).data.value_or(0);
+    result_.data.end = result_.data.start + bytes + tensors_.ram.bytes + more;
+    return true;
+  }
+
+  // A guess from the whole steps' kernels alone, as writing groups for each division would take long.
+  [[nodiscard]] double likely_cycles() const {
+    double total = 0;
+    for (int step = 0; step < steps_; ++step) {
+      const select::Room free = room(step);
+      const auto* dot = std::get_if<fixed::Dot>(&problem_.workload.program.steps[step].primitive);
+      const int most_groups = free.may_split && dot && !dot->variable_weights ? dot->channels : 1;
+      double fewest = never;
+      for (const Candidate* whole : wholes_[step]) {
+        const double bytes = free.kernel_bytes(whole->kernel->workspace_bytes);
+        const double groups = std::ceil(footprint_of(*whole, target_).ram_bytes / std::max(bytes, 1.0));
+        if (bytes < 0 || groups > most_groups) continue;
+        fewest = std::min(fewest, static_cast<double>(rough_cycles(whole)) * (1 + cost_of_a_group * groups));
+      }
+      total += fewest * problem_.workload.runs[step];
+    }
+    return total;
+  }
+
+  [[nodiscard]] select::Room room(int step) const {
+    // In place, a later group of channels would read what an earlier one has overwritten.
+    select::Room result{
+        .image_bytes = image_bytes_,
+        .may_split = !tensors_.ram.in_place[step] && (fetches_ || !problem_.limits.reserved.empty()),
+        .wants_speed = problem_.goal == Goal::speed};
+    result.kernel_bytes = [this, step](int workspace_bytes) {
+      if (target_.has_workspace_in_screen && workspace_bytes > place::screen.bytes()) return -1;
+      if (!fetches_) return longest_piece();
+      if (below(step, workspace_bytes) > result_.workspace_below) return -1;
+      int bytes = 0;
+      for (const place::Span& gap : gaps_for_code(problem_, result_, step, workspace_bytes))
+        bytes = std::max(bytes, gap.bytes());
+      return bytes;
+    };
+    return result;
+  }
+
+  // Between reserved ranges, a kernel that leaves half of the longest stretch is easy to place.
+  [[nodiscard]] int longest_piece() const {
+    if (problem_.limits.reserved.empty() || target_.loading == Loading::linked) return place::cpu_vectors.end;
+    std::vector<place::Span> ram = without(target_.ram, {0, frame_.c_end});
+    for (const place::Span& range : problem_.limits.reserved) ram = without(ram, range);
+    return ram.empty() ? 0 : std::ranges::max(ram, {}, &place::Span::bytes).bytes() / 2;
+  }
+
+  // Where steps are fetched, RAM limits only which ways there are. The expansion limits the choice.
+  [[nodiscard]] double room_cost(const std::vector<std::vector<Way>>& ways) const {
+    double cramped = 1;
+    double roomy = 1;
+    for (int step = 0; step < steps_; ++step) {
+      const int64_t cycles =
+          fetches_ ? std::ranges::min(ways[step], {}, &Way::cycles).cycles : result_.ways[step].cycles;
+      int64_t fewest = cycles;
+      for (const Candidate* whole : wholes_[step]) {
+        if (whole->cycles && whole->reu_bytes() < image_bytes_ / steps_ + 1)
+          fewest = std::min(fewest, *whole->cycles + footprint_of(*whole, target_).fetch_cycles);
+      }
+      cramped += static_cast<double>(cycles * problem_.workload.runs[step]);
+      roomy += static_cast<double>(fewest * problem_.workload.runs[step]);
+    }
+    return problem_.goal == Goal::speed ? cramped / roomy : 1;
+  }
+
+  // Blocks start on pages, so a few more bytes may bring a whole page.
+  [[nodiscard]] Misfit ram_misfit(int bytes) const {
+    return {.shortfall = std::max(bytes - page_bytes, 1),
+            .users = {{"tensors", tensors_.ram.bytes},
+                      {"workspace", result_.workspace_below},
+                      {"shared routines and tables", overheads_.core_bytes},
+                      {"C and calls",
+                       frame_.c_end - problem_.limits.program.start + frame_.assembly.initialised_bytes()}}};
+  }
+
+  [[nodiscard]] Misfit step_misfit(int step) const {
+    const Candidate* smallest = std::ranges::min(wholes_[step], {}, &Candidate::bytes);
+    const select::Room free = room(step);
+    const int bytes = footprint_of(*smallest, target_).ram_bytes;
+    const bool is_dot = std::holds_alternative<fixed::Dot>(smallest->step->primitive);
+    int missing = bytes - free.kernel_bytes(0);
+    if (!fetches_) missing = bytes - place_bare(0).spare_bytes;
+    Misfit misfit = ram_misfit(free.may_split && is_dot && fetches_ ? 1 : missing);
+    misfit.users.push_back(layer_user(problem_.workload.program, smallest->step->layer, bytes));
+    return misfit;
+  }
+
+  const Problem& problem_;
+  const place::Target& target_;
+  const place::Tensors& tensors_;
+  const place::Frame& frame_;
+  Overheads overheads_;
+  bool fetches_;
+  int steps_;
+  int image_bytes_;
+  std::vector<std::vector<const Candidate*>> wholes_;  // for each step
+  std::map<int, int> spare_by_workspace_;
+  Selection result_;
+};
+
+}  // namespace
+
+Overheads likely_overheads(const Problem& problem) {
+  if (problem.target.loading != Loading::by_step) return {};
+  std::set<int> shared;
+  for (int step = 0; step < std::ssize(problem.workload.runs); ++step) {
+    const std::vector<const Candidate*> wholes = wholes_of(problem, step);
+    const Candidate* smallest = std::ranges::min(wholes, {}, &Candidate::bytes);
+    const Candidate* fastest =
+        problem.goal == Goal::speed ? std::ranges::min(wholes, {}, rough_cycles) : smallest;
+    for (const Candidate* likely : {smallest, fastest})
+      shared.insert(likely->shared.begin(), likely->shared.end());
+  }
+  int bytes = 0;
+  for (const int index : shared) {
+    const select::SharedPart& part = problem.catalogue.shared_parts()[index];
+    bytes += part.is_in_reu ? 0 : part.bytes;
+  }
+  return {.core_bytes = page_up(bytes)};
+}
+
+std::variant<Selection, Misfit> select_ways(const Problem& problem, const place::Frame& frame,
+                                            const Overheads& overheads) {
+  return Selector(problem, frame, overheads).run();
+}
+
+std::vector<place::Span> gaps_for_code(const Problem& problem, const Selection& selection, int step,
+                                       int workspace_bytes) {
+  const std::vector<place::Span> gaps =
+      problem.tensors.gaps(step, selection.data, selection.workspace_below, workspace_bytes);
+  const auto& expansion = problem.target.expansion;
+  return expansion && !expansion->reaches_under_io ? without(gaps, place::io) : gaps;
+}
+
+place::Blocks bare_blocks(const Problem& problem, const place::Frame& frame, int parts, int workspace_below) {
+  const bool in_screen = problem.target.has_workspace_in_screen;
+  const int below = in_screen ? 0 : workspace_below;
+  place::Blocks blocks{.frame = frame,
+                       .data_bytes = below + problem.tensors.ram.bytes,
+                       .edges_end = below + problem.tensors.ram.edges_end,
+                       .screen_bytes = in_screen ? workspace_below : 0};
+  // NAME_init() may fetch a piece from between each two reserved ranges.
+  const int calls = parts + static_cast<int>(problem.limits.reserved.size());
+  blocks.frame.assembly.initialised.push_back({calls * bytes_of_a_call});
+  return blocks;
+}
+
+int image_capacity(const fixed::Program& program, const place::Tensors& tensors, const place::Target& target,
+                   const place::Limits& limits, int linked_bytes) {
+  if (!target.expansion) return 0;
+  int bytes = target.expansion->bytes - tensors.reu.bytes;
+  if (limits.disk_bytes) bytes = std::min(bytes, *limits.disk_bytes - linked_bytes);
+  for (const fixed::Buffer& buffer : program.buffers) {
+    if (buffer.is_in_reu && buffer.role == fixed::Buffer::Role::constant) bytes -= buffer.bytes;
+  }
+  return page_down(bytes) - page_up(limits.cargo_bytes);
+}
+
+Misfit::User layer_user(const fixed::Program& program, int layer, int bytes) {
+  const fixed::Layer& named = program.layers[layer];
+  return {fmt::format("op {} ({})", named.operator_index, named.name), bytes};
+}
+
+}  // namespace nnc64::plan

@@ -1,1 +1,0 @@
-nnc64_test(emit nnc64_runner nnc64_import nnc64_lower)
