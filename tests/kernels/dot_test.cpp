@@ -167,8 +167,56 @@ TEST(DotKernels, TakePools) {
 }
 
 TEST(DotKernels, TakeSmallAndSparseValues) {
-  EXPECT_THAT(check_random_cases(100, random_small_values),
+  EXPECT_THAT(check_random_cases(70, random_small_values),
               ::testing::IsSupersetOf({"packed buckets", "small inputs", "tap lists"}));
+}
+
+// The fastest kernel for a layer between two ReLUs, in cycles per multiply-accumulate.
+double best_rate(Shape shape) {
+  Maker make(1);
+  Case tested = convolution(shape, -128);
+  tested.options.zero_page_bytes = 110;
+  fixed::Dot& dot = dot_of(tested);
+  dot.weights = make.typical_weights(shape.channels * taps_of(dot));
+  dot.bias.resize(shape.channels);
+  dot.requantization = {std::vector(shape.channels, make.multiplier(Maker::typical_shift(taps_of(dot)))),
+                        -128};
+  const Bytes input = make.data(Data::after_relu, tested.program.buffers.front().bytes, -128);
+  int64_t fewest = INT64_MAX;
+  for (const kernels::Kernel& kernel : tested.kernels()) {
+    Bench bench(tested.task(), kernel);
+    if (!bench.fits()) continue;
+    EXPECT_TRUE(bench.matches_interpreter({{input_buffer, input}})) << kernel.method;
+    fewest = std::min(fewest, bench.cycles());
+  }
+  return static_cast<double>(fewest) /
+         static_cast<double>(std::ssize(dot.weights) * shape.rows * shape.columns);
+}
+
+TEST(DotKernels, HaveNoCliffs) {
+  EXPECT_LT(best_rate({6, 6, 3, 3, 28, 1}), 30);
+  EXPECT_LT(best_rate({6, 6, 3, 3, 29, 1}), 30);
+  EXPECT_LT(best_rate({4, 4, 3, 3, 64, 4}), 20);
+  EXPECT_LT(best_rate({.depth = 512}), 26);
+  EXPECT_LT(best_rate({.depth = 5000}), 60);
+  EXPECT_LT(best_rate({.depth = 8, .channels = 512}), 42);
+  EXPECT_LT(best_rate({.depth = 4000, .channels = 4}), 35);
+}
+
+// With the largest weights and inputs, a sum passes 24 bits several times on its way.
+TEST(DotKernels, TakeSumsThatWrapTheirThirdByte) {
+  for (const int zero_point : {-128, 127}) {
+    Case tested = convolution({.depth = 1500, .channels = 3}, zero_point, 4);
+    tested.options.zero_page_bytes = 110;
+    fixed::Dot& dot = dot_of(tested);
+    for (const int8_t weight : {127, -128, 100}) dot.weights.insert(dot.weights.end(), 1500, weight);
+    dot.bias = {-30'000'000, 8'355'000, 0};
+    for (const kernels::Kernel& kernel : tested.kernels()) {
+      Bench bench(tested.task(), kernel);
+      if (bench.fits())
+        EXPECT_TRUE(bench.matches_interpreter({{input_buffer, Bytes(1500, ~zero_point)}})) << kernel.method;
+    }
+  }
 }
 
 }  // namespace

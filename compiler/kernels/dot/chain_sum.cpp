@@ -15,11 +15,13 @@ constexpr int sum_notes = 0;
 constexpr int count_notes = 11;
 constexpr int high_part = 21;
 
-// An SBC adds 255 - input.
+int subtractions_of(const std::vector<Digit>& chain) {
+  return static_cast<int>(std::ranges::count_if(chain, [](Digit digit) { return digit.value < 0; }));
+}
+
+// A chain starts from 255 for each subtraction, and that is in every note.
 int64_t excess_of(const std::vector<Digit>& chain) {
-  int64_t excess = 0;
-  for (const Digit& digit : chain) excess += int64_t{255} * std::max(-digit.value, 0);
-  return excess;
+  return int64_t{255} * subtractions_of(chain) * depth_of(chain);
 }
 
 // A byte to add, and how large it can be.
@@ -31,34 +33,41 @@ struct Term {
 struct Notes {
   std::vector<Term> sums;
   std::vector<Term> counts;
-  int adds = 0;
+  int most_count = 0;  // that Y can hold so far
 };
 
 std::string zero_page_byte(int offset) { return fmt::format("zero_page+{}", offset); }
 
-// The carry of each add falls into the next one, so the running sum is A + C + 255 * Y.
+// The carry of each add falls into the next one, so the running sum is A + C + 255 * Y. Small inputs seldom
+// carry or borrow, so those are what is counted.
 Notes emit_chain(Writer& code, const std::vector<Digit>& chain, const std::vector<std::string>& inputs) {
-  Notes notes;
-  code("ldy #0 / clc");
+  Notes notes{.most_count = subtractions_of(chain) - (!chain.empty() && chain.front().value < 0 ? 1 : 0)};
+  code("ldy #{} / clc", notes.most_count);
   if (chain.empty()) code("tya");
   for (size_t index = 0; index < chain.size(); ++index) {
     const auto [tap, value] = chain[index];
     const bool is_last = index + 1 == chain.size();
     const int steps = std::abs(value) - (is_last ? 1 : std::abs(chain[index + 1].value));
+    const std::string_view take_in_carry = steps > 0 ? " / adc #0" : "";
     if (index == 0) {
       code("lda {}{}", inputs[tap], value < 0 ? " / eor #$ff" : "");
+    } else if (value > 0) {
+      code("adc {} / bcc :+ / iny{} / :", inputs[tap], take_in_carry);
+      ++notes.most_count;
     } else {
-      code("{} {} / bcc :+ / iny{} / :", value > 0 ? "adc" : "sbc", inputs[tap],
-           steps > 0 ? " / adc #0" : "");
-      ++notes.adds;
+      code("sbc {} / bcs :+ / dey / :{}", inputs[tap], take_in_carry);
     }
     if (steps == 0) continue;
     const int level = std::abs(value) - 2;
     code("sta {}", zero_page_byte(sum_notes + level));
     notes.sums.insert(notes.sums.end(), steps, {zero_page_byte(sum_notes + level)});
-    if (notes.adds == 0) continue;
+    if (index == 0) {
+      notes.counts.insert(notes.counts.end(), notes.most_count > 0 ? steps : 0,
+                          {fmt::format("#{}", notes.most_count), notes.most_count});
+      continue;
+    }
     code("sty {}", zero_page_byte(count_notes + level));
-    notes.counts.insert(notes.counts.end(), steps, {zero_page_byte(count_notes + level), notes.adds});
+    notes.counts.insert(notes.counts.end(), steps, {zero_page_byte(count_notes + level), notes.most_count});
   }
   return notes;
 }
@@ -79,16 +88,16 @@ bool emit_sum_of_counts(Writer& code, const std::vector<Term>& terms, int most) 
 }
 
 // The most that the chain can count, if its sum is written in radix 255.
-int64_t most_count(const std::vector<Digit>& chain) {
-  int64_t count = 0;
-  for (const Digit& digit : chain) count += std::abs(digit.value);
+int64_t largest_count(const std::vector<Digit>& chain) {
+  int64_t count = excess_of(chain) / 255;
+  for (const Digit& digit : chain) count += std::max(digit.value, 0);
   return count;
 }
 
 // The high chain's result is at most 255 * (count + 1). Returns the least count with which the whole
 // result, 16 times that plus the low chain's plus `missing`, may be above 0.
 int64_t least_promising_count(const WeightDigits& digits, int64_t missing) {
-  return std::max<int64_t>(-missing - 255 * most_count(digits.low), 0) / (int64_t{16} * 255);
+  return std::max<int64_t>(-missing - 255 * largest_count(digits.low), 0) / (int64_t{16} * 255);
 }
 
 // 16 * (low + 255 * count) moves every half byte up by one place. The top byte also takes `constant`.
@@ -97,7 +106,7 @@ void emit_high_part(Writer& code, const Notes& notes, int constant, int64_t leas
   emit_sum_of_sums(code, notes.sums);
   code("tax / lda swapped_nibbles,x / sta {} / tya / ldy #0", zero_page_byte(high_part));
   const bool has_two_bytes =
-      emit_sum_of_counts(code, notes.counts, notes.adds + static_cast<int>(notes.sums.size()));
+      emit_sum_of_counts(code, notes.counts, notes.most_count + static_cast<int>(notes.sums.size()));
   code("tax");
   const bool may_give_up = least_count > 0 && least_count <= UINT16_MAX && !give_up.empty();
   if (may_give_up) {
@@ -128,7 +137,7 @@ void emit_part(Writer& code, const WeightDigits& digits, const std::vector<std::
     emit_high_part(code, emit_chain(code, digits.high, inputs), byte_of(missing.high, 1),
                    least_promising_count(digits, lacking), give_up && !give_up->largest ? give_up->code : "");
     if (give_up && give_up->largest)
-      emit_pool_test(code, byte_of(missing.high, 0) + most_count(digits.low) + 2, *give_up);
+      emit_pool_test(code, byte_of(missing.high, 0) + largest_count(digits.low) + 2, *give_up);
   }
 
   Notes notes = emit_chain(code, digits.low, inputs);
@@ -140,7 +149,7 @@ void emit_part(Writer& code, const WeightDigits& digits, const std::vector<std::
   emit_sum_of_sums(code, notes.sums);
   code("sta sum_low / tya");
   code("ldy {}", has_high ? zero_page_byte(high_part + 2) : fmt::format("#{}", byte_of(missing.high, 1)));
-  emit_sum_of_counts(code, notes.counts, notes.adds + static_cast<int>(notes.sums.size()));
+  emit_sum_of_counts(code, notes.counts, notes.most_count + static_cast<int>(notes.sums.size()));
   code("adc #{} / sta sum_middle / tya / adc #0", byte_of(missing.high, 0));
 }
 
@@ -157,8 +166,8 @@ std::vector<WeightDigits> in_parts(const WeightDigits& whole, size_t count) {
 }  // namespace
 
 // The later parts have the small digits, and so take few steps.
-std::vector<WeightDigits> chain_parts(std::span<const int8_t> weights) {
-  const WeightDigits whole = choose_digits(weights, unrolled_chain_costs);
+std::vector<WeightDigits> chain_parts(std::span<const int8_t> weights, LowDigits low_digits) {
+  const WeightDigits whole = choose_digits(weights, unrolled_chain_costs, low_digits);
   const size_t longest = std::max({whole.high.size(), whole.low.size(), size_t{1}});
   return in_parts(whole, (longest - 1) / most_adds_in_a_chain + 1);
 }

@@ -16,7 +16,7 @@ namespace nnc64::kernels::dot {
 inline constexpr ChainCosts unrolled_chain_costs{.add = 7, .step = 19, .high_chain = 38};
 
 // The digits in as few parts as keep each chain's count of carries within a byte.
-std::vector<WeightDigits> chain_parts(std::span<const int8_t> weights);
+std::vector<WeightDigits> chain_parts(std::span<const int8_t> weights, LowDigits low_digits);
 
 // Leaves constant + the sum of weight * input in radix 255, for unsigned inputs. With a single part, it may
 // give up after the high chain.

@@ -68,8 +68,14 @@ class Unrolled {
     return (window_.size() * (7.8 + read_cycles()) + 28) * (1 + share);
   }
 
+  // Two more steps pay where a closer bound lets many long sums be given up.
+  [[nodiscard]] LowDigits low_digits() const {
+    const bool pays = group_.keeps_largest() && outputs_.may_give_up() && channels_.follows_relu();
+    return pays ? LowDigits::mostly_negative : LowDigits::cheapest;
+  }
+
   [[nodiscard]] SumChoice by_chains(const Channel& channel) const {
-    SumChoice choice{SumMethod::chains, 0, chain_parts(channel.weights)};
+    SumChoice choice{SumMethod::chains, 0, chain_parts(channel.weights, low_digits())};
     for (const WeightDigits& part : choice.parts)
       choice.cycles += part.cycles(unrolled_chain_costs) + part.adds() * (read_cycles() - 3.5) + 37;
     choice.cycles *= (1 + share_finished(0.75, 0.6)) / 2;
@@ -111,8 +117,8 @@ class Unrolled {
     };
     // A sum in parts needs the place of the sum of T(x).
     const bool triangular = !group_.is_lean && window_.size() <= most_triangular_terms &&
-                            std::ranges::all_of(channels_.all, [](const Channel& channel) {
-                              return chain_parts(channel.weights).size() == 1;
+                            std::ranges::all_of(channels_.all, [&](const Channel& channel) {
+                              return chain_parts(channel.weights, low_digits()).size() == 1;
                             });
     choices_ = choose_among(inlines_, true, triangular);
     if (!inlines_) choices_ = std::ranges::min(choices_, choose_among(true, false, false), {}, total);

@@ -65,17 +65,19 @@ int WeightDigits::cycles(ChainCosts costs) const {
          (high.empty() ? 0 : costs.high_chain);
 }
 
-WeightDigits choose_digits(std::span<const int8_t> weights, ChainCosts costs) {
-  const Depths depths = fastest_depths(weights, costs);
+WeightDigits choose_digits(std::span<const int8_t> weights, ChainCosts costs, LowDigits low_digits) {
+  Depths depths = fastest_depths(weights, costs);
+  const bool leans = low_digits == LowDigits::mostly_negative && depths.high > 0 && depths.low >= 7;
+  if (leans) depths.low = deepest_low;
   WeightDigits digits;
   for (int tap = 0; tap < std::ssize(weights); ++tap) {
-    const int high = best_high_digit(weights[tap], depths);
+    const int high = leans ? (weights[tap] + deepest_low) >> 4 : best_high_digit(weights[tap], depths);
     split_into(digits.high, tap, high, depths.high);
     split_into(digits.low, tap, weights[tap] - 16 * high, depths.low);
   }
   for (std::vector<Digit>* chain : {&digits.high, &digits.low}) {
     std::ranges::stable_sort(*chain, {},
-                             [](Digit digit) { return std::pair(-std::abs(digit.value), digit.value < 0); });
+                             [](Digit digit) { return std::pair(-std::abs(digit.value), digit.value > 0); });
   }
   return digits;
 }

@@ -22,7 +22,7 @@ struct ChainCosts {
   int high_chain = 0;  // for having one at all
 };
 
-// Each chain is sorted by falling size, with positive digits first. A tap may have several digits in one
+// Each chain is sorted by falling size, with negative digits first. A tap may have several digits in one
 // chain, to save steps.
 struct WeightDigits {
   std::vector<Digit> high;
@@ -35,7 +35,13 @@ struct WeightDigits {
 // Its largest digit, and so its count of notes.
 int depth_of(const std::vector<Digit>& chain);
 
-// The cheapest digits, up to 8 in the high chain and 10 in the low.
-WeightDigits choose_digits(std::span<const int8_t> weights, ChainCosts costs);
+enum class LowDigits {
+  cheapest,
+  mostly_negative,  // at most 5, so that on small inputs the high chain bounds the sum more closely
+};
+
+// Digits up to 8 in the high chain and 10 in the low.
+WeightDigits choose_digits(std::span<const int8_t> weights, ChainCosts costs,
+                           LowDigits low_digits = LowDigits::cheapest);
 
 }  // namespace nnc64::kernels::dot
