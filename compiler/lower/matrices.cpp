@@ -1,5 +1,7 @@
 // FULLY_CONNECTED and BATCH_MATMUL.
 
+#include "compiler/lower/matrices.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -8,38 +10,6 @@
 
 namespace nnc64::lower {
 namespace {
-
-// One side of a BATCH_MATMUL, as a stack of matrices [line][term]. A line is a row of the left side or a
-// column of the right.
-struct Matrices {
-  Matrices(const Tensor& tensor, bool terms_are_last)
-      : batch_shape(tensor.shape.begin(), tensor.shape.end() - 2) {
-    const int rows = tensor.shape[tensor.rank() - 2];
-    const int columns = tensor.shape.back();
-    lines = terms_are_last ? rows : columns;
-    terms = terms_are_last ? columns : rows;
-    line_stride = terms_are_last ? columns : 1;
-    term_stride = terms_are_last ? 1 : columns;
-  }
-
-  [[nodiscard]] int count() const { return graph::element_count(batch_shape); }
-
-  // Which of these goes into the output's matrix `batch`.
-  [[nodiscard]] int used_for(int batch, const Shape& output_batch_shape) const {
-    const std::vector<int> strides = broadcast({}, batch_shape, output_batch_shape).strides;
-    int matrix = 0;
-    for (size_t axis = strides.size(); axis-- > 0; batch /= output_batch_shape[axis]) {
-      matrix += batch % output_batch_shape[axis] * strides[axis];
-    }
-    return matrix;
-  }
-
-  Shape batch_shape;
-  int lines = 0;
-  int terms = 0;
-  int line_stride = 0;
-  int term_stride = 0;
-};
 
 // Calls `finish` with each dot of a BATCH_MATMUL, and the number of its right matrix. The dots have their
 // loops and input, and write rows of `row_length` to `output`.
@@ -80,86 +50,6 @@ void multiply_by_constant(Lowering& lowering, const Operator& op, const Matrices
         }
         dots.add(std::move(dot), scaling);
       });
-}
-
-// The MINIMUM with an earlier tensor that alone reads a product, as attention's mask does.
-const Operator* masking(const Lowering& lowering, const Operator& op) {
-  const graph::Graph& graph = lowering.graph;
-  const int scores = op.outputs[0];
-  const std::vector<const Operator*> readers = graph.consumers(scores);
-  if (readers.size() != 1 || readers[0]->opcode != Opcode::minimum || readers[0]->inputs[0] != scores ||
-      std::ranges::count(graph.outputs, scores, &graph::Port::tensor) > 0 ||
-      std::ranges::count(graph.variables, scores, &graph::Variable::after) > 0) {
-    return nullptr;
-  }
-  const int mask = readers[0]->inputs[1];
-  const bool is_ready = graph.producer(mask) == nullptr || lowering.has_place(mask);
-  return is_ready && graph.tensors[mask].elements() > 1 &&
-                 graph.output(*readers[0]).shape == graph.output(op).shape
-             ? readers[0]
-             : nullptr;
-}
-
-// Short sums of two variable sides, written out by triangular numbers (products.h). A row of the left side
-// stays the same for all its sums, and a sum that a mask hides is skipped.
-void multiply_by_triangles(Lowering& lowering, const Operator& op, const Matrices& left,
-                           const Matrices& right) {
-  const graph::Graph& graph = lowering.graph;
-  const bool has_batches = op.opcode == Opcode::batch_matmul;
-  Shape loops = has_batches ? graph.output(op).shape : Shape{left.lines, right.lines};
-  const Shape batch_shape(loops.begin(), loops.end() - 2);
-  const auto walk = [&](size_t position, const Matrices& side, int row_stride, int column_stride) {
-    std::vector<int> strides = broadcast({}, side.batch_shape, batch_shape).strides;
-    for (int& stride : strides) stride *= side.lines * side.terms;
-    strides.insert(strides.end(), {row_stride, column_stride, side.term_stride});
-    return strided(lowering.input(op, position), strides);
-  };
-  const auto term_of = [](Access side, int term) {
-    side.offset += term * side.strides.back();
-    side.strides.pop_back();
-    return load(side);
-  };
-  // (a - za) (b - zb) = T(a + b) - (T(a) + zb a) - (T(b) + za b) + za zb. A table holds each side's own part,
-  // negated, and raised by as much as keeps it from being negative.
-  int64_t raised = -int64_t{graph.input(op, 0).zero_point()} * graph.input(op, 1).zero_point();
-  const auto own_parts = [&](size_t other_side) {
-    Numbers parts;
-    for (int64_t x = INT8_MIN; x <= INT8_MAX; ++x)
-      parts.push_back(fixed::triangle(x).constant() + graph.input(op, other_side).zero_point() * x);
-    const int64_t most = std::ranges::max(parts);
-    for (int64_t& part : parts) part = most - part;
-    raised += most;
-    return parts;
-  };
-  const Numbers left_parts = own_parts(1);
-  const Numbers right_parts = own_parts(0);
-
-  const Access a = walk(0, left, left.line_stride, 0);
-  const Access b = walk(1, right, 0, right.line_stride);
-  Shape rows = loops;
-  rows.back() = 1;
-  const Access starts = broadcast(lowering.temporary("row parts", Element::int32, rows), rows, loops);
-  lowering.map(rows, starts, sum_over(lowering.look_up_bytes("own parts", left_parts, load(a) + 128)),
-               {left.terms});
-  Value sum = within(load(starts), 0, left.terms * std::ranges::max(left_parts));
-  for (int term = 0; term < left.terms; ++term) {
-    sum = sum + triangle(term_of(a, term), term_of(b, term));
-    sum = sum + lowering.look_up_bytes("own parts", right_parts, term_of(b, term) + 128);
-  }
-  const int64_t largest = int64_t{left.terms} * 255 * 255;
-  std::vector<int> channel_strides(loops.size());
-  channel_strides.back() = 1;
-  const Value score =
-      scaling_of(graph, op, 0, 2)
-          .apply(lowering, within(sum - left.terms * raised, -largest, largest), channel_strides);
-
-  const Operator* masked = has_batches ? masking(lowering, op) : nullptr;
-  if (masked == nullptr)
-    return lowering.map(loops, strided(lowering.output(op), dense_strides(loops)), score);
-  lowering.absorb(*masked);
-  const Value mask = lowering.broadcast_element(*masked, 1);
-  lowering.map(loops, lowering.output(*masked),
-               if_negative(mask - (INT8_MIN + 1), INT8_MIN, minimum(score, mask), 160));
 }
 
 // The right side becomes a dot's weights, which have no zero point. If it has one, a further column, filled

@@ -227,13 +227,19 @@ class RolledLoop {
         multipliers.push_back(scaling.multipliers[channel]);
       }
     }
+    // The dot takes as much as leaves no step a negative bias, which would be slower to add.
+    for (int channel = 0; channel < channels; ++channel) {
+      int64_t least = INT32_MAX;
+      for (size_t at = channel; at < biases.size(); at += channels) least = std::min(least, biases[at]);
+      dot.bias[channel] = static_cast<int32_t>(least);
+      for (size_t at = channel; at < biases.size(); at += channels) biases[at] -= dot.bias[channel];
+    }
     const SumBounds bounds = bounds_of(dot, 0, channels);
     const Value total = load_sums(dot.output, bounds) + pick("biases", biases, {0, 1});
     lowering_.add(std::move(dot));
     const Rescaling rescaling = rescaling_of(multipliers);
     const Int8Output output = output_by(graph_, parameter_of(series));
-    const bool is_short = bounds.low + std::ranges::min(biases) >= -(1 << 23) &&
-                          bounds.high + std::ranges::max(biases) < 1 << 23;
+    const bool is_short = bounds.low >= -(1 << 23) && bounds.high + std::ranges::max(biases) < 1 << 23;
     lowering_.map(
         {rows, channels}, strided(lowering_.output(op), {channels, 1}),
         is_short ? rescaled_by_estimate(total, 2, rescaling, output)

@@ -39,6 +39,21 @@ TEST(MapKernels, MatchTheInterpreterOnRandomMaps) {
   }
 }
 
+TEST(MapKernels, FetchFromTheReuWhatTheInterpreterComputes) {
+  int fetching = 0;
+  for (int seed = 0; fetching < random_map_count() / 30; ++seed) {
+    const StepCase made = random_map(seed, 70);
+    const kernels::Task task{made.program, made.program.steps[0], "step", {.reu_bytes = 1 << 19}};
+    const std::optional<kernels::Kernel> kernel = kernels::tuned_methods(task.step).back()(task);
+    if (!kernel) continue;
+    ++fetching;
+    Bench bench(task, *kernel);
+    ASSERT_TRUE(bench.worst_case().cycles) << bench.worst_case().obstacle;
+    for (const auto& inputs : made.inputs)
+      ASSERT_TRUE(bench.matches_interpreter(inputs)) << "seed " << seed << "\n" << dump(task.step);
+  }
+}
+
 TEST(Ranges, AreAsNarrowAsTheDataAllows) {
   const fixed::Program program{
       .buffers = {{"input", 2}, {"weights", 4, fixed::Buffer::Role::constant, {3, 200, 9, 100}}}};

@@ -100,6 +100,31 @@ TEST(InPlace, ACacheOfValuesIsKeptAsADotReadsIt) {
   }
 }
 
+TEST(InPlace, ACacheOfKeysKeepsItsOwnSums) {
+  std::mt19937 random(2);
+  for (const bool is_turned : {false, true}) {
+    const auto keys = [&](int count) {
+      return activation(is_turned ? Shape{2, count, 3} : Shape{2, 3, count}, 0.1F, 5);
+    };
+    Model model({keys(2), {.type = Type::int32, .shape = {3}}, activation({2, 1, 3}, 0.1F, -7)});
+    const int before = model.add(keys(9));
+    const int after = model.add(Opcode::dynamic_update_slice, {before, 0, 1}, keys(9));
+    model.add(Opcode::batch_matmul, {2, after}, activation({2, 1, 9}, 2), {.adjoint_y = is_turned});
+    model.graph.variables.push_back(
+        {"keys", before, after, random_constant(random, {54}, 1, Type::int8).data});
+    const fixed::Program program = lower::lower(model.graph);
+    EXPECT_EQ(std::ranges::count(program.buffers, fixed::Buffer::Role::state, &fixed::Buffer::role), 2);
+    fixed::Interpreter interpreter(program);
+    reference::Runner reference(model.graph);
+    for (uint8_t step = 0; step < 12; ++step) {
+      const std::vector<Bytes> inputs{random_constant(random, {12}, 1, Type::int8).data,
+                                      {1, 0, 0, 0, step, 0, 0, 0, step, 0, 0, 0},
+                                      random_constant(random, {6}, 1, Type::int8).data};
+      ASSERT_EQ(interpreter.infer(inputs), reference.run_edges(inputs));
+    }
+  }
+}
+
 TEST(InPlace, VariablesMaySwap) {
   Model model({activation({2}, 1)});
   const int a = model.add(activation({2}, 1));

@@ -62,7 +62,9 @@ Effects effects_of(const Instruction& instruction) {
       break;
     default: break;
   }
-  effects.is_visible = operand.kind == Kind::label || (habit.writes == "M" && !operand.is_variable());
+  const bool only_prepares = operand.kind == Kind::routine && instruction.inputs.empty();
+  effects.is_visible =
+      operand.kind == Kind::label || only_prepares || (habit.writes == "M" && !operand.is_variable());
   return effects;
 }
 

@@ -8,6 +8,7 @@
 
 #include "compiler/fixed/program.h"
 #include "compiler/fixed/ranges.h"
+#include "compiler/kernels/kernel.h"
 
 namespace nnc64::kernels::map {
 
@@ -18,10 +19,11 @@ enum class Effort {
   tables,  // also requantizes by table
 };
 
-// These stand as the Access::buffer of a load that reads no buffer. Only their operands' low bytes count.
+// These stand as the Access::buffer of a load that reads no buffer. Their operands wrap.
 inline constexpr int own_table = -1;     // entry a of Formula::tables[Node::value]
 inline constexpr int triangle_row = -2;  // no number, but pointers to entry a of the runtime's triangles
 inline constexpr int triangles = -3;     // their entry a, counted from the row b or else from Node::value
+inline constexpr int reu_table = -4;     // entry a, or a + 256 b, of Formula::reu_tables[Node::value]
 
 // As the Node::value of an if_negative.
 inline constexpr int64_t likely_negative = 16;
@@ -33,6 +35,7 @@ struct Formula {
   int result = 0;  // the node to store
   std::vector<fixed::Range> ranges;
   std::vector<std::vector<int64_t>> tables;
+  std::vector<ReuTable> reu_tables;
   std::optional<int> displacement;  // a node: the output lies so many elements further on
 };
 
@@ -40,6 +43,10 @@ struct Formula {
 
 // Leaves: full strides, as few loops as possible, and inner loops that an index register spans; no ranges.
 Formula arrange_loops(fixed::Map map);
+
+// Replaces each costly function of one 16-bit value, or of two bytes, by a table in the REU. Nothing if there
+// is none, or if their tables need more than `reu_bytes`.
+std::optional<Formula> tabulate(const fixed::Program& program, Formula formula, int reu_bytes);
 
 // Unrolls short reductions, and moves comparisons to where they are cheapest.
 // Needs:  requantizations still whole.

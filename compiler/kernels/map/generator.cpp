@@ -73,6 +73,7 @@ class Generator {
     store(evaluated(formula_.result));
     for (int loop = 0; loop < depth; ++loop) loops_.close();
     code_.insert(0, [&] {
+      if (!formula_.reu_tables.empty()) code_.call("reu_look_up_start", {}, {});
       multiplication_.prepare();
       for (size_t i = 0; i < row_pointers_.size(); ++i)
         code_.move(address_of(triangle_tables[i % 2], 0).bytes[1], variable(row_pointers_[i] + 1));
@@ -82,6 +83,7 @@ class Generator {
     Writer writer;
     writer("{}:\n{}", task_.label, listing.assembly);
     tables_.write(writer);
+    for (const ReuTable& table : formula_.reu_tables) writer.reu_table(table);
     return writer.finish(listing.workspace_bytes, listing.zero_page_bytes);
   }
 
@@ -185,6 +187,7 @@ class Generator {
 
   Number load(const Node& node, const Schedule::Entry& entry, bool is_signed) {
     if (node.access.buffer == triangle_row) return point_at_row(node);
+    if (node.access.buffer == reu_table) return fetch(node);
     const std::optional<int> index = node.operands.empty() ? std::nullopt : std::optional(node.operands[0]);
     Number value = node.access.buffer == own_table ? look_up(node, entry.width)
                    : node.access.buffer == triangles
@@ -196,6 +199,15 @@ class Generator {
                  : entry.is_used_deeper && !byte.is_immediate();
     });
     return is_slow_to_reach ? copy(code_, value, std::min(value.size(), entry.width)) : value;
+  }
+
+  Number fetch(const Node& node) {
+    Number index = extended(code_, values_[node.operands[0]].value(), node.operands.size() == 1 ? 2 : 1);
+    if (node.operands.size() == 2) index.bytes.push_back(values_[node.operands[1]].value().bytes[0]);
+    const int size = size_of(node.access.element);
+    return call(code_, size == 1 ? "reu_look_up_byte" : "reu_look_up_word", {{index, math_a, 2}},
+                cells(math_product, size), {},
+                address_of(formula_.reu_tables[node.value].label + " >> 16", 0).bytes[0]);
   }
 
   // It stays there, so that tables with the same index share one load.

@@ -25,7 +25,9 @@ Rewriter::Rewriter(const fixed::Program& program, const Formula& source)
     : program_(program),
       source_(source),
       formula_{{source.map.loops, source.map.reduction, {}, source.map.output}},
-      rewritten_(source.map.nodes.size(), -1) {}
+      rewritten_(source.map.nodes.size(), -1) {
+  formula_.reu_tables = source.reu_tables;
+}
 
 Formula Rewriter::run() {
   formula_.result = rewritten(source_.result);
@@ -36,6 +38,7 @@ Formula Rewriter::run() {
 int Rewriter::rewrite(const Node& node) {
   Node copy = node;
   for (int& operand : copy.operands) operand = rewritten(operand);
+  if (node.access.buffer == reu_table) return intern(copy, source_.ranges[&node - source_.map.nodes.data()]);
   return rebuild(std::move(copy));
 }
 

@@ -15,7 +15,7 @@ constexpr int all_bytes = 8;
 // How many low bytes of an operand decide the low `width` bytes of the node.
 int bytes_needed(const Formula& formula, const Node& node, size_t operand, int width) {
   switch (node.op) {
-    case Op::load: return node.access.buffer < 0 ? 1 : 2;
+    case Op::load: return node.access.buffer >= 0 || node.access.buffer == reu_table ? 2 : 1;
     case Op::add:
     case Op::subtract:
     case Op::multiply:
@@ -44,7 +44,8 @@ int depth_of_access(const fixed::Map& map, const fixed::Access& access) {
 // Whether the node is quick and harmless on any operands, so that it may run where its value is not wanted.
 bool is_light(const Formula& formula, const Node& node) {
   switch (node.op) {
-    case Op::load: return node.operands.empty() || node.access.buffer < 0;
+    case Op::load:
+      return node.operands.empty() || (node.access.buffer < 0 && node.access.buffer != reu_table);
     case Op::shift_left:
     case Op::shift_right: return formula.ranges[node.operands[1]].is_constant();
     case Op::constant:
