@@ -4,6 +4,9 @@
 #include <random>
 
 #include "compiler/graph/edges.h"
+#include "compiler/kernels/dot/dot_kernels.h"
+#include "compiler/lower/lower.h"
+#include "compiler/transform/simplify.h"
 
 namespace nnc64::link {
 namespace {
@@ -28,6 +31,19 @@ Bytes seeded_signal(const graph::Edge& edge, int swing_in_256ths, std::mt19937& 
   return tensor;
 }
 
+// Whether the model was quantized for an input of which only the lowest few values occur.
+bool expects_coarse_input(const graph::Graph& graph, const std::vector<graph::Edge>& edges) {
+  if (edges.size() != 1 || edges.front().zero_point != INT8_MIN) return false;
+  fixed::Program program = lower::lower(graph);
+  transform::simplify(program);
+  for (const fixed::Step& step : program.steps) {
+    if (const auto* dot = std::get_if<fixed::Dot>(&step.primitive))
+      return kernels::expects_small_inputs(*dot);
+    if (std::holds_alternative<fixed::Depthwise>(step.primitive)) break;
+  }
+  return false;
+}
+
 }  // namespace
 
 select::Samples typical_inputs(const graph::Graph& graph, const std::vector<Bytes>& calibration) {
@@ -42,9 +58,12 @@ select::Samples typical_inputs(const graph::Graph& graph, const std::vector<Byte
     return samples;
   }
   std::mt19937 random(64);
+  // A signal stays within twice its swing.
+  const int widest = expects_coarse_input(graph, edges) ? kernels::largest_likely_input / 2 : 256;
   for (const int swing : {200, 100, 20}) {
     std::vector<Bytes>& sample = samples.emplace_back();
-    for (const graph::Edge& edge : edges) sample.push_back(seeded_signal(edge, swing, random));
+    for (const graph::Edge& edge : edges)
+      sample.push_back(seeded_signal(edge, std::min(swing, widest), random));
     if (macs > 2'000'000) break;
   }
   return samples;
