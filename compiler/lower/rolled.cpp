@@ -17,7 +17,7 @@ class RolledLoop {
       : lowering_(lowering), graph_(lowering.graph), elementwise_(elementwise), steps_(steps) {}
 
   void lower(const std::function<void(const Operator&)>& lower_one) {
-    lowering_.begin_layer(*steps_.body.front().front(), 0);
+    lowering_.begin_layer(*steps_.body.front().front(), steps_.count());
     counter_ = lowering_.temporary("time step", steps_.count() < 256 ? Element::uint8 : Element::uint16, {});
     lowering_.map({}, counter_, 0);
     std::vector<Access> handed_on;
@@ -37,7 +37,7 @@ class RolledLoop {
       }
       for (size_t i = 0; i < fed.size(); ++i) fetch(fed[i], stand_in(steps_.fed[i][0]));
       for (const OperatorSeries& series : steps_.body) {
-        lowering_.begin_layer(*series[0], steps_.count());
+        if (&series != &steps_.body.front()) lowering_.begin_layer(*series[0], steps_.count());
         if (elementwise_.is_table(*series[0]) || !is_uniform(graph_, series)) {
           lower_varying(series);
         } else {
