@@ -143,6 +143,7 @@ Value clamped(Builder& builder, const Value& x, double low, double high) {
 }
 
 Value reduced(Builder& builder, Opcode opcode, const Value& x, const Axes& axes) {
+  require(x.size() > 0, "a tensor is empty");
   Shape kept = x.shape;
   for (const int axis : axes) kept[axis] = 1;
   if (kept == x.shape) return x;

@@ -67,7 +67,8 @@ void Builder::add_output(const std::string& name, const Value& value) {
 int Builder::emit(Opcode opcode, const std::vector<int>& inputs, const Shape& shape,
                   const graph::Options& options) {
   const auto key = std::tuple(opcode, inputs, shape);
-  if (const auto found = repeatable_.find(key); found != repeatable_.end()) return found->second;
+  const bool may_repeat = is_repeatable(opcode, options);
+  if (may_repeat && repeatable_.contains(key)) return repeatable_[key];
 
   graph::Operator op{.opcode = opcode, .inputs = inputs, .options = options};
   const bool only_moves = real::only_moves(opcode);
@@ -87,17 +88,19 @@ int Builder::emit(Opcode opcode, const std::vector<int>& inputs, const Shape& sh
   const int output =
       add_tensor({.name = is_incidental ? layer_ + ":moved" : layer_, .type = type, .shape = shape});
   op.outputs = {output};
+  const int64_t window = int64_t{options.filter_h} * options.filter_w;
+  const int64_t work = std::max(macs(graph_, op), window * graph_.output(op).elements());
   if (is_constant) {
-    const int64_t window = int64_t{options.filter_h} * options.filter_w;
-    count_work(std::max(macs(graph_, op), window * graph_.output(op).elements()) + std::ssize(records_));
+    count_work(work + std::ssize(records_));
     const real::Values values = real::fold(graph_, op)[0];
     return weights(constant(shape, {values.begin(), values.end()}));
   }
+  inference_.add(work);
   // Some of these turn out to be unused, or fold into their neighbours.
   limit::operators.check(std::ssize(graph_.operators) / 4);
   records_[output].origin = opcode;
   if (opcode == Opcode::reshape) records_[output].root = records_[inputs[0]].root;
-  if (is_repeatable(opcode, options)) repeatable_.emplace(key, output);
+  if (may_repeat) repeatable_.emplace(key, output);
   graph_.operators.push_back(std::move(op));
   return output;
 }

@@ -76,6 +76,7 @@ class Builder {
   int next_place_ = 0;
   Tally elements_{limit::all_elements};
   Tally work_{limit::work};
+  Tally inference_{limit::inference};
 };
 
 // Whether the operator has weights and a bias for each channel of its output.

@@ -33,6 +33,7 @@ inline constexpr Limit axes{8, "axes in one tensor"};
 inline constexpr Limit elements{1 << 22, "elements in one tensor"};
 inline constexpr Limit all_elements{1 << 25, "elements in all tensors together"};
 inline constexpr Limit work{1 << 28, "elements that its nodes read, and products of constants"};
+inline constexpr Limit inference{1 << 30, "multiply-accumulates and pooled elements in one inference"};
 inline constexpr Limit operators{4096, "operators, with each step of a recurrent layer written out"};
 }  // namespace limit
 

@@ -55,21 +55,14 @@ Conversion of_each(double (*function)(double)) {
   return on_constants([=](const Site& site) { return mapped(site.input(), function); });
 }
 
-Value paired(const Site& site, const std::function<double(double, double)>& function) {
-  const Shape shape = broadcast_shape(site.input(0).shape, site.input(1).shape);
-  const std::vector<double> right = broadcast(site.input(1), shape).numbers();
-  auto next = right.begin();
-  return mapped(broadcast(site.input(0), shape), [&](double left) { return function(left, *next++); });
-}
-
 Conversion of_pairs(const std::function<double(double, double)>& function) {
-  return on_constants([=](const Site& site) { return paired(site, function); });
+  return on_constants([=](const Site& site) { return paired(site.input(0), site.input(1), function); });
 }
 
 Value remainder_node(const Site& site) {
   if (site.node.integer("fmod", 0) != 0)
-    return paired(site, [](double a, double b) { return std::fmod(a, b); });
-  return paired(site, [](double a, double b) { return a - b * std::floor(a / b); });
+    return paired(site.input(0), site.input(1), [](double a, double b) { return std::fmod(a, b); });
+  return paired(site.input(0), site.input(1), [](double a, double b) { return a - b * std::floor(a / b); });
 }
 
 }  // namespace

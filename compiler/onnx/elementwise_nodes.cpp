@@ -34,15 +34,15 @@ Conversion across_inputs(Pairwise function) {
 
 Value quotient(Builder& builder, const Value& a, const Value& b) {
   if (!a.is_integer || !a.is_constant() || !b.is_constant()) return divide(builder, a, b);
-  const Shape shape = broadcast_shape(a.shape, b.shape);
-  const std::vector<double> divisors = broadcast(b, shape).numbers();
-  auto next = divisors.begin();
-  return mapped(broadcast(a, shape), [&](double dividend) { return std::trunc(dividend / *next++); });
+  return paired(a, b, [](double dividend, double divisor) { return std::trunc(dividend / divisor); });
 }
 
 Value larger(Builder& builder, const Value& a, const Value& b) {
   if (!b.is_constant())
     return a.is_constant() ? larger(builder, b, a) : binary(builder, Opcode::maximum, a, b);
+  if (a.is_constant()) return paired(a, b, [](double left, double right) { return std::max(left, right); });
+  // Masks are often held above the lowest float, which is no bound at all.
+  if (b.size() == 1 && b.number() <= -FLT_MAX) return with_rank(a, b.rank());
   return plus(clamped(builder, plus(a, times(b, -1)), 0, INFINITY), b);
 }
 
@@ -57,11 +57,8 @@ Value mean_node(const Site& site) {
 
 Value power(const Site& site) {
   const Value& x = site.input();
-  if (x.is_constant()) {
-    const Shape shape = broadcast_shape(x.shape, site.input(1).shape);
-    const std::vector<double> exponents = broadcast(site.input(1), shape).numbers();
-    auto next = exponents.begin();
-    return mapped(broadcast(x, shape), [&](double base) { return std::pow(base, *next++); });
+  if (x.is_constant() && site.input(1).is_constant()) {
+    return paired(x, site.input(1), [](double base, double exponent) { return std::pow(base, exponent); });
   }
   const double exponent =
       site.input(1).is_constant() && site.input(1).size() == 1 ? site.input(1).number() : NAN;
@@ -93,7 +90,7 @@ Value where(const Site& site) {
       broadcast_shape(site.input(0).shape, broadcast_shape(site.input(1).shape, site.input(2).shape));
   const Value condition = broadcast(site.input(0), shape);
   Value result = broadcast(site.input(1), shape);
-  const Value otherwise = broadcast(site.input(2), shape);
+  Value otherwise = broadcast(site.input(2), shape);
   if (is_all(condition, 0)) return otherwise;
   for (int at = 0; at < result.size(); ++at) {
     const bool is_first = condition.elements[at].offset != 0;

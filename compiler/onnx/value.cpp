@@ -108,6 +108,11 @@ Value mapped(Value value, const std::function<double(double)>& function) {
   return value;
 }
 
+Value paired(const Value& a, const Value& b, const std::function<double(double, double)>& function) {
+  return combined(a, b,
+                  [&](Element& element, double right) { element.offset = function(element.offset, right); });
+}
+
 Value reshaped(Value value, const Shape& shape) {
   if (checked_count(shape) != value.size()) {
     require(false, fmt::format("{} can't take the shape {}", graph::to_string(value.shape),

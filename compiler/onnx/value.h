@@ -52,6 +52,8 @@ Value scalar(double number);
 Value zeros(const Shape& shape);
 // `function` of each element of a constant.
 Value mapped(Value value, const std::function<double(double)>& function);
+// The same for two, which broadcast.
+Value paired(const Value& a, const Value& b, const std::function<double(double, double)>& function);
 
 // Moves, as NumPy has them. Each throws if its arguments don't fit the value.
 Value reshaped(Value value, const Shape& shape);

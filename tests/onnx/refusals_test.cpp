@@ -111,6 +111,13 @@ TEST(Refusals, StopAtEachLimit) {
   EXPECT_THAT(refusal(model_of(chain("Identity", 9), with_elements(1 << 22))),
               HasSubstr("elements in all tensors"));
 
+  const std::string pool = node("MaxPool", "'x'", "y",
+                                "attribute {name: 'kernel_shape' ints: [30001, 30001]} "
+                                "attribute {name: 'auto_pad' s: 'SAME_UPPER'}");
+  EXPECT_THAT(
+      refusal(model_of(pool, with_elements(1) + with_elements(1) + with_elements(2) + with_elements(2))),
+      HasSubstr("pooled elements in one inference"));
+
   // A graph of 4 million empty nodes.
   Bytes flood{0x3a, 0x80, 0x80, 0x80, 0x04};
   for (int at = 0; at < 1 << 22; ++at) flood.insert(flood.end(), {0x0a, 0});

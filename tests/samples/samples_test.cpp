@@ -155,6 +155,7 @@ TEST_F(Files, ABadNpyNamesItsCause) {
   EXPECT_TRUE(refuses("a.npy", npy("|i1", "(2, 3)", "123456"), halves({2}), "its shape is [2, 3]"));
   EXPECT_TRUE(refuses("a.npy", npy("|i1", "(3, 2)", "123456"), halves({1, 2, 3}), "shaped [1, 2, 3]"));
   EXPECT_TRUE(refuses("a.npy", npy("|i1", "(2000000000, 2)", "12"), halves({2}), "but it has 2"));
+  EXPECT_TRUE(refuses("a.npy", npy("|i1", "(3, 2)", "123456"), halves({2, 2}), "with a batch of 1"));
   EXPECT_TRUE(refuses("a.npy", npy("|O", "(2,)", "12"), halves({2}), "not plain numbers"));
   EXPECT_TRUE(refuses("a.npy", npy("|i1", "(0, 2)", ""), halves({2}), "no samples"));
   EXPECT_TRUE(refuses("a.npy", "1,2\n", halves({2}), "not a NumPy array"));

@@ -19,15 +19,6 @@ struct Timing {
   runner::Results results;
 };
 
-bool compiles_as_it_is(const Path& path, const CodeOptions& options) {
-  const Bytes file = read_file(path);
-  return about_file(path, [&] {
-    const quantize::Kind kind = quantize::kind_of(path, file);
-    return kind == quantize::Kind::integers ||
-           (kind == quantize::Kind::partly_float && import::examine(file, options.edges).blockers.empty());
-  });
-}
-
 real::Model read_model(const Path& path, bool is_integer, const EvaluateArguments& arguments) {
   if (!is_integer) return about_file(path, [&] { return quantize::load_original(path); });
   const graph::Graph graph = load_model(path, arguments.options, arguments.pixel_range);
@@ -173,7 +164,8 @@ void print_evaluation(const EvaluateArguments& arguments, const Evaluation& eval
 
 int evaluate_model(const EvaluateArguments& arguments) {
   const CodeOptions& options = arguments.options;
-  const bool is_integer = !options.calibration_files.empty() || compiles_as_it_is(arguments.model, options);
+  const bool is_integer = !options.calibration_files.empty() ||
+                          !needs_quantizing(arguments.model, read_file(arguments.model), options);
   real::Model loaded = read_model(arguments.model, is_integer, arguments);
   const std::vector<std::string> names = arguments.classes.empty()
                                              ? std::vector<std::string>()
@@ -181,7 +173,7 @@ int evaluate_model(const EvaluateArguments& arguments) {
   const std::unique_ptr<Subject> model = evaluate::subject_of(std::move(loaded), is_integer, names.size());
   std::unique_ptr<Subject> other;
   if (const Path& path = arguments.against; !path.empty()) {
-    const bool also_integer = compiles_as_it_is(path, options);
+    const bool also_integer = !needs_quantizing(path, read_file(path), options);
     other = evaluate::subject_of(read_model(path, also_integer, arguments), also_integer, names.size());
     about_file(path, [&] { check_comparable(*model, *other); });
   }

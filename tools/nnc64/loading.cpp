@@ -31,14 +31,19 @@ Error needs_samples(const Path& path, quantize::Kind kind) {
       name_of(kind));
 }
 
+bool needs_quantizing(const Path& path, ByteView file, const CodeOptions& options) {
+  return about_file(path, [&] {
+    const quantize::Kind kind = quantize::kind_of(path, file);
+    // --head may cut off all that is left in float.
+    if (kind == quantize::Kind::partly_float) return !import::examine(file, options.edges).blockers.empty();
+    return kind != quantize::Kind::integers;
+  });
+}
+
 Bytes quantized_file(const Path& path, const CodeOptions& options,
                      std::optional<samples::PixelRange> pixel_range) {
   Bytes file = read_file(path);
-  const quantize::Kind kind = about_file(path, [&] { return quantize::kind_of(path, file); });
-  if (kind == quantize::Kind::integers) return file;
-  // --head may cut off all that is left in float.
-  const auto compiles = [&] { return import::examine(file, options.edges).blockers.empty(); };
-  if (kind == quantize::Kind::partly_float && about_file(path, compiles)) return file;
+  if (!needs_quantizing(path, file, options)) return file;
   const quantize::Original original = about_file(path, [&] { return quantize::load_original(path, file); });
   if (options.calibration_files.empty()) throw FileError(path, needs_samples(path, original.kind));
   const std::vector<Bytes> bytes = read_all(options.calibration_files, original.inputs, pixel_range);

@@ -17,6 +17,8 @@ struct CodeOptions : link::Options {
   import::Options edges;
 };
 
+bool needs_quantizing(const Path& path, ByteView file, const CodeOptions& options);
+
 // The file itself or, for a model that needs quantizing, the .tflite that --calibrate makes of it. Without
 // samples such a model is refused.
 Bytes quantized_file(const Path& path, const CodeOptions& options,

@@ -88,7 +88,7 @@ LabelCells text_labels(const std::string& text, size_t count, size_t output_valu
   if (const auto rows = output_values > 1 ? number_rows(text, output_values) : std::nullopt) {
     if (rows->rows() == count) return *rows;
   }
-  const LabelCells lines = whole_lines(text, count);
+  LabelCells lines = whole_lines(text, count);
   if (lines.rows() == count) return lines;
   const bool is_list = lines.rows() == 1 || text.starts_with('[');
   return column ? *column : is_list ? listed(text) : lines;

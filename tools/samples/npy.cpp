@@ -160,9 +160,12 @@ void check_shape(const graph::Shape& shape, const Collector& collector) {
   std::erase(wanted, 1);
   const bool is_reordered = edges.size() == 1 && last.size() > 1 && wanted.size() > 1 && last != wanted;
   if (values == collector.values_per_sample() && !is_reordered) return;
-  throw Error("its shape is {}, but a sample has {} values{}\n  help: make the first axis count the samples",
-              graph::to_string(shape), collector.values_per_sample(),
-              edges.size() == 1 ? ", shaped " + graph::to_string(edges[0].shape) : "");
+  const graph::Shape& taken = edges[0].shape;
+  const bool takes_a_batch = taken.size() > 1 && taken.size() == shape.size() && taken[0] > 1 &&
+                             std::equal(taken.begin() + 1, taken.end(), shape.begin() + 1);
+  throw Error("its shape is {}, but a sample has {} values{}\n  help: {}", graph::to_string(shape),
+              collector.values_per_sample(), edges.size() == 1 ? ", shaped " + graph::to_string(taken) : "",
+              takes_a_batch ? "export the model with a batch of 1" : "make the first axis count the samples");
 }
 
 }  // namespace
