@@ -72,8 +72,13 @@ std::vector<int64_t> Staircase::thresholds(int64_t page, int radix) const {
 
 int Staircase::steepness(int64_t first_page, int64_t end_page, int radix) const {
   int most = 0;
-  for (int64_t page = first_page; page < end_page; ++page)
-    most = std::max(most, output(page * radix + 255) - output(page * radix));
+  auto first = std::ranges::upper_bound(steps, first_page * radix);
+  auto end = first;
+  for (int64_t start = first_page * radix; start < end_page * radix; start += radix) {
+    while (first != steps.end() && *first <= start) ++first;
+    while (end != steps.end() && *end <= start + 255) ++end;
+    most = std::max(most, static_cast<int>(end - first));
+  }
   return most;
 }
 
