@@ -32,20 +32,24 @@ class Svdf {
 
   void lower() {
     const int64_t first_feature = load_integer(state_.type, initial_state(state_), 0);
-    ring_ = lowering_.state("memories", biased_element(), Numbers(state_.elements(), first_feature + bias()));
-    oldest_ = lowering_.state("oldest byte", Element::int32, {0});
+    // A plane for each byte, so that a reset only fills them.
+    for (int byte = 0; byte < bytes_; ++byte) {
+      const Numbers plane(state_.elements(), (first_feature + bias()) >> (8 * byte) & 255);
+      rings_.push_back(strided(lowering_.state("memories", Element::uint8, plane),
+                               {filters_ * memory_, terms(), memory_}));
+    }
+    oldest_ = lowering_.state("oldest", Element::int32, {0});
     totals_ = strided(lowering_.state("totals", Element::int32, first_totals(first_feature)), {units_, 1});
     remember(features());
     lowering_.map({batches_, units_}, lowering_.output(op_), weighed(), {rank_, memory_});
   }
 
  private:
-  // The ring holds features with this added, as Digits takes them.
+  // The rings hold features with this added, as Digits takes them.
   [[nodiscard]] int bias() const { return 1 << (8 * bytes_ - 1); }
   [[nodiscard]] Element biased_element() const { return bytes_ == 1 ? Element::uint8 : Element::uint16; }
-  [[nodiscard]] int row_bytes() const { return memory_ * bytes_; }
   [[nodiscard]] int terms() const { return rank_ * memory_; }
-  [[nodiscard]] Value oldest() const { return within(load(oldest_), 0, row_bytes() - bytes_); }
+  [[nodiscard]] Value oldest() const { return within(load(oldest_), 0, memory_ - 1); }
 
   [[nodiscard]] Numbers first_totals(int64_t feature) const {
     Numbers totals = weights_.constant_parts(lowering_, terms(), bytes_);
@@ -85,39 +89,39 @@ class Svdf {
     return biased;
   }
 
-  // The digits of the feature that lies `further` bytes on from `features`.
-  [[nodiscard]] Digits digits_at(Access features, const Value& further) const {
-    features.element = Element::uint8;
+  static Digits digits_at(const std::vector<Access>& planes, const Value& further) {
     std::vector<Value> bytes;
-    bytes.reserve(bytes_);
-    for (int byte = 0; byte < bytes_; ++byte) bytes.push_back(load(moved(features, byte), further));
+    bytes.reserve(planes.size());
+    for (const Access& plane : planes) bytes.push_back(load(plane, further));
     return Digits::of_biased(bytes);
   }
 
-  [[nodiscard]] Access rows() const { return strided(ring_, {filters_ * memory_, terms(), memory_}); }
-
   // The new features take the places of the oldest.
   void remember(const Access& features) {
-    const Value change =
-        own_part(lowering_, digits_at(rows(), oldest()), weight_bytes_) -
-        own_part(lowering_, digits_at(strided(features, {filters_, rank_, 1}), 0), weight_bytes_);
+    std::vector<Access> planes;
+    planes.reserve(bytes_);
+    for (int byte = 0; byte < bytes_; ++byte)
+      planes.push_back({features.buffer, Element::uint8, byte, {filters_ * bytes_, rank_ * bytes_, bytes_}});
+    const Value change = own_part(lowering_, digits_at(rings_, oldest()), weight_bytes_) -
+                         own_part(lowering_, digits_at(planes, 0), weight_bytes_);
     lowering_.map({batches_, units_}, totals_, load(totals_) + sum_over(change), {rank_});
-    lowering_.add(fixed::Copy{.loops = {batches_ * filters_},
-                              .bytes = bytes_,
-                              .input = strided(features, {1}),
-                              .output = strided(ring_, {memory_}),
-                              .output_displacement = oldest_});
-    const Value next = oldest() + bytes_;
-    lowering_.map({}, oldest_, if_negative(next - row_bytes(), next, 0));
+    for (int byte = 0; byte < bytes_; ++byte) {
+      lowering_.add(fixed::Copy{.loops = {batches_ * filters_},
+                                .bytes = 1,
+                                .input = strided(planes[byte], {bytes_}),
+                                .output = strided(rings_[byte], {memory_}),
+                                .output_displacement = oldest_});
+    }
+    const Value next = oldest() + 1;
+    lowering_.map({}, oldest_, if_negative(next - memory_, next, 0));
   }
 
   Value weighed() {
     Numbers two_turns;
-    for (int at = 0; at < 2 * memory_ - 1; ++at) two_turns.push_back(int64_t{at % memory_} * bytes_);
-    const Value place = memory_ == 1 ? 0
-                                     : load(strided(lowering_.table("ring order", two_turns), {0, 0, 0, 1}),
-                                            oldest() >> (bytes_ - 1));
-    const Digits x = digits_at(rows(), place);
+    for (int at = 0; at < 2 * memory_ - 1; ++at) two_turns.push_back(at % memory_);
+    const Value place =
+        memory_ == 1 ? 0 : load(strided(lowering_.table("ring order", two_turns), {0, 0, 0, 1}), oldest());
+    const Digits x = digits_at(rings_, place);
     const Digits weight = weights_.each(lowering_, {0, terms(), memory_, 1});
     if (bytes_ == 1 || weight_bytes_ == 1) return rescaled(load(totals_) + sum_over(paired(x, weight)));
 
@@ -182,7 +186,7 @@ class Svdf {
   int weight_bytes_;
   ConstantFactors weights_;
   Multiplier multiplier_;
-  Access ring_;
+  std::vector<Access> rings_;
   Access oldest_;
   Access totals_;
 };
