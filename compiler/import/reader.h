@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "compiler/graph/graph.h"
@@ -13,12 +14,8 @@
 
 namespace nnc64::import {
 
-struct VariableName {
-  std::string container;
-  std::string name;
-
-  auto operator<=>(const VariableName&) const = default;
-};
+// Its container, and its name there.
+using VariableName = std::pair<std::string, std::string>;
 
 // What the file says about a tensor that only import needs.
 struct TensorFacts {

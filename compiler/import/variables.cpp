@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "compiler/import/operator_check.h"
 #include "compiler/import/rewrites.h"
@@ -86,7 +87,7 @@ class Resolver {
   void add_variable(const VariableName& name, const Uses& uses) {
     Tensor& before = graph_.tensors[uses.first_read];
     const Tensor& after = graph_.tensors[uses.latest];
-    const std::string subject = fmt::format("variable \"{}\"", harmless(name.name));
+    const std::string subject = fmt::format("variable \"{}\"", harmless(name.second));
     const auto set_up = initial_values_.find(name);
     const bool changes = uses.first_assigned != absent;
     if (!changes && set_up == initial_values_.end()) return block(subject + " never gets a value");
@@ -99,7 +100,7 @@ class Resolver {
       return block(subject + " changes its type or size");
     }
     if (changes) {
-      graph_.variables.push_back({name.name, uses.first_read, uses.latest, std::move(initial)});
+      graph_.variables.push_back({name.second, uses.first_read, uses.latest, std::move(initial)});
     } else {
       before.data = std::move(initial);
     }

@@ -177,7 +177,7 @@ class FloatLogSoftmax {
       const int64_t amount = bits_of(std::exp(-distance)) - estimate(steps, error).constant();
       if (amount != 0) corrections[key(steps, error).constant()] = amount;
     }
-    const Access all = lowering_.temporary("exponentials", Element::int32, {rows_, length_});
+    Access all = lowering_.temporary("exponentials", Element::int32, {rows_, length_});
     map_corrected(lowering_, {rows_, length_}, all, estimate(steps_, error_), key(steps_, error_),
                   corrections);
     return all;

@@ -199,13 +199,13 @@ fixed::TensorPlace Lowering::edge(int tensor) {
 // The tensor in a temporary buffer that stays as it is when variables get their next values.
 Access Lowering::apart_from_variables(int tensor) {
   const Tensor& source = graph.tensors[tensor];
-  const Access at = place(tensor);
+  Access at = place(tensor);
   const bool is_in_variable = std::ranges::any_of(graph.variables, [&](const graph::Variable& variable) {
     return place(variable.before).buffer == at.buffer;
   });
   if (has_role(at, Role::temporary) && !is_in_variable) return at;
   begin_final_copies();
-  const Access apart = temporary(source.name, at.element, source.shape);
+  Access apart = temporary(source.name, at.element, source.shape);
   copy(apart, at, source.elements());
   return apart;
 }
