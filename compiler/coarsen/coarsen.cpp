@@ -121,21 +121,31 @@ class Search {
   Coarsened run() && {
     Coarsened result{.plain = finish(plain_.draft), .fitted_samples = fitted_.size()};
     try_options();
-    // The loss rises along the list, if not quite steadily, so halving finds about the last that stays within
-    // it.
-    const std::vector<Picks> list = from_cautious_to_bold();
-    Picks best(sites_.size());
     result.coarse = result.plain;
+    Picks best(sites_.size());
+    const auto succeeds = [&](const Picks& picks, float price_factor) {
+      Quantized coarse = finish(fit(picks, price_factor));
+      if (!stays_within_loss(coarse.graph)) return false;
+      result.coarse = std::move(coarse);
+      best = picks;
+      return true;
+    };
+    // The loss rises along the list, if not quite steadily, so halving finds about the last that stays within it.
+    const std::vector<Picks> list = from_cautious_to_bold();
     for (size_t low = 0, high = list.size(); low < high;) {
       const size_t middle = std::midpoint(low, high);
-      Quantized coarse = finish(fit(list[middle]));
-      if (stays_within_loss(coarse.graph)) {
-        result.coarse = std::move(coarse);
-        best = list[middle];
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
+      if (succeeds(list[middle], 1)) {
+low = middle + 1;
+} else {
+high = middle;
+}
+    }
+    // What is left of the loss goes on prices between those of the options.
+    float low = 1;
+    float high = 2.5F;
+    for (int halving = 0; halving < 3 && has_prices(best); ++halving) {
+      const float middle = std::sqrt(low * high);
+      (succeeds(best, middle) ? low : high) = middle;
     }
     result.layers = layer_choices(best);
     result.estimate = judge_.loss(logits_, exact_logits(result.coarse.graph, held_out_));
@@ -204,8 +214,15 @@ class Search {
     return list;
   }
 
+  [[nodiscard]] bool has_prices(const Picks& picks) const {
+    for (size_t i = 0; i < picks.size(); ++i) {
+      if (options_[i][picks[i]].coarseness.price > 0) return true;
+    }
+    return false;
+  }
+
   // Takes the layers in order, so that each makes up for what it can of the errors before it.
-  [[nodiscard]] Draft fit(const Picks& picks) const {
+  [[nodiscard]] Draft fit(const Picks& picks, float price_factor) const {
     Stage stage = plain_;
     size_t done = 0;
     bool has_changed = false;
@@ -215,7 +232,8 @@ class Search {
       done = site.layer;
       has_changed |= picks[i] != 0;
       if (!has_changed) continue;
-      const Coarseness& coarseness = options_[i][picks[i]].coarseness;
+      Coarseness coarseness = options_[i][picks[i]].coarseness;
+      coarseness.price *= price_factor;
       make_coarse(stage, plain_, site, coarseness);
     }
     return std::move(stage.draft);

@@ -65,8 +65,8 @@ int room_for_kernels(const Graph& graph, const plan::Options& options) {
   if (options.memory == plan::Memory::reu || options.memory == plan::Memory::easyflash) return INT32_MAX / 2;
   int tensors = 0;
   for (const Operator& op : graph.operators) tensors = std::max(tensors, graph.output(op).elements());
-  const int memory =
-      place::io.start - place::program_start + (options.memory == plan::Memory::full ? above_the_program : 0);
+  const int memory = place::io.start - place::program_start +
+                     (options.memory == plan::Memory::full ? above_the_program : 0);
   return std::min(memory, options.max_ram.value_or(memory)) - tensors - for_the_rest;
 }
 
@@ -76,12 +76,12 @@ double price_of_a_byte(const plan::Options& options) {
   return options.memory == plan::Memory::reu ? 1 : options.memory == plan::Memory::easyflash ? 10 : 0.02;
 }
 
-}  // namespace
-
 void add_cost(select::Cost& total, const select::Cost& more) {
   total.cycles += more.cycles;
   total.bytes += more.bytes;
 }
+
+}  // namespace
 
 // Some of a draft's operators, lowered.
 class Costs::Excerpt {
@@ -135,7 +135,7 @@ std::vector<select::Cost> Costs::ways_of_step(Excerpt& excerpt, int step) {
     if (!candidate->cycles && !is_split) continue;
     select::Cost& way =
         ways.emplace_back(select::Cost{candidate->cycles.value_or(if_split) * excerpt.workload.runs[step],
-                                       candidate->bytes(), candidate->kernel->workspace_bytes});
+                                     candidate->bytes(), candidate->kernel->workspace_bytes});
     for (const int index : candidate->shared) {
       const select::SharedPart& part = excerpt.catalogue.shared_parts()[index];
       if (part.buffer) {
@@ -150,11 +150,10 @@ std::vector<select::Cost> Costs::ways_of_step(Excerpt& excerpt, int step) {
   return ways;
 }
 
-select::Cost Costs::source_cost(const Draft& draft, const Site& site, int first) {
+int64_t Costs::source_cycles(const Draft& draft, const Site& site, int first) {
   Excerpt excerpt(*this, draft, first, site.layer);
-  select::Cost total;
-  for (const int step : excerpt.steps(site.source, site.layer))
-    add_cost(total, cheapest(ways_of_step(excerpt, step)));
+  int64_t total = 0;
+  for (const int step : excerpt.steps(site.source, site.layer)) total += cheapest(ways_of_step(excerpt, step)).cycles;
   return total;
 }
 
@@ -162,9 +161,11 @@ select::Cost Costs::source_cost(const Draft& draft, const Site& site, int first)
 std::vector<select::Cost> Costs::layer_ways(const Draft& draft, const Site& site) {
   const int end = end_of(draft.graph, site);
   Excerpt excerpt(*this, draft, site.source, end);
+  // A QUANTIZE counts with its layer, whose kernel may take it in.
+  const int first = draft.graph.operators[site.source].opcode == graph::Opcode::quantize ? site.source : site.layer;
   select::Cost others;
   std::vector<select::Cost> ways;
-  for (const int step : excerpt.steps(site.layer, end)) {
+  for (const int step : excerpt.steps(first, end)) {
     std::vector<select::Cost> more = ways_of_step(excerpt, step);
     if (ways.empty() || worth(cheapest(more)) > worth(cheapest(ways))) std::swap(ways, more);
     if (!more.empty()) add_cost(others, cheapest(more));
@@ -175,8 +176,8 @@ std::vector<select::Cost> Costs::layer_ways(const Draft& draft, const Site& site
 
 std::vector<int> Costs::choose(const std::vector<std::vector<Offer>>& sites, double rate) const {
   select::Knapsack knapsack{.shared_bytes = shared_bytes_, .excess = [&](int bytes, int workspace_bytes) {
-                              return bytes + workspace_bytes - room_;
-                            }};
+                            return bytes + workspace_bytes - room_;
+                          }};
   for (const std::vector<Offer>& offers : sites) {
     std::vector<select::Cost>& ways = knapsack.steps.emplace_back();
     for (const Offer& offer : offers) {

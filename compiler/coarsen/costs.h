@@ -6,12 +6,10 @@
 #include <map>
 
 #include "compiler/coarsen/regression.h"
-#include "compiler/plan/options.h"
 #include "compiler/select/knapsack.h"
+#include "compiler/plan/options.h"
 
 namespace nnc64::coarsen {
-
-void add_cost(select::Cost& total, const select::Cost& more);
 
 class Costs {
  public:
@@ -20,9 +18,9 @@ class Costs {
 
   // One way for each kernel that can run the site's layer as `draft` has it.
   std::vector<select::Cost> layer_ways(const Draft& draft, const Site& site);
-  // The cheapest for the operators from the site's source up to its layer. Those from `first` on are lowered
+  // Of the operators from the site's source up to its layer. Those from `first` on are lowered
   // with them, so that the kernels know the range of what the source reads.
-  select::Cost source_cost(const Draft& draft, const Site& site, int first);
+  int64_t source_cycles(const Draft& draft, const Site& site, int first);
 
   // Picks a way for each site: for the fewest cycles, or bytes, that fit in the memory. Each way is charged
   // its `damage` times `rate`, which is in cycles.

@@ -8,6 +8,10 @@ namespace {
 
 using real::Values;
 
+// A colder temperature takes more of the changed answers for losses. That suits a model which has been trained
+// on its samples, and so is right on more of its narrow margins than its doubt suggests.
+constexpr double caution = 0.7;
+
 // A lone score is the second of two classes.
 std::vector<double> probabilities(const Values& logits, double temperature) {
   std::vector<double> result(logits.size() == 1 ? 1 : 0);
@@ -92,7 +96,7 @@ Estimate mean_loss(Measure measure, double unit, const std::vector<Values>& befo
 Judge::Judge(Measure measure, const std::vector<Values>& logits, std::span<const size_t> classes)
     : measure_(measure),
       unit_(measure == Measure::variance ? variance_of(logits)
-                                         : temperature_for(logits, share_wrong(logits, classes))) {}
+                                         : caution * temperature_for(logits, share_wrong(logits, classes))) {}
 
 Estimate Judge::loss(const std::vector<Values>& before, const std::vector<Values>& after) const {
   return mean_loss(measure_, unit_, before, after);
@@ -110,7 +114,7 @@ double Judge::counted_loss(const std::vector<Values>& before, const std::vector<
 
 double Judge::damage(const std::vector<Values>& before, const std::vector<Values>& after) const {
   if (measure_ == Measure::variance) return loss(before, after).mean;
-  constexpr double warmer = 2.0;  // so that more samples count
+  constexpr double warmer = 3;  // so that more samples count
   return mean_loss(Measure::accuracy, warmer * unit_, before, after).mean;
 }
 

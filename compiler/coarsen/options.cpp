@@ -55,53 +55,38 @@ const Option& likeliest(const std::vector<Option>& options, const Trials& trials
   });
 }
 
-// What rounding a site's input costs, or saves, where that input is made. A layer that makes it is timed as
-// it will probably be, since its kernel decides how much fewer levels help.
-class Source {
- public:
-  Source(const std::vector<std::vector<Option>>& earlier, const Trials& trials, Costs& costs)
-      : costs_(costs), site_(trials.sites[earlier.size()]), stage_(trials.plain), first_(site_.source) {
-    const size_t maker = std::ranges::find(trials.sites, site_.source, &Site::layer) - trials.sites.begin();
-    if (maker == trials.sites.size()) return;
-    const Site& before = trials.sites[maker];
-    make_coarse(stage_, trials.plain, before, likeliest(earlier[maker], trials, costs).coarseness);
-    stage_.batch.run(stage_.draft, before.layer, before.layer + 1);
-    first_ = before.source;
-    fine_cycles_ = costs.source_cost(stage_.draft, site_, first_).cycles;
+// For each of `input_levels`, the cycles that it adds to the layer that makes the site's input, or saves there.
+// That layer is timed as it will probably be, since its kernel decides how much fewer levels help.
+std::map<int, int64_t> cycles_at_source(const std::vector<std::vector<Option>>& earlier, const Trials& trials, Costs& costs) {
+  const Site& site = trials.sites[earlier.size()];
+  const auto maker = std::ranges::find(trials.sites, site.source, &Site::layer);
+  if (maker == trials.sites.end()) return {};
+  Stage made = trials.plain;
+  make_coarse(made, trials.plain, *maker, likeliest(earlier[maker - trials.sites.begin()], trials, costs).coarseness);
+  made.batch.run(made.draft, maker->layer, maker->layer + 1);
+  const int64_t fine = costs.source_cycles(made.draft, site, maker->source);
+  std::map<int, int64_t> cycles;
+  for (const int levels : std::span(input_levels).subspan(1)) {
+    Stage stage = made;
+    coarsen_input(stage.draft, site, levels, stage.batch);
+    cycles[levels] = costs.source_cycles(stage.draft, site, maker->source) - fine;
   }
-
-  [[nodiscard]] select::Cost cost(int levels) const {
-    if (levels == all_levels) return {};
-    Stage stage = stage_;
-    coarsen_input(stage.draft, site_, levels, stage.batch);
-    const select::Cost cost = costs_.source_cost(stage.draft, site_, first_);
-    // A layer's bytes are counted at its own site.
-    return fine_cycles_ ? select::Cost{cost.cycles - *fine_cycles_} : cost;
-  }
-
- private:
-  Costs& costs_;
-  Site site_;
-  Stage stage_;
-  int first_;
-  std::optional<int64_t> fine_cycles_;  // if a layer makes the input
-};
+  return cycles;
+}
 
 }  // namespace
 
 std::vector<Option> next_options(const std::vector<std::vector<Option>>& earlier, const Trials& trials,
                                  Costs& costs) {
   const Site& site = trials.sites[earlier.size()];
-  const Source source(earlier, trials, costs);
+  std::map<int, int64_t> at_source = cycles_at_source(earlier, trials, costs);
   std::vector<Option> options;
-  select::Cost at_source;
   const auto keep = [&](Tried& tried) {
     tried.option.ways = costs.layer_ways(tried.draft, site);
-    for (select::Cost& way : tried.option.ways) add_cost(way, at_source);
+    for (select::Cost& way : tried.option.ways) way.cycles += at_source[tried.option.coarseness.levels];
     options.push_back(std::move(tried.option));
   };
   for (const int levels : input_levels) {
-    at_source = source.cost(levels);
     Stage stage = trials.plain;
     coarsen_input(stage.draft, site, levels, stage.batch);
     const Regression regression(trials.plain, stage, site);

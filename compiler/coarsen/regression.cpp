@@ -3,8 +3,8 @@
 #include <numeric>
 #include <random>
 
+#include "compiler/coarsen/importance.h"
 #include "compiler/coarsen/rounding.h"
-#include "compiler/quantize/reach.h"
 #include "compiler/real/windows.h"
 
 namespace nnc64::coarsen {
@@ -91,33 +91,6 @@ Values centre(Matrix& matrix) {
   return means;
 }
 
-// How much an error in each channel's sum matters: by how often its activation lets it through, and by the
-// weights that read it.
-Values importances_of(const Stage& stage, const Operator& op) {
-  const Graph& graph = stage.draft.graph;
-  const graph::Tensor& output = graph.output(op);
-  const size_t channels = output.shape.back();
-  Values shares(channels, 1);
-  for (const Values& values : stage.batch[op.outputs[0]]) {
-    for (size_t i = 0; i < values.size(); ++i) shares[i % channels] += values[i] != 0 ? 1 : 0;
-  }
-  const auto reach =
-      quantize::reach_of(graph, op.outputs[0], quantize::channels_along(output.shape, output.rank() - 1));
-  Values importances(channels, reach ? 0 : 1);
-  for (const quantize::Reach::End& end : reach ? reach->ends : std::vector<quantize::Reach::End>()) {
-    const Layer next(graph, graph.operators[end.position]);
-    const Values weights = real::values_of(graph.tensors[next.weights]);
-    for (int channel = 0; channel < next.channels; ++channel) {
-      for (int term = 0; term < next.row_length(); ++term) {
-        const float weight = weights[next.index(channel, term)];
-        importances[end.columns[next.column(channel, term)]] += weight * weight;
-      }
-    }
-  }
-  for (size_t i = 0; i < channels; ++i) importances[i] *= shares[i];
-  return importances;
-}
-
 }  // namespace
 
 Regression::Regression(const Stage& original, const Stage& current, const Site& site)
@@ -125,7 +98,7 @@ Regression::Regression(const Stage& original, const Stage& current, const Site& 
       groups_(layer_.groups),
       means_(real::values_of(original.draft.graph.tensors[layer_.bias])),
       variances_(layer_.channels),
-      importances_(importances_of(original, original.draft.graph.operators[site.layer])) {
+      importance_(importance_of(original.draft.graph, original.batch, site.layer)) {
   const Operator& op = current.draft.graph.operators[site.layer];
   const std::vector<Values>& inputs = current.batch[op.inputs[0]];
   for (const Values& values : inputs)
@@ -189,22 +162,51 @@ Values Regression::real_weights() const {
   return weights;
 }
 
-graph::Tensor Regression::rounded_weights(const graph::Tensor& like, const Coarseness& coarseness) const {
+// Each row is rounded in turn, towards its own sum and what it can make up of the errors of the others.
+std::vector<RoundedRow> Regression::rounded_rows(int group, const Coarseness& coarseness) const {
   constexpr double most_work = 2e9;
-  const int most_selected = static_cast<int>(std::sqrt(most_work / like.elements()));
-  const float error_per_term =
-      std::inner_product(variances_.begin(), variances_.end(), importances_.begin(), 0.0F) /
-      static_cast<float>(like.elements());
+  const int passes = layer_.channels_per_group() == 1 ? 1 : 2;
+  constexpr float trust = 0.9F;  // in errors that cancel, which on other samples they do less well
+  const int terms = layer_.row_length();
+  const auto most_selected = static_cast<int>(std::sqrt(most_work / layer_.channels / terms));
+  float error_per_term = 0;
+  for (int channel = 0; channel < layer_.channels; ++channel)
+    error_per_term += variances_[channel] * importance_[channel][channel] / static_cast<float>(layer_.channels * terms);
+
+  const int first = group * layer_.channels_per_group();
+  std::vector<RoundedRow> rows(layer_.channels_per_group());
+  Matrix missed(layer_.channels_per_group(), terms);  // the correlation of each row's error with each input
+  for (int turn = 0; turn < passes * missed.rows; ++turn) {
+    const int row = turn % missed.rows;
+    const std::span<const float> importances = importance_[first + row].subspan(first);
+    Values correlations;
+    for (const Part& part : groups_[group]) correlations.insert(correlations.end(), part.correlations[row].begin(), part.correlations[row].end());
+    std::ranges::copy(correlations, missed[row].begin());
+    for (int other = 0; other < missed.rows && importances[row] > 0; ++other) {
+      if (other != row) subtract_multiple(correlations, -trust * importances[other] / importances[row], missed[other]);
+    }
+    std::vector<Quadratic> parts;
+    for (const Part& part : groups_[group]) parts.push_back({&part.covariance, std::span(correlations).subspan(part.first_term, part.means.size())});
+    const float price = importances[row] > 0 ? coarseness.price * error_per_term / importances[row] : INFINITY;
+    rows[row] = round_row(parts, coarseness.largest_weight, price, most_selected);
+    for (const Part& part : groups_[group]) {
+      for (int i = 0; i < part.covariance.rows; ++i) {
+        const auto weight = static_cast<float>(rows[row].weights[part.first_term + i]);
+        if (weight != 0) subtract_multiple(missed[row].subspan(part.first_term, part.means.size()), weight * rows[row].scale, part.covariance[i]);
+      }
+    }
+  }
+  return rows;
+}
+
+graph::Tensor Regression::rounded_weights(const graph::Tensor& like, const Coarseness& coarseness) const {
+  std::vector<RoundedRow> rows;
+  for (int group = 0; group < layer_.groups; ++group) std::ranges::move(rounded_rows(group, coarseness), std::back_inserter(rows));
   graph::Tensor weights{.name = like.name, .type = graph::Type::int8, .shape = like.shape};
   weights.data.resize(like.elements());
   weights.zero_points.resize(layer_.channels);
   for (int channel = 0; channel < layer_.channels; ++channel) {
-    std::vector<Quadratic> parts;
-    for (const Part& part : groups_[channel / layer_.channels_per_group()])
-      parts.push_back({&part.covariance, part.correlations[channel % layer_.channels_per_group()]});
-    const float price =
-        importances_[channel] > 0 ? coarseness.price * error_per_term / importances_[channel] : INFINITY;
-    const RoundedRow row = round_row(parts, coarseness.largest_weight, price, most_selected);
+    const RoundedRow& row = rows[channel];
     for (int term = 0; term < layer_.row_length(); ++term)
       weights.data[layer_.index(channel, term)] = static_cast<uint8_t>(row.weights[term]);
     // A channel with no weights still needs a scale that suits its bias.

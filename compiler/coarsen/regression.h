@@ -3,7 +3,7 @@
 // Fits a layer's weights again: from the inputs that it really gets, after the coarse layers before it, to
 // the sums that it had in the original.
 
-#include "compiler/coarsen/matrix.h"
+#include "compiler/coarsen/rounding.h"
 #include "compiler/coarsen/sites.h"
 #include "compiler/quantize/layer.h"
 
@@ -34,6 +34,7 @@ class Regression {
 
   void add_part(Matrix inputs, Matrix sums, const Matrix& prior, int group, int first_term);
   [[nodiscard]] Values real_weights() const;
+  [[nodiscard]] std::vector<RoundedRow> rounded_rows(int group, const Coarseness& coarseness) const;
   [[nodiscard]] graph::Tensor rounded_weights(const graph::Tensor& like, const Coarseness& coarseness) const;
 
   quantize::Layer layer_;
@@ -41,7 +42,7 @@ class Regression {
   // Of each channel's wanted sum.
   Values means_;
   Values variances_;
-  Values importances_;
+  Matrix importance_;
   float largest_input_ = 0;
 };
 

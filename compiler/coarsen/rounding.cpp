@@ -9,10 +9,6 @@ namespace {
 
 using Floats = std::vector<float>;
 
-void subtract_multiple(std::span<float> from, float factor, std::span<const float> values) {
-  for (size_t i = 0; i < from.size(); ++i) from[i] -= factor * values[i];
-}
-
 // The integers that a weight may be, at their prices.
 class Grid {
  public:

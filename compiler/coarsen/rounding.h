@@ -6,6 +6,10 @@
 
 namespace nnc64::coarsen {
 
+inline void subtract_multiple(std::span<float> from, float factor, std::span<const float> values) {
+  for (size_t i = 0; i < from.size(); ++i) from[i] -= factor * values[i];
+}
+
 // The squared error that some of a channel's weights w leave: w' covariance w - 2 w' correlation, and a
 // constant.
 struct Quadratic {
