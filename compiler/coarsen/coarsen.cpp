@@ -130,15 +130,16 @@ class Search {
       best = picks;
       return true;
     };
-    // The loss rises along the list, if not quite steadily, so halving finds about the last that stays within it.
+    // The loss rises along the list, if not quite steadily, so halving finds about the last that stays within
+    // it.
     const std::vector<Picks> list = from_cautious_to_bold();
     for (size_t low = 0, high = list.size(); low < high;) {
       const size_t middle = std::midpoint(low, high);
       if (succeeds(list[middle], 1)) {
-low = middle + 1;
-} else {
-high = middle;
-}
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
     }
     // What is left of the loss goes on prices between those of the options.
     float low = 1;

@@ -1,9 +1,6 @@
 #include "compiler/coarsen/costs.h"
 
-#include <numeric>
-
 #include "compiler/lower/lower.h"
-#include "compiler/plan/plan.h"
 #include "compiler/quantize/convert.h"
 #include "compiler/select/catalogue.h"
 #include "compiler/transform/simplify.h"
@@ -42,6 +39,7 @@ int end_of(const Graph& graph, const Site& site) {
 select::Workload workload_of(const Draft& excerpt, const Batch& plain, lower::Goal goal) {
   constexpr size_t for_ranges = 32;
   constexpr size_t for_timing = 8;
+  constexpr int effort = 100'000;  // in multiply-accumulates
   const real::Model model = real::model_of(excerpt.graph);
   std::vector<Bytes> samples;
   for (size_t i = 0; i < std::min(for_ranges, plain.size()); ++i) {
@@ -56,17 +54,21 @@ select::Workload workload_of(const Draft& excerpt, const Batch& plain, lower::Go
     inputs.push_back(from_sample(input_edges(graph), samples[i]));
   fixed::Program program = lower::lower(graph, goal);
   transform::simplify(program);
-  return {std::move(program), inputs};
+  select::Workload workload(std::move(program), inputs);
+  workload.effort = effort;
+  return workload;
 }
 
 int room_for_kernels(const Graph& graph, const plan::Options& options) {
   constexpr int for_the_rest = 4000;  // the other operators, and a plain application
-  constexpr int above_the_program = 0xff00 - place::io.start;
   if (options.memory == plan::Memory::reu || options.memory == plan::Memory::easyflash) return INT32_MAX / 2;
   int tensors = 0;
   for (const Operator& op : graph.operators) tensors = std::max(tensors, graph.output(op).elements());
-  const int memory = place::io.start - place::program_start +
-                     (options.memory == plan::Memory::full ? above_the_program : 0);
+  const place::Span ram{place::program_start,
+                        options.memory == plan::Memory::full ? place::cpu_vectors.start : place::io.start};
+  int memory = ram.bytes();
+  for (const place::Span& span : options.reserved)
+    memory -= std::max(0, std::min(span.end, ram.end) - std::max(span.start, ram.start));
   return std::min(memory, options.max_ram.value_or(memory)) - tensors - for_the_rest;
 }
 
@@ -74,6 +76,13 @@ double price_of_a_byte(const plan::Options& options) {
   if (options.optimize == plan::Optimize::size) return 10'000;
   // A streamed kernel is fetched for every inference.
   return options.memory == plan::Memory::reu ? 1 : options.memory == plan::Memory::easyflash ? 10 : 0.02;
+}
+
+bool outclasses(const select::Candidate& one, const select::Candidate& other) {
+  constexpr double margin = 1.15;
+  return one.cycles && other.cycles &&
+         margin * static_cast<double>(*one.cycles) < static_cast<double>(*other.cycles) &&
+         one.bytes() + one.kernel->workspace_bytes <= other.bytes() + other.kernel->workspace_bytes;
 }
 
 void add_cost(select::Cost& total, const select::Cost& more) {
@@ -103,6 +112,21 @@ class Costs::Excerpt {
     return found;
   }
 
+  std::vector<const select::Candidate*> contenders(int step, Methods& outclassed) {
+    std::vector<const select::Candidate*> found;
+    for (const kernels::Method* method : catalogue.methods(workload, step)) {
+      const select::Candidate* candidate =
+          outclassed.contains(method) ? nullptr : catalogue.candidate(workload, step, *method, {});
+      if (candidate != nullptr) found.push_back(candidate);
+    }
+    if (found.empty()) return catalogue.candidates(workload, step);
+    for (const select::Candidate* one : found) {
+      if (std::ranges::any_of(found, [&](const auto* other) { return outclasses(*other, *one); }))
+        outclassed.insert(one->method);
+    }
+    return found;
+  }
+
   select::Workload workload;
   select::Catalogue catalogue;
 };
@@ -121,13 +145,12 @@ select::Cost Costs::cheapest(const std::vector<select::Cost>& ways) const {
   return std::ranges::min(ways, {}, [&](const select::Cost& way) { return worth(way); });
 }
 
-std::vector<select::Cost> Costs::ways_of_step(Excerpt& excerpt, int step) {
+std::vector<select::Cost> Costs::ways_of_step(Excerpt& excerpt, int step, Methods& outclassed) {
   // Where no kernel fits into a C64 with its buffers, the planner has to split the step.
   constexpr int cycles_for_a_mac_if_split = 25;
   const fixed::Program& program = excerpt.workload.program;
   const int64_t if_split = cycles_for_a_mac_if_split * program.layers[program.steps[step].layer].macs;
-  const std::vector<const select::Candidate*> candidates =
-      excerpt.catalogue.candidates(excerpt.workload, step);
+  const std::vector<const select::Candidate*> candidates = excerpt.contenders(step, outclassed);
   const bool is_split =
       std::ranges::none_of(candidates, [](const auto* candidate) { return candidate->cycles.has_value(); });
   std::vector<select::Cost> ways;
@@ -135,7 +158,7 @@ std::vector<select::Cost> Costs::ways_of_step(Excerpt& excerpt, int step) {
     if (!candidate->cycles && !is_split) continue;
     select::Cost& way =
         ways.emplace_back(select::Cost{candidate->cycles.value_or(if_split) * excerpt.workload.runs[step],
-                                     candidate->bytes(), candidate->kernel->workspace_bytes});
+                                       candidate->bytes(), candidate->kernel->workspace_bytes});
     for (const int index : candidate->shared) {
       const select::SharedPart& part = excerpt.catalogue.shared_parts()[index];
       if (part.buffer) {
@@ -153,20 +176,23 @@ std::vector<select::Cost> Costs::ways_of_step(Excerpt& excerpt, int step) {
 int64_t Costs::source_cycles(const Draft& draft, const Site& site, int first) {
   Excerpt excerpt(*this, draft, first, site.layer);
   int64_t total = 0;
-  for (const int step : excerpt.steps(site.source, site.layer)) total += cheapest(ways_of_step(excerpt, step)).cycles;
+  Methods outclassed;
+  for (const int step : excerpt.steps(site.source, site.layer))
+    total += cheapest(ways_of_step(excerpt, step, outclassed)).cycles;
   return total;
 }
 
 // The ways are those of its costliest step.
-std::vector<select::Cost> Costs::layer_ways(const Draft& draft, const Site& site) {
+std::vector<select::Cost> Costs::layer_ways(const Draft& draft, const Site& site, Methods& outclassed) {
   const int end = end_of(draft.graph, site);
   Excerpt excerpt(*this, draft, site.source, end);
   // A QUANTIZE counts with its layer, whose kernel may take it in.
-  const int first = draft.graph.operators[site.source].opcode == graph::Opcode::quantize ? site.source : site.layer;
+  const int first =
+      draft.graph.operators[site.source].opcode == graph::Opcode::quantize ? site.source : site.layer;
   select::Cost others;
   std::vector<select::Cost> ways;
   for (const int step : excerpt.steps(first, end)) {
-    std::vector<select::Cost> more = ways_of_step(excerpt, step);
+    std::vector<select::Cost> more = ways_of_step(excerpt, step, outclassed);
     if (ways.empty() || worth(cheapest(more)) > worth(cheapest(ways))) std::swap(ways, more);
     if (!more.empty()) add_cost(others, cheapest(more));
   }
@@ -176,8 +202,8 @@ std::vector<select::Cost> Costs::layer_ways(const Draft& draft, const Site& site
 
 std::vector<int> Costs::choose(const std::vector<std::vector<Offer>>& sites, double rate) const {
   select::Knapsack knapsack{.shared_bytes = shared_bytes_, .excess = [&](int bytes, int workspace_bytes) {
-                            return bytes + workspace_bytes - room_;
-                          }};
+                              return bytes + workspace_bytes - room_;
+                            }};
   for (const std::vector<Offer>& offers : sites) {
     std::vector<select::Cost>& ways = knapsack.steps.emplace_back();
     for (const Offer& offer : offers) {

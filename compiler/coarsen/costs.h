@@ -4,20 +4,25 @@
 // own, and the planner's catalogue times their kernels on real activations.
 
 #include <map>
+#include <set>
 
 #include "compiler/coarsen/regression.h"
-#include "compiler/select/knapsack.h"
+#include "compiler/kernels/kernel.h"
 #include "compiler/plan/options.h"
+#include "compiler/select/knapsack.h"
 
 namespace nnc64::coarsen {
+
+using Methods = std::set<const kernels::Method*>;
 
 class Costs {
  public:
   // `plain` must outlive it.
   Costs(const Stage& plain, const plan::Options& options);
 
-  // One way for each kernel that can run the site's layer as `draft` has it.
-  std::vector<select::Cost> layer_ways(const Draft& draft, const Site& site);
+  // One way for each kernel that can run the site's layer as `draft` has it. To save time it skips the
+  // methods in `outclassed`, and adds those to it that are now far behind.
+  std::vector<select::Cost> layer_ways(const Draft& draft, const Site& site, Methods& outclassed);
   // Of the operators from the site's source up to its layer. Those from `first` on are lowered
   // with them, so that the kernels know the range of what the source reads.
   int64_t source_cycles(const Draft& draft, const Site& site, int first);
@@ -37,7 +42,7 @@ class Costs {
  private:
   class Excerpt;
 
-  std::vector<select::Cost> ways_of_step(Excerpt& excerpt, int step);
+  std::vector<select::Cost> ways_of_step(Excerpt& excerpt, int step, Methods& outclassed);
 
   const Stage& plain_;
   plan::Options options_;

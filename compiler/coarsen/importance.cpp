@@ -15,10 +15,12 @@ Matrix times_on_together(const std::vector<Values>& samples, int channels) {
   for (int pixel = 0; pixel < pixels; ++pixel) {
     const Values& sample = samples[random() % samples.size()];
     const size_t first = random() % (sample.size() / channels) * channels;
-    for (int channel = 0; channel < channels; ++channel) is_on[channel][pixel] = sample[first + channel] != 0 ? 1 : 0;
+    for (int channel = 0; channel < channels; ++channel)
+      is_on[channel][pixel] = sample[first + channel] != 0 ? 1 : 0;
   }
   Matrix times = row_products(is_on, is_on);
-  for (int channel = 0; channel < channels; ++channel) ++times[channel][channel];  // it may be on for other samples
+  for (int channel = 0; channel < channels; ++channel)
+    ++times[channel][channel];  // it may be on for other samples
   return times;
 }
 
@@ -36,7 +38,8 @@ Matrix reading_weights(const graph::Graph& graph, const quantize::Reach& reach, 
     }
   }
   Matrix matrix(channels, static_cast<int>(rows[0].size()));
-  for (int channel = 0; channel < channels; ++channel) std::ranges::copy(rows[channel], matrix[channel].begin());
+  for (int channel = 0; channel < channels; ++channel)
+    std::ranges::copy(rows[channel], matrix[channel].begin());
   return matrix;
 }
 
@@ -48,7 +51,8 @@ Matrix importance_of(const graph::Graph& graph, const Batch& batch, int layer) {
   const int channels = tensor.shape.back();
   Matrix importance = times_on_together(batch[output], channels);
   Matrix read(channels, channels);
-  if (const auto reach = quantize::reach_of(graph, output, quantize::channels_along(tensor.shape, tensor.rank() - 1))) {
+  if (const auto reach =
+          quantize::reach_of(graph, output, quantize::channels_along(tensor.shape, tensor.rank() - 1))) {
     const Matrix weights = reading_weights(graph, *reach, channels);
     read = row_products(weights, weights);
   } else {

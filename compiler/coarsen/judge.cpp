@@ -8,8 +8,8 @@ namespace {
 
 using real::Values;
 
-// A colder temperature takes more of the changed answers for losses. That suits a model which has been trained
-// on its samples, and so is right on more of its narrow margins than its doubt suggests.
+// A colder temperature takes more of the changed answers for losses. That suits a model which has been
+// trained on its samples, and so is right on more of its narrow margins than its doubt suggests.
 constexpr double caution = 0.7;
 
 // A lone score is the second of two classes.

@@ -27,9 +27,6 @@ const std::vector<std::vector<Weights>>& ladders() {
   return all;
 }
 
-// Losses below this share of the budget are not worth telling apart.
-constexpr double negligible_share = 0.03;
-
 struct Tried {
   Option option;
   Draft draft;
@@ -47,6 +44,11 @@ Tried try_out(Draft draft, const Site& site, const Regression& regression, const
           std::move(draft)};
 }
 
+bool is_no_better(const Option& finer, const Option& coarser, const Trials& trials) {
+  constexpr double negligible_share = 0.04;
+  return finer.coarseness != Coarseness{} && coarser.loss - finer.loss <= negligible_share * trials.most_loss;
+}
+
 // The cheapest that takes no more than its share of the loss.
 const Option& likeliest(const std::vector<Option>& options, const Trials& trials, const Costs& costs) {
   return *std::ranges::min_element(options, {}, [&](const Option& option) {
@@ -55,14 +57,16 @@ const Option& likeliest(const std::vector<Option>& options, const Trials& trials
   });
 }
 
-// For each of `input_levels`, the cycles that it adds to the layer that makes the site's input, or saves there.
-// That layer is timed as it will probably be, since its kernel decides how much fewer levels help.
-std::map<int, int64_t> cycles_at_source(const std::vector<std::vector<Option>>& earlier, const Trials& trials, Costs& costs) {
+// For each of `input_levels`, the cycles that it adds to the layer that makes the site's input, or saves
+// there. That layer is timed as it will probably be, since its kernel decides how much fewer levels help.
+std::map<int, int64_t> cycles_at_source(const std::vector<std::vector<Option>>& earlier, const Trials& trials,
+                                        Costs& costs) {
   const Site& site = trials.sites[earlier.size()];
   const auto maker = std::ranges::find(trials.sites, site.source, &Site::layer);
   if (maker == trials.sites.end()) return {};
   Stage made = trials.plain;
-  make_coarse(made, trials.plain, *maker, likeliest(earlier[maker - trials.sites.begin()], trials, costs).coarseness);
+  make_coarse(made, trials.plain, *maker,
+              likeliest(earlier[maker - trials.sites.begin()], trials, costs).coarseness);
   made.batch.run(made.draft, maker->layer, maker->layer + 1);
   const int64_t fine = costs.source_cycles(made.draft, site, maker->source);
   std::map<int, int64_t> cycles;
@@ -81,27 +85,29 @@ std::vector<Option> next_options(const std::vector<std::vector<Option>>& earlier
   const Site& site = trials.sites[earlier.size()];
   std::map<int, int64_t> at_source = cycles_at_source(earlier, trials, costs);
   std::vector<Option> options;
-  const auto keep = [&](Tried& tried) {
-    tried.option.ways = costs.layer_ways(tried.draft, site);
-    for (select::Cost& way : tried.option.ways) way.cycles += at_source[tried.option.coarseness.levels];
-    options.push_back(std::move(tried.option));
-  };
   for (const int levels : input_levels) {
     Stage stage = trials.plain;
     coarsen_input(stage.draft, site, levels, stage.batch);
     const Regression regression(trials.plain, stage, site);
     for (const std::vector<Weights>& ladder : ladders()) {
-      std::optional<Tried> finer;
+      std::vector<Tried> rungs;
       for (const Weights& weights : ladder) {
         Tried tried =
             try_out(stage.draft, site, regression, {levels, weights.largest, weights.price}, trials);
         if (tried.option.loss > trials.most_loss) break;
-        const bool is_rival = finer && (options.empty() || tried.option.loss - finer->option.loss >
-                                                               negligible_share * trials.most_loss);
-        if (is_rival) keep(*finer);
-        finer = std::move(tried);
+        if (!rungs.empty() && is_no_better(rungs.back().option, tried.option, trials)) rungs.pop_back();
+        rungs.push_back(std::move(tried));
       }
-      if (finer) keep(*finer);
+      // From the coarse end, since a kernel that gains nothing from zeros can only win where the options
+      // don't pay.
+      Methods outclassed;
+      for (size_t at = rungs.size(); at-- > 0;) {
+        Option& option = rungs[at].option;
+        if (option.coarseness.largest_weight == largest_int8_weight) outclassed.clear();
+        option.ways = costs.layer_ways(rungs[at].draft, site, outclassed);
+        for (select::Cost& way : option.ways) way.cycles += at_source[levels];
+      }
+      for (Tried& rung : rungs) options.push_back(std::move(rung.option));
     }
   }
   return options;

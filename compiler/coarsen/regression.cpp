@@ -171,7 +171,8 @@ std::vector<RoundedRow> Regression::rounded_rows(int group, const Coarseness& co
   const auto most_selected = static_cast<int>(std::sqrt(most_work / layer_.channels / terms));
   float error_per_term = 0;
   for (int channel = 0; channel < layer_.channels; ++channel)
-    error_per_term += variances_[channel] * importance_[channel][channel] / static_cast<float>(layer_.channels * terms);
+    error_per_term +=
+        variances_[channel] * importance_[channel][channel] / static_cast<float>(layer_.channels * terms);
 
   const int first = group * layer_.channels_per_group();
   std::vector<RoundedRow> rows(layer_.channels_per_group());
@@ -180,19 +181,26 @@ std::vector<RoundedRow> Regression::rounded_rows(int group, const Coarseness& co
     const int row = turn % missed.rows;
     const std::span<const float> importances = importance_[first + row].subspan(first);
     Values correlations;
-    for (const Part& part : groups_[group]) correlations.insert(correlations.end(), part.correlations[row].begin(), part.correlations[row].end());
+    for (const Part& part : groups_[group])
+      correlations.insert(correlations.end(), part.correlations[row].begin(), part.correlations[row].end());
     std::ranges::copy(correlations, missed[row].begin());
     for (int other = 0; other < missed.rows && importances[row] > 0; ++other) {
-      if (other != row) subtract_multiple(correlations, -trust * importances[other] / importances[row], missed[other]);
+      if (other != row)
+        subtract_multiple(correlations, -trust * importances[other] / importances[row], missed[other]);
     }
     std::vector<Quadratic> parts;
-    for (const Part& part : groups_[group]) parts.push_back({&part.covariance, std::span(correlations).subspan(part.first_term, part.means.size())});
-    const float price = importances[row] > 0 ? coarseness.price * error_per_term / importances[row] : INFINITY;
+    for (const Part& part : groups_[group])
+      parts.push_back(
+          {&part.covariance, std::span(correlations).subspan(part.first_term, part.means.size())});
+    const float price =
+        importances[row] > 0 ? coarseness.price * error_per_term / importances[row] : INFINITY;
     rows[row] = round_row(parts, coarseness.largest_weight, price, most_selected);
     for (const Part& part : groups_[group]) {
       for (int i = 0; i < part.covariance.rows; ++i) {
         const auto weight = static_cast<float>(rows[row].weights[part.first_term + i]);
-        if (weight != 0) subtract_multiple(missed[row].subspan(part.first_term, part.means.size()), weight * rows[row].scale, part.covariance[i]);
+        if (weight != 0)
+          subtract_multiple(missed[row].subspan(part.first_term, part.means.size()), weight * rows[row].scale,
+                            part.covariance[i]);
       }
     }
   }
@@ -201,7 +209,8 @@ std::vector<RoundedRow> Regression::rounded_rows(int group, const Coarseness& co
 
 graph::Tensor Regression::rounded_weights(const graph::Tensor& like, const Coarseness& coarseness) const {
   std::vector<RoundedRow> rows;
-  for (int group = 0; group < layer_.groups; ++group) std::ranges::move(rounded_rows(group, coarseness), std::back_inserter(rows));
+  for (int group = 0; group < layer_.groups; ++group)
+    std::ranges::move(rounded_rows(group, coarseness), std::back_inserter(rows));
   graph::Tensor weights{.name = like.name, .type = graph::Type::int8, .shape = like.shape};
   weights.data.resize(like.elements());
   weights.zero_points.resize(layer_.channels);

@@ -1,4 +1,7 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "compiler/emit/parts.h"
@@ -107,17 +110,30 @@ extern "C" {{
     define(macro + "_RANK", edge.shape.size());
     for (size_t axis = 0; axis < edge.shape.size(); ++axis)
       define(fmt::format("{}_DIM{}", macro, axis), count(edge.shape[axis]));
-    define(macro + "_ZERO_POINT", literal(edge.zero_point));
-    scale(macro, edge.scale == 0 ? 1 : edge.scale);
+    scales(macro, edge);
   }
 
-  void scale(const std::string& macro, float value) {
+  // Where each element has its own, the macros are lists, and their names plural.
+  void scales(const std::string& macro, const graph::Edge& edge) {
     constexpr int mantissa_bits = 24;
-    int exponent = 0;
-    const auto mantissa = static_cast<int32_t>(std::ldexp(std::frexp(value, &exponent), mantissa_bits));
-    define(macro + "_SCALE", fmt::format("{:.8e}f", value));
-    define(macro + "_SCALE_MANTISSA", fmt::format("{}L", mantissa));
-    define(macro + "_SCALE_EXPONENT", literal(exponent - mantissa_bits));
+    constexpr std::array names{"_ZERO_POINT", "_SCALE", "_SCALE_MANTISSA", "_SCALE_EXPONENT"};
+    const bool are_lists = !edge.gains.empty();
+    std::array<std::vector<std::string>, names.size()> values;
+    for (int i = 0; i < (are_lists ? edge.elements() : 1); ++i) {
+      const graph::Edge element = edge.element(i);
+      const float scale = element.scale == 0 ? 1 : element.scale;
+      int exponent = 0;
+      const auto mantissa = static_cast<int32_t>(std::ldexp(std::frexp(scale, &exponent), mantissa_bits));
+      values[0].push_back(literal(element.zero_point));
+      values[1].push_back(fmt::format("{:.8e}f", scale));
+      values[2].push_back(fmt::format("{}L", mantissa));
+      values[3].push_back(literal(exponent - mantissa_bits));
+    }
+    if (are_lists) text_("/* Each element has its own zero point and scale. These initialize arrays. */");
+    for (size_t i = 0; i < names.size(); ++i) {
+      define(macro + names[i] + (are_lists ? "S" : ""),
+             are_lists ? fmt::format("{{{}}}", fmt::join(values[i], ", ")) : values[i][0]);
+    }
   }
 
   void resources() {

@@ -67,6 +67,11 @@ TEST_F(Quantizing, GivesEveryCommandTheModelThatQuantizeWrites) {
       run({"run", "wine.tflite", "--input", wine / "test_x.npy", "--engine", "host"}).output);
   EXPECT_THAT(run({"inspect", model, "--calibrate", samples}).output, Not(HasSubstr("blocker")));
 
+  run({"emit", model, "--calibrate", samples, "-o", "library"});
+  EXPECT_THAT(read_text(folder / "library/net.h"),
+              AllOf(HasSubstr("NET_INPUT0_SCALES {"), Not(HasSubstr("NET_INPUT0_SCALE ")),
+                    HasSubstr("NET_OUTPUT0_SCALE ")));
+
   run({"quantize", "wine.tflite", "-o", "again.tflite"});
   EXPECT_EQ(read_file(folder / "again.tflite"), read_file(folder / "wine.tflite"));
 }

@@ -117,26 +117,6 @@ def cycles_per_mac(nnc64: Path, model: bytes, sample: bytes) -> float:
     return float(report["cycles"] / report["macs"])
 
 
-def accuracy_and_cycles(nnc64: Path, case: Case, max_loss: float | None) -> tuple[float, float]:
-    """Of an MNIST model on the test digits, as it is or after `quantize --max-loss`."""
-    digits = SHARED / "float/mnist"
-    model = case.folder / "model.tflite"
-    with tempfile.TemporaryDirectory() as folder:
-        if max_loss is not None:
-            calibration = (
-                "--calibrate",
-                digits / "calibration.npy",
-                "--labels",
-                digits / "calibration_y.npy",
-            )
-            cheaper = Path(folder, "model.tflite")
-            report_of(nnc64, "quantize", model, "-o", cheaper, "--max-loss", str(max_loss), *calibration)
-            model = cheaper
-        test = ("--input", digits / "test_x.npy", "--labels", digits / "test_y.npy")
-        report = report_of(nnc64, "evaluate", model, "--engine", "sim", *test)
-    return report["accuracy"], report["cycles"]
-
-
 def time_build(nnc64: Path, model: Path, options: tuple[str, ...]) -> tuple[float, float]:
     """Returns the seconds and the peak megabytes of `nnc64 build`, self-check included."""
     with tempfile.TemporaryDirectory() as folder:

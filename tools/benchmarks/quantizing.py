@@ -68,7 +68,11 @@ def plain_rows(nnc64: Path) -> Iterator[list[str]]:
             output = Path(folder, "int8.tflite")
             run = quantize(nnc64, model, output, *calibration)
             costs = [f"{run.report['samples']:,}", f"{run.seconds:.1f}", f"{run.megabytes:.0f}"]
-            yield [f"`{model.parent.name}`", *costs, *(accuracy(nnc64, each, test) for each in (model, output))]
+            yield [
+                f"`{model.parent.name}`",
+                *costs,
+                *(accuracy(nnc64, each, test) for each in (model, output)),
+            ]
 
 
 def max_loss_rows(nnc64: Path) -> Iterator[list[str]]:
@@ -82,7 +86,10 @@ def max_loss_rows(nnc64: Path) -> Iterator[list[str]]:
             yield [
                 f"`{' '.join((model.parent.name, *options))}`",
                 *(accuracy(nnc64, each, TEST) for each in (model, output)),
-                *(f"{run.report[key]:,.0f}" for key in ("original_cycles", "cycles", "original_bytes", "bytes")),
+                *(
+                    f"{run.report[key]:,.0f}"
+                    for key in ("original_cycles", "cycles", "original_bytes", "bytes")
+                ),
                 f"{run.seconds:.0f}",
                 f"{run.megabytes:.0f}",
             ]
