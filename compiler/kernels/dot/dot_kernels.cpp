@@ -88,6 +88,7 @@ const std::vector<Method>& dot_methods() {
       for_dot("input buckets", fetched, dot::input_buckets_kernel),
       for_dot("input buckets", lean, dot::input_buckets_kernel),
       for_dot("input buckets", lean, dot::small_input_buckets_kernel, 64),
+      for_dot("input buckets", lean, dot::small_input_buckets_kernel, 32),
       for_dot("input buckets", lean, dot::small_input_buckets_kernel, 16),
       for_dot("packed buckets", lean, dot::packed_input_buckets_kernel),
       for_dot("input templates", roomy, dot::input_templates_kernel, dot::DigitSet::natural),

@@ -16,6 +16,9 @@ namespace {
 
 constexpr int most_product_slots = 40;
 constexpr int least_slot_channels = 4;
+// Past both, the input buckets are about as fast on the largest inputs, and much faster on small ones.
+constexpr int most_slots_for_any_layer = 24;
+constexpr int most_channels_for_more_slots = 16;
 
 // A slot that skips zeros is `ldy column,x / adc table,y / bcc / inc count / sbc table,y / bcs / dec count`.
 constexpr int skipping_slot_bytes = 17;
@@ -162,10 +165,11 @@ class ProductSlots {
 }  // namespace
 
 std::optional<Kernel> product_slots_kernel(const DotGroup& group, Zeros zeros) {
-  const bool applies = group.channels.taps <= most_product_slots &&
-                       group.channels.count() >= least_slot_channels &&
-                       (zeros == Zeros::skipped ? group.dot.variable_weights || group.channels.follows_relu()
-                                                : !group.dot.variable_weights);
+  const Channels& channels = group.channels;
+  const bool beats_sorting = channels.taps <= most_slots_for_any_layer || channels.count() <= most_channels_for_more_slots;
+  const bool applies = channels.taps <= most_product_slots && channels.count() >= least_slot_channels &&
+                       (zeros == Zeros::skipped ? group.dot.variable_weights || channels.follows_relu()
+                                                : !group.dot.variable_weights && beats_sorting);
   return applies ? ProductSlots(group, zeros).generate() : std::nullopt;
 }
 
