@@ -50,8 +50,8 @@ struct DotGroup : Group {
 
 // One byte a weight; sorts each window's inputs and writes the code that adds them. Takes any group.
 Kernel input_buckets_kernel(const DotGroup& group);
-// The same for a lean group, `capacity` inputs at a time. Each takes 17 bytes of workspace.
-std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group, int capacity);
+// The same for as many inputs at a time as that much workspace holds, or with 0 pages for only 16.
+std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group, int workspace_pages);
 // The same with 4 or 2 bits a weight, if the group has at most 16 or 4 different weights.
 std::optional<Kernel> packed_input_buckets_kernel(const DotGroup& group);
 

@@ -230,8 +230,12 @@ Kernel input_buckets_kernel(const DotGroup& group) {
   return InputBuckets(group, most_bucket_entries).generate();
 }
 
-std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group, int capacity) {
-  if (group.channels.taps <= capacity) return std::nullopt;
+std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group, int workspace_pages) {
+  constexpr int bytes_for_an_entry = 17;
+  const int room = 256 * workspace_pages - BucketsSetup{}.workspace_bytes() - 3 * group.channels.count();
+  const int capacity = workspace_pages == 0 ? most_entries_for_slices : room / bytes_for_an_entry;
+  if (capacity >= group.channels.taps || (workspace_pages > 0 && capacity <= most_entries_for_slices))
+    return std::nullopt;
   return InputBuckets(group, capacity).generate();
 }
 

@@ -166,7 +166,8 @@ class ProductSlots {
 
 std::optional<Kernel> product_slots_kernel(const DotGroup& group, Zeros zeros) {
   const Channels& channels = group.channels;
-  const bool beats_sorting = channels.taps <= most_slots_for_any_layer || channels.count() <= most_channels_for_more_slots;
+  const bool beats_sorting =
+      channels.taps <= most_slots_for_any_layer || channels.count() <= most_channels_for_more_slots;
   const bool applies = channels.taps <= most_product_slots && channels.count() >= least_slot_channels &&
                        (zeros == Zeros::skipped ? group.dot.variable_weights || channels.follows_relu()
                                                 : !group.dot.variable_weights && beats_sorting);
