@@ -22,8 +22,8 @@ void Site::on_new_channel(std::string lines) const {
   selection->push_back(std::move(lines));
 }
 
-bool is_narrow(const Channel& channel, int64_t bias) {
-  return channel.least + bias >= -largest_narrow && channel.most + bias <= largest_narrow;
+int64_t reach_of(const Channel& channel, int64_t bias) {
+  return std::max(channel.most + bias, -channel.least - bias);
 }
 
 }  // namespace nnc64::kernels::dot

@@ -64,8 +64,8 @@ class Converter {
   std::vector<int> units;
 };
 
-// Whether the channel's sums fit 24 bits after adding `bias`.
-bool is_narrow(const Channel& channel, int64_t bias);
+// How far from 0 the channel's sums can lie after adding `bias`.
+int64_t reach_of(const Channel& channel, int64_t bias);
 
 // Calls runtime6502/dot/requantize_to_byte.s, or without a clamp leaves the int32 sum. Takes any channels.
 std::unique_ptr<Converter> routine_converter(const Channels& channels);

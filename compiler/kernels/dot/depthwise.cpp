@@ -7,6 +7,7 @@
 
 #include "compiler/kernels/dot/plane_sums.h"
 #include "compiler/kernels/dot/planes.h"
+#include "compiler/kernels/dot/split_products.h"
 
 namespace nnc64::kernels::dot {
 namespace {
@@ -55,7 +56,9 @@ class Depthwise {
         walk_(code_, label_, {"", source_place, target_place, label_ + "_store+1"}) {}
 
   std::optional<Kernel> generate(DepthwiseSum kind) {
-    sum_ = requantizer_.is_wide() ? nullptr : choose_sum(kind);
+    const bool splits = kind == DepthwiseSum::built_tap_tables || kind == DepthwiseSum::fetched_tap_tables;
+    if (requantizer_.reach() > (splits ? largest_split_sum : largest_narrow)) return std::nullopt;
+    sum_ = choose_sum(kind);
     if (!sum_) return std::nullopt;
     // A plane that starts on a page makes the fewest reads cross one.
     const int plane_start = (sum_->workspace_bytes() + 255) / 256 * 256;

@@ -95,11 +95,7 @@ class ProductRows {
         walk_(code_, label_, {window_place, outputs_.pointer()}) {}
 
   std::optional<Kernel> generate() {
-    for (int index = 0; index < channels_.count(); ++index) {
-      const Channel& channel = channels_.all[index];
-      const int64_t bias = outputs_.requantizer().bias(index);
-      if (std::max(channel.most + bias, -channel.least - bias) > largest_split_sum) return std::nullopt;
-    }
+    if (outputs_.requantizer().reach() > largest_split_sum) return std::nullopt;
     code_.reu_table({label_ + "_rows", layout_.bytes(),
                      [channels = channels_, layout = layout_] { return rows_of(channels, layout); }});
     code_("{}:", label_);

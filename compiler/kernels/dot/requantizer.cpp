@@ -8,8 +8,7 @@ namespace {
 // A kernel holds v in 32 bits at most.
 bool fits_kernels(const Channels& channels, const Staircases& stairs) {
   for (int index = 0; index < channels.count(); ++index) {
-    const Channel& channel = channels.all[index];
-    if (std::abs(stairs.biases[index]) + std::max(channel.most, -channel.least) > INT32_MAX / 2) return false;
+    if (reach_of(channels.all[index], stairs.biases[index]) > INT32_MAX / 2) return false;
   }
   return true;
 }
@@ -54,7 +53,7 @@ Requantizer::Requantizer(const Group& group, ChannelChoice choice, bool may_divi
       converter_(converter_for(group, group.requantizing, may_divide)) {
   if (!converter_) converter_ = routine_converter(channels_);
   for (int index = 0; index < channels_.count(); ++index)
-    is_wide_ |= !is_narrow(channels_.all[index], bias(index));
+    reach_ = std::max(reach_, reach_of(channels_.all[index], bias(index)));
 }
 
 Site Requantizer::site_in(Writer& code, ChannelTables& tables) {

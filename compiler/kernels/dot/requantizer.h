@@ -45,7 +45,9 @@ class Requantizer {
     return converter_->units.empty() ? 1 : converter_->units[channel];
   }
   // Whether v needs more than 24 bits.
-  [[nodiscard]] bool is_wide() const { return is_wide_; }
+  [[nodiscard]] bool is_wide() const { return reach_ > largest_narrow; }
+  // How far from 0 it can lie.
+  [[nodiscard]] int64_t reach() const { return reach_; }
   // Whether any v up to 0 gives the low clamp, and many outputs are likely to. A jump to LABEL_low gives it.
   [[nodiscard]] bool often_clamps_low() const {
     return converter_->tests_sign() && is_relu(*channels_.clamp);
@@ -76,7 +78,7 @@ class Requantizer {
   std::string label_;
   ChannelChoice choice_;
   std::unique_ptr<Converter> converter_;
-  bool is_wide_ = false;
+  int64_t reach_ = 0;
   std::vector<std::string> selection_;
 };
 

@@ -69,7 +69,7 @@ class RoutineConverter : public Converter {
   // The kernel adds the model's own bias if 24 bits hold the result.
   explicit RoutineConverter(const Channels& channels)
       : channels_(channels), has_own_sums_(std::ranges::all_of(channels.all, [](const Channel& channel) {
-          return is_narrow(channel, channel.bias);
+          return reach_of(channel, channel.bias) <= largest_narrow;
         })) {
     biases = channels.for_each([&](int index) { return has_own_sums_ ? channels.all[index].bias : 0; });
   }
