@@ -93,7 +93,7 @@ Staircases staircases_of(const Channels& channels, bool may_divide) {
                                              }) &&
                          std::ranges::max(result.units) == 1 && channels.count() > 1;
 
-  std::map<Staircase, int> indices;
+  std::map<std::pair<int, std::vector<int64_t>>, int> indices;
   for (int index = 0; index < channels.count(); ++index) {
     const Channel& channel = channels.all[index];
     const int unit = result.units[index];
@@ -111,7 +111,7 @@ Staircases staircases_of(const Channels& channels, bool may_divide) {
                                                             : stairs.steps.front() - 1;
     for (int64_t& step : stairs.steps) step -= origin;
     result.biases.push_back(-origin);
-    const auto [place, is_new] = indices.try_emplace(stairs, result.distinct.size());
+    const auto [place, is_new] = indices.try_emplace({stairs.low, stairs.steps}, result.distinct.size());
     if (is_new) result.distinct.push_back(std::move(stairs));
     result.index.push_back(place->second);
   }

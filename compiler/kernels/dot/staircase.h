@@ -35,8 +35,6 @@ struct Staircase {
   [[nodiscard]] std::vector<int64_t> thresholds(int64_t page, int radix) const;
   // The most that any of these pages has.
   [[nodiscard]] int steepness(int64_t first_page, int64_t end_page, int radix) const;
-
-  auto operator<=>(const Staircase&) const = default;
 };
 
 struct Staircases {
