@@ -1,5 +1,6 @@
 #include "compiler/quantize/time_steps.h"
 
+#include <algorithm>
 #include <map>
 #include <tuple>
 
@@ -63,6 +64,25 @@ class Roles {
   std::map<Way, int> numbers_;
 };
 
+// An LSTM's cell may count up to the length of the sequence, but TANH shows only the first few units of that.
+// Steps that spanned it all would be too coarse for those.
+void clip_cells(const Graph& graph, const Roles& roles, Ranges& hulls) {
+  constexpr float widest_cell = 8;
+  for (const Operator& op : graph.operators) {
+    if (op.opcode != Opcode::tanh || roles.of(op.inputs[0]) == graph::absent) continue;
+    const Operator& sum = *graph.producer(op.inputs[0]);
+    const auto is_gated = [&](int term) {
+      return graph.producer(term) && graph.producer(term)->opcode == Opcode::mul;
+    };
+    if (sum.opcode != Opcode::add || !std::ranges::all_of(sum.inputs, is_gated)) continue;
+    for (const int tensor : {sum.inputs[0], sum.inputs[1], sum.outputs[0]}) {
+      if (roles.of(tensor) == graph::absent) continue;
+      Range& hull = hulls[roles.of(tensor)];
+      hull = {std::max(hull.low, -widest_cell), std::min(hull.high, widest_cell)};
+    }
+  }
+}
+
 }  // namespace
 
 void share_ranges_across_time(const Graph& graph, Ranges& ranges) {
@@ -71,6 +91,7 @@ void share_ranges_across_time(const Graph& graph, Ranges& ranges) {
   for (size_t tensor = 0; tensor < ranges.size(); ++tensor) {
     if (roles.of(tensor) != graph::absent) hulls[roles.of(tensor)].add(ranges[tensor]);
   }
+  clip_cells(graph, roles, hulls);
   for (size_t tensor = 0; tensor < ranges.size(); ++tensor) {
     if (roles.of(tensor) != graph::absent) ranges[tensor] = hulls[roles.of(tensor)];
   }

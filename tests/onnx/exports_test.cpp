@@ -7,6 +7,8 @@
 #include "compiler/quantize/comparison.h"
 #include "compiler/quantize/quantize.h"
 #include "compiler/real/interpreter.h"
+#include "compiler/reference/reference.h"
+#include "tests/onnx/text_models.h"
 #include "tests/support/cases.h"
 #include "tools/samples/samples.h"
 
@@ -107,6 +109,26 @@ TEST(Exports, GiveTheStepsOfARecurrentLayerEqualWeightsAndScales) {
     // Of six steps, the first has no state to read, and the second reads what that one left.
     EXPECT_THAT(uses, ::testing::Contains(::testing::Pair(::testing::_, ::testing::Ge(4)))) << name;
   }
+}
+
+TEST(LongLstm, KeepsItsPrecisionThoughItsCellCountsFar) {
+  // With all gates open, the cell adds up the tanh of 100 inputs.
+  const Bytes file = model_of(
+      "initializer {name: 'w' data_type: 1 dims: [1, 4, 1] float_data: [0, 0, 0, 1]} "
+      "initializer {name: 'r' data_type: 1 dims: [1, 4, 1] float_data: [0.1, 0.1, 0.1, 0.1]} "
+      "initializer {name: 'b' data_type: 1 dims: [1, 8] float_data: [9, 9, 9, 0, 0, 0, 0, 0]} " +
+          node("LSTM", "'x', 'w', 'r', 'b'", "y"),
+      "dim {dim_value: 100} dim {dim_value: 1} dim {dim_value: 1}");
+  const quantize::Original model = quantize::load_original("long.onnx", file);
+  real::Values ramp;
+  for (int step = 0; step < 100; ++step) ramp.push_back(step < 5 ? 0.2F : 3);
+  const std::vector<Bytes> bytes{real::to_bytes(model.inputs, {ramp}),
+                                 real::to_bytes(model.inputs, {real::Values(100, -3)})};
+  const graph::Graph integers = quantize::quantize(model, {model.inputs, bytes}).graph;
+  const real::Values found =
+      real::from_bytes(output_edges(integers), reference::Runner(integers).run(bytes[0]))[0];
+  EXPECT_THAT(found,
+              ::testing::Pointwise(::testing::FloatNear(0.08F), real::Runner(model.graph).run({ramp})[0]));
 }
 
 }  // namespace
