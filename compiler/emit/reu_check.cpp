@@ -6,10 +6,10 @@
 namespace nnc64::emit {
 namespace {
 
-// Reading megabytes of tables would take minutes. A prime stride meets every part of their rows.
-constexpr int pages_between_table_checks = 61;
+// Reading megabytes of tables would take minutes, so no more of their pages are read than 512 KB has.
+constexpr int most_table_pages_read = 2048;
 
-uint32_t reu_sum(const Bytes& image, int table_pages) {
+uint32_t reu_sum(const Bytes& image, int table_pages, int stride) {
   constexpr int rows = 32;
   unsigned running = 0;
   unsigned sum = 0;
@@ -22,7 +22,7 @@ uint32_t reu_sum(const Bytes& image, int table_pages) {
     sum += running;
     sum_of_sums = (sum_of_sums + (sum & 0xff) + (sum >> 8)) & 0xff;
     sum &= 0xff;
-    page += page < table_pages ? pages_between_table_checks : 1;
+    page += page < table_pages ? stride : 1;
   }
   return running | sum << 8 | sum_of_sums << 16;
 }
@@ -31,16 +31,17 @@ uint32_t reu_sum(const Bytes& image, int table_pages) {
 
 std::string reu_check_equates(const plan::Plan& plan, const Bytes& image) {
   const plan::Layout& layout = plan.layout;
-  const int table_pages =
-      layout.code_offset / page_bytes / pages_between_table_checks * pages_between_table_checks;
+  // An odd stride meets every part of the tables' rows.
+  const int stride = layout.code_offset / page_bytes / most_table_pages_read | 1;
+  const int table_pages = layout.code_offset / page_bytes / stride * stride;
   // The sum vouches for a unit as large as the image. Beyond that, the first byte of the upper half does.
   const int half = plan.reu_bytes / 2;
   const int probe = half >= layout.image_bytes && layout.image_bytes + layout.spilled_bytes > half ? half : 0;
   Text text;
   text("reu_check_page = ${:04x}", layout.workspace_address.value_or(0));
-  text("reu_table_pages = {}\nreu_table_stride = {}", table_pages, pages_between_table_checks);
+  text("reu_table_pages = {}\nreu_table_stride = {}", table_pages, stride);
   text("reu_image_pages = {}\nreu_image_sum = ${:06x}", image.size() / page_bytes % 0x10000,
-       reu_sum(image, table_pages));
+       reu_sum(image, table_pages, stride));
   text("reu_probe = ${:06x}\nreu_probe_byte = {}", probe, image.empty() ? 0 : image.front() ^ 0xff);
   return text.str();
 }

@@ -40,6 +40,14 @@ std::optional<fixed::Program> rewritten(const fixed::Program& program, const Rew
   return result;
 }
 
+select::Catalogue catalogue_for(const Product& product) {
+  const plan::Options& code = product.code;
+  const bool has_tables = code.memory == place::Memory::reu && code.optimize == plan::Optimize::speed;
+  return {{code.zero_page.bytes(), has_tables ? code.reu_kilobytes * 1024 : 0, product.longest_transfer},
+          {.zero_page_first = code.zero_page.first, .longest_transfer = product.longest_transfer},
+          code.kernels == plan::Kernels::c};
+}
+
 // For each step, that of its smallest kernel.
 std::vector<int> least_workspaces(const select::Workload& workload, select::Catalogue& catalogue,
                                   const place::Target& target) {
@@ -85,7 +93,7 @@ std::optional<Driver::Result> Driver::run_stages(const Configuration& configurat
   if (auto misfit = plan::plain_misfit(*program, *tensors, target, host.limits)) return *misfit;
 
   const select::Workload& workload = workloads_.try_emplace(program, *program, samples_).first->second;
-  select::Catalogue& catalogue = catalogue_for(configuration.frugality);
+  select::Catalogue& catalogue = configuration.frugality == Frugality::none ? catalogue_ : compact_catalogue_;
   if (is_utmost && !target.has_workspace_in_screen)
     tensors = &tensors_for(*program, configuration, least_workspaces(workload, catalogue, target));
 
@@ -141,7 +149,9 @@ Driver::Driver(const graph::Graph& graph, const Options& options, const Product&
     : graph_(graph),
       options_(options),
       product_(product),
-      samples_(typical_inputs(graph, options.calibration)) {}
+      samples_(typical_inputs(graph, options.calibration)),
+      catalogue_(catalogue_for(product)),
+      compact_catalogue_(catalogue_.with_compact_runtime()) {}
 
 Compiled Driver::compile() {
   const plan::Options& code = product_.code;
@@ -184,19 +194,6 @@ const place::Tensors& Driver::tensors_for(const fixed::Program& program, const C
                                  .is_for_size = product_.code.optimize == plan::Optimize::size,
                                  .workspaces = std::move(workspaces)};
   return tensors_.try_emplace({&program, rules}, program, rules).first->second;
-}
-
-select::Catalogue& Driver::catalogue_for(Frugality frugality) {
-  const plan::Options& code = product_.code;
-  const bool is_compact = frugality != Frugality::none;
-  const bool has_tables = code.memory == place::Memory::reu && !is_compact;
-  const kernels::Options options{code.zero_page.bytes(), has_tables ? code.reu_kilobytes * 1024 : 0,
-                                 product_.longest_transfer};
-  const select::Runtime runtime{.zero_page_first = code.zero_page.first,
-                                .is_compact = is_compact,
-                                .longest_transfer = product_.longest_transfer};
-  return catalogues_.try_emplace(is_compact, options, runtime, code.kernels == plan::Kernels::c)
-      .first->second;
 }
 
 int Compiled::address_of(const std::string& symbol) const {

@@ -56,7 +56,6 @@ class Driver {
   const fixed::Program* keep(std::optional<fixed::Program> program, std::string_view stage);
   const place::Tensors& tensors_for(const fixed::Program& program, const Configuration& configuration,
                                     std::vector<int> workspaces = {});
-  select::Catalogue& catalogue_for(Frugality frugality);
 
   const graph::Graph& graph_;
   const Options& options_;
@@ -70,7 +69,8 @@ class Driver {
   std::map<std::pair<const fixed::Program*, Rewrite>, const fixed::Program*> rewritten_;
   std::map<std::pair<const fixed::Program*, place::TensorRules>, place::Tensors> tensors_;
   std::map<const fixed::Program*, select::Workload> workloads_;
-  std::map<bool, select::Catalogue> catalogues_;  // by whether the runtime is compact
+  select::Catalogue catalogue_;
+  select::Catalogue compact_catalogue_;
 };
 
 }  // namespace nnc64::link

@@ -26,7 +26,7 @@ struct Starts {
   int variables = 0;
   int code = 0;
   int lowest = 0;
-  int slack = 0;  // what code can grow by before anything moves
+  int slack = 0;  // what code can grow by before `lowest` moves
 };
 
 class BlockPlacer {
@@ -92,7 +92,9 @@ class BlockPlacer {
       // Inputs and outputs must be visible to the caller.
       starts.data = top = page_down(std::min(top - stretch.data_bytes, io.start - blocks_.edges_end));
     };
-    if (fetches) lay_data();
+    // Code goes on top, unless it cannot be loaded there or fetched steps need the RAM beside the data.
+    const bool is_data_on_top = fetches || (target_.loading == Loading::in_parts && limits_.loadable_end < top);
+    if (is_data_on_top) lay_data();
     if (stretch.has_code()) {
       if (target_.loading == Loading::in_parts) top = std::min(top, limits_.loadable_end);
       // The core switches I/O in, and a cartridge cannot be copied under it.
@@ -101,7 +103,11 @@ class BlockPlacer {
       starts.slack = top - starts.code - code_bytes;
       starts.variables = top = page_down(starts.code - stretch.variable_bytes);
     }
-    if (!fetches) lay_data();
+    if (!is_data_on_top) {
+      const int code_start = top;
+      lay_data();
+      if (stretch.data_bytes > 0) starts.slack += page_down(code_start - top - stretch.data_bytes);
+    }
     starts.lowest = top;
     return starts;
   }

@@ -52,6 +52,10 @@ Misfit misfit_of(const Problem& problem, const Selection& selection, const LaidO
 
 }  // namespace
 
+std::vector<const select::Candidate*> wholes_of(const Problem& problem, int step) {
+  return usable_candidates(problem.catalogue, problem.workload, step, problem.tensors.ram.mirrored[step], problem.target);
+}
+
 std::optional<Misfit> plain_misfit(const fixed::Program& program, const place::Tensors& tensors,
                                    const place::Target& target, const place::Limits& limits) {
   const auto weights_of = [&](size_t step) {
@@ -121,8 +125,10 @@ Plan skeleton(const Problem& problem) {
 // The overheads are known only after the choice, so each round that finds one larger makes room for it.
 Outcome make_plan(const Problem& problem, const place::Frame& frame) {
   const bool fetches = problem.target.loading == place::Loading::by_step;
-  for (Overheads assumed = likely_overheads(problem);;) {
-    const std::variant<Selection, Misfit> selected = select_ways(problem, frame, assumed);
+  const int spare_bytes = place_blocks(problem.target, problem.limits, bare_blocks(problem, frame, 0, 0)).spare_bytes;
+  const CoreBudget core(problem, spare_bytes);
+  for (Overheads assumed{.core_bytes = page_up(core.bytes())};;) {
+    const std::variant<Selection, Misfit> selected = select_ways(problem, frame, core, assumed);
     if (const auto* misfit = std::get_if<Misfit>(&selected)) return *misfit;
     const auto& selection = std::get<Selection>(selected);
     LaidOut laid_out = lay_out(problem, frame, selection);
@@ -132,7 +138,7 @@ Outcome make_plan(const Problem& problem, const place::Frame& frame) {
         fetches && (found.core_bytes > assumed.core_bytes || found.parts > assumed.parts);
     if (excess <= 0 && !needs_more_ram) {
       laid_out.plan.roomiest_cycles =
-          static_cast<int64_t>(static_cast<double>(laid_out.plan.cycles) / selection.room_cost);
+          laid_out.plan.cycles - std::max<int64_t>(selection.cycles_lost, 0);
       return std::move(laid_out.plan);
     }
     if (needs_more_ram) {

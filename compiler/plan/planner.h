@@ -26,6 +26,9 @@ struct Problem {
   Goal goal = Goal::speed;
 };
 
+// The kernels that can run a whole step.
+std::vector<const select::Candidate*> wholes_of(const Problem& problem, int step);
+
 using Outcome = std::variant<Plan, Misfit>;
 
 // Turns away a model that is far too large, before any kernel is written.

@@ -20,33 +20,26 @@ using select::Way;
 constexpr int bytes_of_a_call = 18;
 // Each further group of channels adds about this share to a step's cycles.
 constexpr double cost_of_a_group = 0.04;
-// Stands in for the time of a kernel that is too large to run whole.
-constexpr int64_t guessed_cycles_per_byte = 20;
 constexpr double never = 1e15;
-
-std::vector<const Candidate*> wholes_of(const Problem& problem, int step) {
-  return usable_candidates(problem.catalogue, problem.workload, step, problem.tensors.ram.mirrored[step],
-                           problem.target);
-}
-
-int64_t rough_cycles(const Candidate* candidate) {
-  return candidate->cycles.value_or(guessed_cycles_per_byte * candidate->bytes());
-}
 
 class Selector {
  public:
-  Selector(const Problem& problem, const place::Frame& frame, const Overheads& overheads)
+  Selector(const Problem& problem, const place::Frame& frame, const CoreBudget& core, const Overheads& overheads)
       : problem_(problem),
         target_(problem.target),
         tensors_(problem.tensors),
         frame_(frame),
+        core_(core),
         overheads_(overheads),
         fetches_(problem.target.loading == Loading::by_step),
         steps_(static_cast<int>(problem.workload.runs.size())),
         image_bytes_(
             image_capacity(problem.workload.program, tensors_, target_, problem.limits,
                            frame.c_end - problem.limits.program.start + frame.assembly.initialised_bytes())) {
-    for (int step = 0; step < steps_; ++step) wholes_.push_back(wholes_of(problem, step));
+    for (int step = 0; step < steps_; ++step) {
+      wholes_.push_back(wholes_of(problem, step));
+      std::erase_if(wholes_.back(), [&](const Candidate* whole) { return !core.allows(*whole); });
+    }
   }
 
   std::variant<Selection, Misfit> run() {
@@ -72,7 +65,7 @@ class Selector {
     for (int step = 0; step < steps_; ++step) result_.ways.push_back(ways[step][choice.picks[step]]);
     if (!fetches_) result_.workspace_below = choice.workspace_bytes;
     result_.excess = choice.excess;
-    result_.room_cost = room_cost(ways);
+    result_.cycles_lost = problem_.goal == Goal::speed ? choice.cycles - roomiest_cycles(knapsack) : 0;
     return result_;
   }
 
@@ -144,7 +137,7 @@ class Selector {
         const double bytes = free.kernel_bytes(whole->kernel->workspace_bytes);
         const double groups = std::ceil(footprint_of(*whole, target_).ram_bytes / std::max(bytes, 1.0));
         if (bytes < 0 || groups > most_groups) continue;
-        fewest = std::min(fewest, static_cast<double>(rough_cycles(whole)) * (1 + cost_of_a_group * groups));
+        fewest = std::min(fewest, static_cast<double>(whole->rough_cycles()) * (1 + cost_of_a_group * groups));
       }
       total += fewest * problem_.workload.runs[step];
     }
@@ -157,6 +150,7 @@ class Selector {
         .image_bytes = image_bytes_,
         .may_split = !tensors_.ram.in_place[step] && (fetches_ || !problem_.limits.reserved.empty()),
         .wants_speed = problem_.goal == Goal::speed};
+    result.allows = [this](const Candidate& candidate) { return core_.allows(candidate); };
     result.kernel_bytes = [this, step](int workspace_bytes) {
       if (target_.has_workspace_in_screen && workspace_bytes > place::screen.bytes()) return -1;
       if (!fetches_) return longest_piece();
@@ -177,22 +171,20 @@ class Selector {
     return ram.empty() ? 0 : std::ranges::max(ram, {}, &place::Span::bytes).bytes() / 2;
   }
 
-  // Where steps are fetched, RAM limits only which ways there are. The expansion limits the choice.
-  [[nodiscard]] double room_cost(const std::vector<std::vector<Way>>& ways) const {
-    double cramped = 1;
-    double roomy = 1;
+  // With every kernel that RAM has ruled out, and only the expansion to limit the choice.
+  [[nodiscard]] int64_t roomiest_cycles(select::Knapsack knapsack) const {
     for (int step = 0; step < steps_; ++step) {
-      const int64_t cycles =
-          fetches_ ? std::ranges::min(ways[step], {}, &Way::cycles).cycles : result_.ways[step].cycles;
-      int64_t fewest = cycles;
-      for (const Candidate* whole : wholes_[step]) {
-        if (whole->cycles && whole->reu_bytes() < image_bytes_ / steps_ + 1)
-          fewest = std::min(fewest, *whole->cycles + footprint_of(*whole, target_).fetch_cycles);
+      for (const Candidate* whole : problem_.catalogue.candidates(problem_.workload, step, tensors_.ram.mirrored[step])) {
+        if (!whole->cycles || (!fetches_ && !whole->kernel->reu_tables.empty())) continue;
+        const select::Footprint footprint = footprint_of(*whole, target_);
+        knapsack.steps[step].push_back({(*whole->cycles + footprint.fetch_cycles) * problem_.workload.runs[step],
+                                        footprint.ram_bytes + footprint.window_bytes + whole->reu_bytes(), 0, whole->shared});
       }
-      cramped += static_cast<double>(cycles * problem_.workload.runs[step]);
-      roomy += static_cast<double>(fewest * problem_.workload.runs[step]);
     }
-    return problem_.goal == Goal::speed ? cramped / roomy : 1;
+    if (fetches_) return choose(knapsack).cycles;
+    int64_t cycles = 0;
+    for (const std::vector<select::Cost>& costs : knapsack.steps) cycles += std::ranges::min(costs, {}, &select::Cost::cycles).cycles;
+    return cycles;
   }
 
   // Blocks start on pages, so a few more bytes may bring a whole page.
@@ -221,6 +213,7 @@ class Selector {
   const place::Target& target_;
   const place::Tensors& tensors_;
   const place::Frame& frame_;
+  const CoreBudget& core_;
   Overheads overheads_;
   bool fetches_;
   int steps_;
@@ -232,28 +225,8 @@ class Selector {
 
 }  // namespace
 
-Overheads likely_overheads(const Problem& problem) {
-  if (problem.target.loading != Loading::by_step) return {};
-  std::set<int> shared;
-  for (int step = 0; step < std::ssize(problem.workload.runs); ++step) {
-    const std::vector<const Candidate*> wholes = wholes_of(problem, step);
-    const Candidate* smallest = std::ranges::min(wholes, {}, &Candidate::bytes);
-    const Candidate* fastest =
-        problem.goal == Goal::speed ? std::ranges::min(wholes, {}, rough_cycles) : smallest;
-    for (const Candidate* likely : {smallest, fastest})
-      shared.insert(likely->shared.begin(), likely->shared.end());
-  }
-  int bytes = 0;
-  for (const int index : shared) {
-    const select::SharedPart& part = problem.catalogue.shared_parts()[index];
-    bytes += part.is_in_reu ? 0 : part.bytes;
-  }
-  return {.core_bytes = page_up(bytes)};
-}
-
-std::variant<Selection, Misfit> select_ways(const Problem& problem, const place::Frame& frame,
-                                            const Overheads& overheads) {
-  return Selector(problem, frame, overheads).run();
+std::variant<Selection, Misfit> select_ways(const Problem& problem, const place::Frame& frame, const CoreBudget& core, const Overheads& overheads) {
+  return Selector(problem, frame, core, overheads).run();
 }
 
 std::vector<place::Span> gaps_for_code(const Problem& problem, const Selection& selection, int step,

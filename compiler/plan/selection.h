@@ -4,6 +4,7 @@
 
 #include <variant>
 
+#include "compiler/plan/core_budget.h"
 #include "compiler/plan/planner.h"
 
 namespace nnc64::plan {
@@ -20,14 +21,11 @@ struct Selection {
   int workspace_below = 0;        // how much of the workspace lies outside the arena
   place::Span data;               // where steps are fetched: all the RAM that they and the tensors may use
   int excess = 0;                 // the bytes too many, with the padding; if positive, no choice has fewer
-  double room_cost = 1;           // how many times slower it is for lack of RAM
+  int64_t cycles_lost = 0;           // for lack of RAM
 };
 
-// A first guess.
-Overheads likely_overheads(const Problem& problem);
-
 std::variant<Selection, Misfit> select_ways(const Problem& problem, const place::Frame& frame,
-                                            const Overheads& overheads);
+                                            const CoreBudget& core, const Overheads& overheads);
 
 // Where a step can be fetched to.
 std::vector<place::Span> gaps_for_code(const Problem& problem, const Selection& selection, int step,

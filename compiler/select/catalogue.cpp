@@ -62,7 +62,25 @@ int Candidate::reu_bytes() const {
 }
 
 Catalogue::Catalogue(const kernels::Options& options, const Runtime& runtime, bool plain_c)
-    : options_(options), runtime_(runtime), plain_c_(plain_c), ruler_(runtime.equates()) {}
+    : options_(options), runtime_(runtime), plain_c_(plain_c) {}
+
+Catalogue Catalogue::with_compact_runtime() const {
+  Catalogue other = *this;
+  other.runtime_.is_compact = true;
+  return other;
+}
+
+assembler::Ruler& Catalogue::ruler(bool is_compact) {
+  Runtime runtime = runtime_;
+  runtime.is_compact = is_compact;
+  return records_->rulers.try_emplace(is_compact, runtime.equates()).first->second;
+}
+
+bool Catalogue::depends_on_flavour(const Candidate& candidate) {
+  return std::ranges::any_of(candidate.size.runtime_files, [&](const std::string& path) {
+    return ruler(true).runtime_file(path).code_bytes != ruler(false).runtime_file(path).code_bytes;
+  });
+}
 
 std::vector<const kernels::Method*> Catalogue::methods(const Workload& workload, int step) const {
   static const kernels::Method plain_c{"plain C", kernels::c_kernel};
@@ -88,13 +106,13 @@ const Candidate* Catalogue::candidate(const Workload& workload, int step, const 
 }
 
 Catalogue::KnownStep& Catalogue::known(const Workload& workload, int step) {
-  std::vector<KnownStep*>& steps = steps_by_workload_[&workload];
+  std::vector<KnownStep*>& steps = records_->steps_by_workload[&workload];
   if (!steps.empty()) return *steps[step];
   // Two equal steps of one program still get a kernel each.
   std::set<const KnownStep*> taken;
   for (int index = 0; index < std::ssize(workload.program.steps); ++index) {
     const int layer = workload.program.steps[index].layer;
-    std::deque<KnownStep>& seen = steps_by_layer_[layer];
+    std::deque<KnownStep>& seen = records_->steps_by_layer[layer];
     const auto same = std::ranges::find_if(seen, [&](const KnownStep& other) {
       return !taken.contains(&other) && is_same_step(workload, index, *other.workload, other.index);
     });
@@ -115,12 +133,14 @@ const Candidate* Catalogue::find(KnownStep& known, const kernels::Method& method
         : backwards        ? fixed::mirrored(whole)
                            : whole);
   }
-  const auto [found, is_new] = variant.candidates.try_emplace(&method);
-  if (is_new) {
-    const std::string suffix = channels.count > 0 ? fmt::format("_channel{}", channels.first) : "";
-    found->second = measure(known, {&method, variant.step, known.label + suffix});
-  }
-  return found->second ? &*found->second : nullptr;
+  const auto [found, is_new] = variant.candidates.try_emplace({&method, runtime_.is_compact});
+  if (!is_new) return found->second;
+  const auto other = variant.candidates.find({&method, !runtime_.is_compact});
+  if (other != variant.candidates.end() && (!other->second || !depends_on_flavour(*other->second)))
+    return found->second = other->second;
+  const std::string suffix = channels.count > 0 ? fmt::format("_channel{}", channels.first) : "";
+  std::optional<Candidate> measured = measure(known, {&method, variant.step, known.label + suffix});
+  return found->second = measured ? &records_->candidates.emplace_back(std::move(*measured)) : nullptr;
 }
 
 std::optional<Candidate> Catalogue::measure(const KnownStep& known, Candidate candidate) {
@@ -155,7 +175,7 @@ std::optional<Candidate> Catalogue::measure(const KnownStep& known, Candidate ca
   }
   if (kernel.chunks.size() > own_chunks) candidate.size = size_of(candidate.label, kernel);
   for (const std::string& path : candidate.size.runtime_files) {
-    const assembler::Size& size = ruler_.runtime_file(path);
+    const assembler::Size& size = ruler(runtime_.is_compact).runtime_file(path);
     candidate.shared.push_back(
         share({path, size.code_bytes + size.rodata_bytes + size.bss_bytes, size.shapes}));
   }
@@ -168,7 +188,7 @@ std::optional<Candidate> Catalogue::measure(const KnownStep& known, Candidate ca
 }
 
 const Candidate* Catalogue::with_tables_in_code(const Candidate& candidate) {
-  const auto [found, is_new] = rearranged_.try_emplace(&candidate, candidate);
+  const auto [found, is_new] = records_->rearranged.try_emplace(&candidate, candidate);
   if (is_new) {
     kernels::Kernel kernel = *candidate.kernel;
     for (kernels::Chunk& chunk : kernel.chunks) {
@@ -186,13 +206,13 @@ assembler::Size Catalogue::size_of(const std::string& label, const kernels::Kern
     for (const std::string& routine : kernel.c->runtime_labels)
       source.text += fmt::format("_{0} = {0}\n", routine);
   }
-  if (runtime_.slice_cycles == 0) return ruler_.measure(source);
-  return ruler_.measure(source, {runtime_.slice_cycles, {{label, kernel.zero_page_bytes}}});
+  if (runtime_.slice_cycles == 0) return ruler(runtime_.is_compact).measure(source);
+  return ruler(runtime_.is_compact).measure(source, {runtime_.slice_cycles, {{label, kernel.zero_page_bytes}}});
 }
 
 int Catalogue::share(const SharedPart& part) {
-  const auto [found, is_new] = shared_indices_.try_emplace({part.name, part.bytes}, shared_parts_.size());
-  if (is_new) shared_parts_.push_back(part);
+  const auto [found, is_new] = records_->shared_indices.try_emplace({part.name, part.bytes}, records_->shared_parts.size());
+  if (is_new) records_->shared_parts.push_back(part);
   return found->second;
 }
 

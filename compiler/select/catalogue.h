@@ -47,6 +47,8 @@ struct Candidate {
   std::optional<int64_t> cycles;  // of one run; none if it cannot fit into a C64 with its buffers
 
   [[nodiscard]] int bytes() const { return size.code_bytes + size.rodata_bytes; }
+  // With a guess for a kernel that is too large to be timed.
+  [[nodiscard]] int64_t rough_cycles() const { return cycles.value_or(int64_t{20} * bytes()); }
   [[nodiscard]] int reu_bytes() const;  // of the tables that are its own
 };
 
@@ -63,6 +65,9 @@ class Catalogue {
   // With `plain_c` every step that C can run has only its C kernel.
   Catalogue(const kernels::Options& options, const Runtime& runtime, bool plain_c = false);
 
+  // For the other flavour of the runtime. The two share every kernel that the flavour does not affect.
+  [[nodiscard]] Catalogue with_compact_runtime() const;
+
   // These take a step of a workload that outlives the catalogue, running forwards or backwards.
   std::vector<const kernels::Method*> methods(const Workload& workload, int step) const;
   std::vector<const Candidate*> candidates(const Workload& workload, int step, bool backwards = false);
@@ -73,14 +78,14 @@ class Catalogue {
   // The same kernel with its tables among its code, which leaves a cartridge bank to its weights alone.
   const Candidate* with_tables_in_code(const Candidate& candidate);
 
-  [[nodiscard]] const std::vector<SharedPart>& shared_parts() const { return shared_parts_; }
+  [[nodiscard]] const std::vector<SharedPart>& shared_parts() const { return records_->shared_parts; }
   [[nodiscard]] const kernels::Options& options() const { return options_; }
   [[nodiscard]] const Runtime& runtime() const { return runtime_; }
 
  private:
   struct Variant {
     std::shared_ptr<const fixed::Step> step;
-    std::map<const kernels::Method*, std::optional<Candidate>> candidates;
+    std::map<std::pair<const kernels::Method*, bool>, const Candidate*> candidates;  // and if compact
   };
   struct KnownStep {
     const Workload* workload;  // where it was first seen
@@ -89,6 +94,18 @@ class Catalogue {
     std::map<std::pair<bool, ChannelRange>, Variant> variants;  // backwards, and no channels for all
   };
 
+  struct Records {
+    std::map<bool, assembler::Ruler> rulers;  // by whether the runtime is compact
+    std::deque<Candidate> candidates;
+    std::map<int, std::deque<KnownStep>> steps_by_layer;
+    std::map<const Workload*, std::vector<KnownStep*>> steps_by_workload;
+    std::map<const Candidate*, Candidate> rearranged;
+    std::vector<SharedPart> shared_parts;
+    std::map<std::pair<std::string, int>, int> shared_indices;
+  };
+
+  assembler::Ruler& ruler(bool is_compact);
+  bool depends_on_flavour(const Candidate& candidate);
   KnownStep& known(const Workload& workload, int step);
   const Candidate* find(KnownStep& known, const kernels::Method& method, bool backwards,
                         ChannelRange channels);
@@ -99,12 +116,7 @@ class Catalogue {
   kernels::Options options_;
   Runtime runtime_;
   bool plain_c_;
-  assembler::Ruler ruler_;
-  std::map<int, std::deque<KnownStep>> steps_by_layer_;
-  std::map<const Workload*, std::vector<KnownStep*>> steps_by_workload_;
-  std::map<const Candidate*, Candidate> rearranged_;
-  std::vector<SharedPart> shared_parts_;
-  std::map<std::pair<std::string, int>, int> shared_indices_;
+  std::shared_ptr<Records> records_ = std::make_shared<Records>();
 };
 
 }  // namespace nnc64::select

@@ -1,8 +1,8 @@
 #pragma once
 
-// Picks one way to run each step: a knapsack in which some costs are shared. Starting from the fastest, it
-// gives up the fewest cycles for each byte saved. That cannot see a saving which needs several steps to
-// move together, so it also tries doing without each large shared part and with less workspace.
+// Picks one way to run each step: a knapsack in which some costs are shared. It goes through the steps, the
+// costliest first, and keeps the fastest few partial choices of each size. So it sees savings that need
+// several steps to move together, such as doing without a table.
 
 #include <cstdint>
 #include <functional>

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "compiler/fixed/interpreter.h"
+#include "compiler/fixed/overlap.h"
 #include "compiler/fixed/steps.h"
 
 namespace nnc64::select {
@@ -73,11 +74,17 @@ int64_t work_of(const fixed::Step& step, const fixed::Sweep& sweep) {
   return stored_bytes(sweep);
 }
 
-// As the planner would have it for tensors too large to lie side by side.
+// As the planner would have it for tensors too large to lie side by side: as near as is safe.
 std::optional<InPlace> over_the_input(const kernels::Task& task, const fixed::Sweep& sweep) {
-  const auto bytes = [&](const fixed::Footprint& read) { return task.program.buffers[read.buffer].bytes; };
+  const auto bytes = [&](int buffer) { return task.program.buffers[buffer].bytes; };
   if (sweep.reads.empty() || sweep.reads_buffer(sweep.write.buffer)) return std::nullopt;
-  return InPlace{std::ranges::max(sweep.reads, {}, bytes).buffer};
+  const int input = std::ranges::max(sweep.reads, {}, [&](const auto& read) { return bytes(read.buffer); }).buffer;
+  const fixed::Clash clash = overlap_of(task.program, task.step, input).forwards;
+  const auto extent = [&](int distance) {
+    return std::max(bytes(input), distance + bytes(sweep.write.buffer)) - std::min(distance, 0);
+  };
+  if (!clash.at(0)) return InPlace{input};
+  return InPlace{input, extent(clash.low) < extent(clash.high) ? clash.low : clash.high};
 }
 
 }  // namespace

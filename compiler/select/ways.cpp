@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <set>
 
 #include "compiler/support/pages.h"
 
@@ -26,6 +27,9 @@ class WayFinder {
   std::vector<Way> find(bool backwards) {
     std::vector<const Candidate*> wholes =
         usable_candidates(catalogue_, workload_, step_, backwards, target_);
+    std::set<const kernels::Method*> accepting;
+    for (const Candidate* whole : catalogue_.candidates(workload_, step_, backwards)) accepting.insert(whole->method);
+    std::erase_if(wholes, [&](const Candidate* whole) { return !room_.allows(*whole); });
     std::ranges::stable_sort(wholes, {}, &Candidate::bytes);
     for (const Candidate* whole : wholes) {
       if (fits(adapted(whole))) add({adapted(whole)});
@@ -36,7 +40,7 @@ class WayFinder {
     }
     if (!room_.wants_speed || target_.loading != place::Loading::by_step) return ways_;
     for (const kernels::Method* method : catalogue_.methods(workload_, step_)) {
-      if (std::ranges::count(wholes, method, &Candidate::method) == 0) split(*method, nullptr);
+      if (!accepting.contains(method)) split(*method, nullptr);
     }
     return ways_;
   }
@@ -57,7 +61,7 @@ class WayFinder {
   }
 
   [[nodiscard]] bool fits(const Candidate* candidate) const {
-    return candidate && candidate->cycles && fullness(*candidate) <= 1 &&
+    return candidate && candidate->cycles && room_.allows(*candidate) && fullness(*candidate) <= 1 &&
            room_.kernel_bytes(candidate->kernel->workspace_bytes) >= 0;
   }
 
@@ -91,13 +95,15 @@ class WayFinder {
   // Every group pays for reading the input again, so groups are as wide as they can be.
   void split(const kernels::Method& method, const Candidate* sample) {
     for (int width = channels_; width > 1;) {
-      const double excess = sample ? std::max(fullness(*sample), 1.0) : 2;
+      // Fewer channels may need less workspace too.
+      const bool is_known = sample && room_.kernel_bytes(sample->kernel->workspace_bytes) >= 0;
+      const double excess = is_known ? std::max(fullness(*sample), 1.0) : 2;
       const int widest = std::clamp(static_cast<int>(width / excess), 1, width - 1);
       const int groups = (channels_ + widest - 1) / widest;
-      if (!sample && groups > most_groups_of_a_declined_step) return;
+      if (!is_known && groups > most_groups_of_a_declined_step) return;
       width = (channels_ + groups - 1) / groups;
       sample = group(method, 0, width);
-      if (sample && room_.kernel_bytes(sample->kernel->workspace_bytes) < 0) return;
+      if (sample && !room_.allows(*sample)) return;
       if (!fits(sample)) continue;
       const Way first = way_of({sample});
       if (!ways_.empty() &&

@@ -1,0 +1,84 @@
+#include "compiler/plan/core_budget.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+namespace nnc64::plan {
+
+using select::Candidate;
+
+CoreBudget::CoreBudget(const Problem& problem, int spare_bytes) : problem_(&problem) {
+  if (problem.target.loading != place::Loading::by_step) return;
+  for (int step = 0; step < std::ssize(problem.workload.runs); ++step) {
+    wholes_.push_back(wholes_of(problem, step));
+    // A kernel's own bytes count for less, since it can be split.
+    add(*std::ranges::min(wholes_.back(), {}, [&](const Candidate* whole) {
+      return further_bytes(*whole) + whole->kernel->workspace_bytes + whole->bytes() / 4 + whole->reu_bytes();
+    }));
+  }
+  // The compact runtime is there for the tightest fits.
+  const bool may_grow = !problem.catalogue.runtime().is_compact || problem.goal == Goal::size;
+  most_bytes_ = bytes_ + (may_grow ? std::max(spare_bytes - bytes_, 0) / 2 : 0);
+  // A full expansion needs the smallest kernels.
+  for (const std::vector<const Candidate*>& wholes : wholes_) {
+    const Candidate* smallest =
+        std::ranges::min(wholes, {}, [](const Candidate* whole) { return whole->bytes() + whole->reu_bytes(); });
+    if (allows(*smallest)) add(*smallest);
+  }
+  while (problem.goal == Goal::speed && add_best_bargain()) {
+  }
+}
+
+int CoreBudget::further_bytes(const Candidate& candidate) const {
+  int bytes = 0;
+  for (const int index : candidate.shared) {
+    const select::SharedPart& part = problem_->catalogue.shared_parts()[index];
+    if (!part.is_in_reu && !parts_.contains(index)) bytes += part.bytes;
+  }
+  return bytes;
+}
+
+void CoreBudget::add(const Candidate& candidate) {
+  bytes_ += further_bytes(candidate);
+  parts_.insert(candidate.shared.begin(), candidate.shared.end());
+}
+
+// Once with tables in the REU and once without, since the REU may not hold them.
+int64_t CoreBudget::fewest_cycles() const {
+  int64_t total = 0;
+  for (size_t step = 0; step < wholes_.size(); ++step) {
+    int64_t fewest[2] = {INT64_MAX, INT64_MAX};
+    for (const Candidate* whole : wholes_[step]) {
+      if (further_bytes(*whole) > 0) continue;
+      fewest[0] = std::min(fewest[0], whole->rough_cycles());
+      if (whole->kernel->reu_tables.empty()) fewest[1] = std::min(fewest[1], whole->rough_cycles());
+    }
+    total += (fewest[0] + (fewest[1] == INT64_MAX ? fewest[0] : fewest[1])) * problem_->workload.runs[step];
+  }
+  return total;
+}
+
+bool CoreBudget::add_best_bargain() {
+  std::map<std::vector<int>, const Candidate*> by_parts;
+  for (const std::vector<const Candidate*>& wholes : wholes_) {
+    for (const Candidate* whole : wholes) {
+      if (further_bytes(*whole) > 0 && allows(*whole)) by_parts.emplace(whole->shared, whole);
+    }
+  }
+  const int64_t cycles = fewest_cycles();
+  const Candidate* best = nullptr;
+  double best_gain = 0;
+  for (const auto& [parts, whole] : by_parts) {
+    const auto before = std::pair(parts_, bytes_);
+    add(*whole);
+    const double gain = static_cast<double>(cycles - fewest_cycles()) / (bytes_ - before.second);
+    std::tie(parts_, bytes_) = before;
+    if (gain > best_gain) std::tie(best, best_gain) = std::pair(whole, gain);
+  }
+  if (best) add(*best);
+  return best != nullptr;
+}
+
+}  // namespace nnc64::plan
