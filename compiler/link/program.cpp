@@ -109,21 +109,26 @@ void note_cost_of_samples(Program& program, Driver& driver, const Product& produ
 
 }  // namespace
 
-Program link_program(const graph::Graph& graph, const Options& options, const apps::Request& request,
-                     std::optional<Medium> medium) {
+Product program_product(const graph::Graph& graph, const Options& options, const apps::Request& request,
+                        std::optional<Medium> medium) {
   const toolchain::Toolchain toolchain = toolchain::find(options.toolchain);
   const plan::Options code = code_options(options, toolchain.kind, request.kind);
-  const Product product{.code = code,
-                        .hosts = application_hosts(graph, toolchain, request, medium),
-                        .medium = medium,
-                        .remedies = remedies_for(graph, toolchain, code, request, medium)};
+  return {.code = code,
+          .hosts = application_hosts(graph, toolchain, request, medium),
+          .medium = medium,
+          .remedies = remedies_for(graph, toolchain, code, request, medium)};
+}
+
+Program link_program(const graph::Graph& graph, const Options& options, const apps::Request& request,
+                     std::optional<Medium> medium) {
+  const Product product = program_product(graph, options, request, medium);
   Driver driver(graph, options, product);
   Program program = driver.compile();
-  if (code.optimize == plan::Optimize::speed && request.samples.size() > 1 &&
+  if (options.code.optimize == plan::Optimize::speed && request.samples.size() > 1 &&
       program.application.sample_bytes > negligible_sample_bytes) {
     apps::Request one = request;
     one.samples.resize(1);
-    note_cost_of_samples(program, driver, product, application_hosts(graph, toolchain, one, medium));
+    note_cost_of_samples(program, driver, product, program_product(graph, options, one, medium).hosts);
   }
   return program;
 }

@@ -8,6 +8,10 @@ namespace nnc64::link {
 
 using Program = Compiled;
 
+// The graph must outlive it.
+Product program_product(const graph::Graph& graph, const Options& options, const apps::Request& request,
+                        std::optional<Medium> medium = {});
+
 // Takes the richest variant of the application that fits. Without a medium, any will do that the program
 // turns out to need. Throws DoesNotFit.
 Program link_program(const graph::Graph& graph, const Options& options, const apps::Request& request,

@@ -93,7 +93,8 @@ class BlockPlacer {
       starts.data = top = page_down(std::min(top - stretch.data_bytes, io.start - blocks_.edges_end));
     };
     // Code goes on top, unless it cannot be loaded there or fetched steps need the RAM beside the data.
-    const bool is_data_on_top = fetches || (target_.loading == Loading::in_parts && limits_.loadable_end < top);
+    const bool is_data_on_top =
+        fetches || (target_.loading == Loading::in_parts && limits_.loadable_end < top);
     if (is_data_on_top) lay_data();
     if (stretch.has_code()) {
       if (target_.loading == Loading::in_parts) top = std::min(top, limits_.loadable_end);

@@ -23,8 +23,8 @@ CoreBudget::CoreBudget(const Problem& problem, int spare_bytes) : problem_(&prob
   most_bytes_ = bytes_ + (may_grow ? std::max(spare_bytes - bytes_, 0) / 2 : 0);
   // A full expansion needs the smallest kernels.
   for (const std::vector<const Candidate*>& wholes : wholes_) {
-    const Candidate* smallest =
-        std::ranges::min(wholes, {}, [](const Candidate* whole) { return whole->bytes() + whole->reu_bytes(); });
+    const Candidate* smallest = std::ranges::min(
+        wholes, {}, [](const Candidate* whole) { return whole->bytes() + whole->reu_bytes(); });
     if (allows(*smallest)) add(*smallest);
   }
   while (problem.goal == Goal::speed && add_best_bargain()) {

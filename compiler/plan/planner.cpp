@@ -53,7 +53,8 @@ Misfit misfit_of(const Problem& problem, const Selection& selection, const LaidO
 }  // namespace
 
 std::vector<const select::Candidate*> wholes_of(const Problem& problem, int step) {
-  return usable_candidates(problem.catalogue, problem.workload, step, problem.tensors.ram.mirrored[step], problem.target);
+  return usable_candidates(problem.catalogue, problem.workload, step, problem.tensors.ram.mirrored[step],
+                           problem.target);
 }
 
 std::optional<Misfit> plain_misfit(const fixed::Program& program, const place::Tensors& tensors,
@@ -125,7 +126,8 @@ Plan skeleton(const Problem& problem) {
 // The overheads are known only after the choice, so each round that finds one larger makes room for it.
 Outcome make_plan(const Problem& problem, const place::Frame& frame) {
   const bool fetches = problem.target.loading == place::Loading::by_step;
-  const int spare_bytes = place_blocks(problem.target, problem.limits, bare_blocks(problem, frame, 0, 0)).spare_bytes;
+  const int spare_bytes =
+      place_blocks(problem.target, problem.limits, bare_blocks(problem, frame, 0, 0)).spare_bytes;
   const CoreBudget core(problem, spare_bytes);
   for (Overheads assumed{.core_bytes = page_up(core.bytes())};;) {
     const std::variant<Selection, Misfit> selected = select_ways(problem, frame, core, assumed);
@@ -137,8 +139,7 @@ Outcome make_plan(const Problem& problem, const place::Frame& frame) {
     const bool needs_more_ram =
         fetches && (found.core_bytes > assumed.core_bytes || found.parts > assumed.parts);
     if (excess <= 0 && !needs_more_ram) {
-      laid_out.plan.roomiest_cycles =
-          laid_out.plan.cycles - std::max<int64_t>(selection.cycles_lost, 0);
+      laid_out.plan.roomiest_cycles = laid_out.plan.cycles - std::max<int64_t>(selection.cycles_lost, 0);
       return std::move(laid_out.plan);
     }
     if (needs_more_ram) {

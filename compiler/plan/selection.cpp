@@ -24,7 +24,8 @@ constexpr double never = 1e15;
 
 class Selector {
  public:
-  Selector(const Problem& problem, const place::Frame& frame, const CoreBudget& core, const Overheads& overheads)
+  Selector(const Problem& problem, const place::Frame& frame, const CoreBudget& core,
+           const Overheads& overheads)
       : problem_(problem),
         target_(problem.target),
         tensors_(problem.tensors),
@@ -137,7 +138,8 @@ class Selector {
         const double bytes = free.kernel_bytes(whole->kernel->workspace_bytes);
         const double groups = std::ceil(footprint_of(*whole, target_).ram_bytes / std::max(bytes, 1.0));
         if (bytes < 0 || groups > most_groups) continue;
-        fewest = std::min(fewest, static_cast<double>(whole->rough_cycles()) * (1 + cost_of_a_group * groups));
+        fewest =
+            std::min(fewest, static_cast<double>(whole->rough_cycles()) * (1 + cost_of_a_group * groups));
       }
       total += fewest * problem_.workload.runs[step];
     }
@@ -174,16 +176,19 @@ class Selector {
   // With every kernel that RAM has ruled out, and only the expansion to limit the choice.
   [[nodiscard]] int64_t roomiest_cycles(select::Knapsack knapsack) const {
     for (int step = 0; step < steps_; ++step) {
-      for (const Candidate* whole : problem_.catalogue.candidates(problem_.workload, step, tensors_.ram.mirrored[step])) {
+      for (const Candidate* whole :
+           problem_.catalogue.candidates(problem_.workload, step, tensors_.ram.mirrored[step])) {
         if (!whole->cycles || (!fetches_ && !whole->kernel->reu_tables.empty())) continue;
         const select::Footprint footprint = footprint_of(*whole, target_);
-        knapsack.steps[step].push_back({(*whole->cycles + footprint.fetch_cycles) * problem_.workload.runs[step],
-                                        footprint.ram_bytes + footprint.window_bytes + whole->reu_bytes(), 0, whole->shared});
+        knapsack.steps[step].push_back(
+            {(*whole->cycles + footprint.fetch_cycles) * problem_.workload.runs[step],
+             footprint.ram_bytes + footprint.window_bytes + whole->reu_bytes(), 0, whole->shared});
       }
     }
     if (fetches_) return choose(knapsack).cycles;
     int64_t cycles = 0;
-    for (const std::vector<select::Cost>& costs : knapsack.steps) cycles += std::ranges::min(costs, {}, &select::Cost::cycles).cycles;
+    for (const std::vector<select::Cost>& costs : knapsack.steps)
+      cycles += std::ranges::min(costs, {}, &select::Cost::cycles).cycles;
     return cycles;
   }
 
@@ -225,7 +230,8 @@ class Selector {
 
 }  // namespace
 
-std::variant<Selection, Misfit> select_ways(const Problem& problem, const place::Frame& frame, const CoreBudget& core, const Overheads& overheads) {
+std::variant<Selection, Misfit> select_ways(const Problem& problem, const place::Frame& frame,
+                                            const CoreBudget& core, const Overheads& overheads) {
   return Selector(problem, frame, core, overheads).run();
 }
 

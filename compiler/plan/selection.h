@@ -21,7 +21,7 @@ struct Selection {
   int workspace_below = 0;        // how much of the workspace lies outside the arena
   place::Span data;               // where steps are fetched: all the RAM that they and the tensors may use
   int excess = 0;                 // the bytes too many, with the padding; if positive, no choice has fewer
-  int64_t cycles_lost = 0;           // for lack of RAM
+  int64_t cycles_lost = 0;        // for lack of RAM
 };
 
 std::variant<Selection, Misfit> select_ways(const Problem& problem, const place::Frame& frame,

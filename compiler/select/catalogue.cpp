@@ -207,11 +207,13 @@ assembler::Size Catalogue::size_of(const std::string& label, const kernels::Kern
       source.text += fmt::format("_{0} = {0}\n", routine);
   }
   if (runtime_.slice_cycles == 0) return ruler(runtime_.is_compact).measure(source);
-  return ruler(runtime_.is_compact).measure(source, {runtime_.slice_cycles, {{label, kernel.zero_page_bytes}}});
+  return ruler(runtime_.is_compact)
+      .measure(source, {runtime_.slice_cycles, {{label, kernel.zero_page_bytes}}});
 }
 
 int Catalogue::share(const SharedPart& part) {
-  const auto [found, is_new] = records_->shared_indices.try_emplace({part.name, part.bytes}, records_->shared_parts.size());
+  const auto [found, is_new] =
+      records_->shared_indices.try_emplace({part.name, part.bytes}, records_->shared_parts.size());
   if (is_new) records_->shared_parts.push_back(part);
   return found->second;
 }

@@ -35,7 +35,8 @@ class Tally {
       for (int way = 0; way < std::ssize(knapsack_->steps[step]); ++way) {
         const Cost& other = knapsack_->steps[step][way];
         if (&other == &now) continue;
-        changes.emplace_back(static_cast<double>(other.cycles - now.cycles) / std::max(other.bytes - now.bytes, 1), step, way);
+        changes.emplace_back(
+            static_cast<double>(other.cycles - now.cycles) / std::max(other.bytes - now.bytes, 1), step, way);
       }
     }
     std::ranges::sort(changes);
@@ -113,7 +114,8 @@ struct Partial {
 class Beam {
  public:
   // `price` is what a byte is worth when it is short. Nothing more than `excess` too large is followed up.
-  Beam(const Knapsack& knapsack, double price, int excess) : knapsack_(knapsack), price_(price), excess_(excess) {
+  Beam(const Knapsack& knapsack, double price, int excess)
+      : knapsack_(knapsack), price_(price), excess_(excess) {
     order_.resize(knapsack.steps.size());
     std::iota(order_.begin(), order_.end(), 0);
     std::ranges::stable_sort(order_, std::greater{}, [&](int step) {
@@ -121,7 +123,8 @@ class Beam {
     });
     int64_t ways = 1;
     for (const std::vector<Cost>& costs : knapsack.steps) ways += std::ssize(costs);
-    size_classes_ = static_cast<int>(std::clamp<int64_t>(most_extensions / ways / kept_in_a_class, fewest_size_classes, most_size_classes));
+    size_classes_ = static_cast<int>(std::clamp<int64_t>(most_extensions / ways / kept_in_a_class,
+                                                         fewest_size_classes, most_size_classes));
     number_parts();
   }
 
@@ -129,18 +132,21 @@ class Beam {
   std::optional<std::vector<int>> run(double byte_cycles) {
     std::vector<int> least_bytes_after(order_.size() + 1);
     for (size_t done = order_.size(); done-- > 0;)
-      least_bytes_after[done] = least_bytes_after[done + 1] + std::ranges::min(knapsack_.steps[order_[done]], {}, &Cost::bytes).bytes;
+      least_bytes_after[done] = least_bytes_after[done + 1] +
+                                std::ranges::min(knapsack_.steps[order_[done]], {}, &Cost::bytes).bytes;
     std::vector<std::vector<Partial>> levels{{Partial{}}};
     for (size_t done = 0; done < order_.size(); ++done)
       levels.push_back(thinned(extended(levels.back(), order_[done], least_bytes_after[done + 1])));
 
     if (levels.back().empty()) return std::nullopt;
     const Partial* partial = &*std::ranges::min_element(levels.back(), {}, [&](const Partial& complete) {
-      return std::pair(std::max(knapsack_.excess(complete.bytes, complete.workspace_bytes), 0),
-                       static_cast<double>(complete.cycles) + byte_cycles * (complete.bytes + complete.workspace_bytes));
+      return std::pair(
+          std::max(knapsack_.excess(complete.bytes, complete.workspace_bytes), 0),
+          static_cast<double>(complete.cycles) + byte_cycles * (complete.bytes + complete.workspace_bytes));
     });
     std::vector<int> picks(order_.size());
-    for (size_t done = order_.size(); done-- > 0; partial = &levels[done][partial->earlier]) picks[order_[done]] = partial->way;
+    for (size_t done = order_.size(); done-- > 0; partial = &levels[done][partial->earlier])
+      picks[order_[done]] = partial->way;
     return picks;
   }
 
@@ -157,7 +163,9 @@ class Beam {
     }
     std::vector<int> parts(steps_using.size());
     std::iota(parts.begin(), parts.end(), 0);
-    std::ranges::stable_sort(parts, std::greater{}, [&](int part) { return std::pair(steps_using[part] > 1, knapsack_.shared_bytes[part]); });
+    std::ranges::stable_sort(parts, std::greater{}, [&](int part) {
+      return std::pair(steps_using[part] > 1, knapsack_.shared_bytes[part]);
+    });
     parts.resize(std::min<size_t>(parts.size(), 64));
     bits_.resize(steps_using.size());
     for (const int part : parts) {
@@ -167,7 +175,8 @@ class Beam {
     }
   }
 
-  [[nodiscard]] std::vector<Partial> extended(const std::vector<Partial>& partials, int step, int least_bytes_after) const {
+  [[nodiscard]] std::vector<Partial> extended(const std::vector<Partial>& partials, int step,
+                                              int least_bytes_after) const {
     std::vector<Partial> result;
     for (int way = 0; way < std::ssize(knapsack_.steps[step]); ++way) {
       const Cost& cost = knapsack_.steps[step][way];
@@ -179,10 +188,16 @@ class Beam {
       }
       for (int earlier = 0; earlier < std::ssize(partials); ++earlier) {
         const Partial& from = partials[earlier];
-        Partial next{from.cycles + cost.cycles, from.bytes + bytes, std::max(from.workspace_bytes, cost.workspace_bytes),
-                     from.parts | parts, earlier, way};
-        for (uint64_t fresh = parts & ~from.parts; fresh != 0; fresh &= fresh - 1) next.bytes += bytes_of_bit_[std::countr_zero(fresh)];
-        if (knapsack_.excess(next.bytes + least_bytes_after, next.workspace_bytes) <= excess_) result.push_back(next);
+        Partial next{from.cycles + cost.cycles,
+                     from.bytes + bytes,
+                     std::max(from.workspace_bytes, cost.workspace_bytes),
+                     from.parts | parts,
+                     earlier,
+                     way};
+        for (uint64_t fresh = parts & ~from.parts; fresh != 0; fresh &= fresh - 1)
+          next.bytes += bytes_of_bit_[std::countr_zero(fresh)];
+        if (knapsack_.excess(next.bytes + least_bytes_after, next.workspace_bytes) <= excess_)
+          result.push_back(next);
       }
     }
     return result;
@@ -192,7 +207,9 @@ class Beam {
   [[nodiscard]] std::vector<Partial> thinned(const std::vector<Partial>& partials) const {
     if (partials.empty()) return {};
     const auto size = [](const Partial& partial) { return partial.bytes + partial.workspace_bytes; };
-    const auto worth = [&](const Partial& partial) { return static_cast<double>(partial.cycles) + price_ * size(partial); };
+    const auto worth = [&](const Partial& partial) {
+      return static_cast<double>(partial.cycles) + price_ * size(partial);
+    };
     const Partial smallest = std::ranges::min(partials, {}, size);
     const int width = (size(std::ranges::max(partials, {}, size)) - size(smallest)) / size_classes_ + 1;
     std::vector<std::vector<Partial>> classes(size_classes_);
@@ -217,7 +234,7 @@ class Beam {
   double price_;
   int excess_;
   int size_classes_ = 0;
-  std::vector<int> order_;  // the costliest steps first, as they decide what is worth sharing
+  std::vector<int> order_;      // the costliest steps first, as they decide what is worth sharing
   std::vector<uint64_t> bits_;  // for each shared part
   std::vector<int> bytes_of_bit_;
 };
@@ -227,7 +244,8 @@ class Beam {
 Choice choose(const Knapsack& knapsack) {
   double byte_cycles = 0;
   for (const std::vector<Cost>& ways : knapsack.steps)
-    byte_cycles += knapsack.byte_price * static_cast<double>(std::ranges::min(ways, {}, &Cost::cycles).cycles);
+    byte_cycles +=
+        knapsack.byte_price * static_cast<double>(std::ranges::min(ways, {}, &Cost::cycles).cycles);
   const auto tally_at = [&](double price) { return Tally(knapsack, byte_cycles, picks_at(knapsack, price)); };
 
   // The lowest price of a byte at which the steps fit when each chooses for itself.

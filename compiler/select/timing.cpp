@@ -78,7 +78,8 @@ int64_t work_of(const fixed::Step& step, const fixed::Sweep& sweep) {
 std::optional<InPlace> over_the_input(const kernels::Task& task, const fixed::Sweep& sweep) {
   const auto bytes = [&](int buffer) { return task.program.buffers[buffer].bytes; };
   if (sweep.reads.empty() || sweep.reads_buffer(sweep.write.buffer)) return std::nullopt;
-  const int input = std::ranges::max(sweep.reads, {}, [&](const auto& read) { return bytes(read.buffer); }).buffer;
+  const int input =
+      std::ranges::max(sweep.reads, {}, [&](const auto& read) { return bytes(read.buffer); }).buffer;
   const fixed::Clash clash = overlap_of(task.program, task.step, input).forwards;
   const auto extent = [&](int distance) {
     return std::max(bytes(input), distance + bytes(sweep.write.buffer)) - std::min(distance, 0);

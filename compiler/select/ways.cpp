@@ -28,7 +28,8 @@ class WayFinder {
     std::vector<const Candidate*> wholes =
         usable_candidates(catalogue_, workload_, step_, backwards, target_);
     std::set<const kernels::Method*> accepting;
-    for (const Candidate* whole : catalogue_.candidates(workload_, step_, backwards)) accepting.insert(whole->method);
+    for (const Candidate* whole : catalogue_.candidates(workload_, step_, backwards))
+      accepting.insert(whole->method);
     std::erase_if(wholes, [&](const Candidate* whole) { return !room_.allows(*whole); });
     std::ranges::stable_sort(wholes, {}, &Candidate::bytes);
     for (const Candidate* whole : wholes) {

@@ -24,7 +24,7 @@ struct Room {
   // The largest kernel that fits beside a workspace of this size. Negative if the workspace does not.
   std::function<int(int workspace_bytes)> kernel_bytes;
   std::function<bool(const Candidate&)> allows;  // for the routines and tables that it shares
-  int image_bytes = 0;  // no way may take more of the expansion
+  int image_bytes = 0;                           // no way may take more of the expansion
   bool may_split = false;
   bool wants_speed = true;  // otherwise a kernel is split only if no smaller one fits
 };
