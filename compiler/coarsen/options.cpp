@@ -11,19 +11,18 @@ struct Weights {
   float price;
 };
 
-// Each runs from fine to coarse. Weights up to 7 pack into four bits, and those up to 1 into two.
+// Each runs from coarse to fine. Weights up to 7 pack into four bits, and those up to 1 into two.
 const std::vector<std::vector<Weights>>& ladders() {
-  static const std::vector<std::vector<Weights>> all = {{{largest_int8_weight, 0},
-                                                         {31, 0.0005F},
-                                                         {15, 0.003F},
-                                                         {7, 0.01F},
-                                                         {7, 0.025F},
-                                                         {7, 0.06F},
-                                                         {7, 0.15F},
-                                                         {7, 0.4F},
+  static const std::vector<std::vector<Weights>> all = {{{7, 2.5F},
                                                          {7, 1},
-                                                         {7, 2.5F}},
-                                                        {{1, 0.05F}, {1, 0.4F}}};
+                                                         {7, 0.4F},
+                                                         {7, 0.15F},
+                                                         {7, 0.06F},
+                                                         {7, 0.025F},
+                                                         {7, 0.01F},
+                                                         {15, 0.003F},
+                                                         {31, 0.0005F}},
+                                                        {{1, 0.4F}, {1, 0.05F}}};
   return all;
 }
 
@@ -42,11 +41,6 @@ Tried try_out(Draft draft, const Site& site, const Regression& regression, const
   return {{coarseness, trials.judge.loss(before, batch[trials.logits]).mean,
            trials.judge.damage(before, batch[trials.logits])},
           std::move(draft)};
-}
-
-bool is_no_better(const Option& finer, const Option& coarser, const Trials& trials) {
-  constexpr double negligible_share = 0.04;
-  return finer.coarseness != Coarseness{} && coarser.loss - finer.loss <= negligible_share * trials.most_loss;
 }
 
 // The cheapest that takes no more than its share of the loss.
@@ -84,30 +78,32 @@ std::vector<Option> next_options(const std::vector<std::vector<Option>>& earlier
                                  Costs& costs) {
   const Site& site = trials.sites[earlier.size()];
   std::map<int, int64_t> at_source = cycles_at_source(earlier, trials, costs);
+  const double negligible = 0.04 * trials.most_loss;
   std::vector<Option> options;
+  const auto keep = [&](Tried tried, Methods& outclassed) {
+    tried.option.ways = costs.layer_ways(tried.draft, site, outclassed);
+    for (select::Cost& way : tried.option.ways) way.cycles += at_source[tried.option.coarseness.levels];
+    options.push_back(std::move(tried.option));
+  };
   for (const int levels : input_levels) {
     Stage stage = trials.plain;
     coarsen_input(stage.draft, site, levels, stage.batch);
     const Regression regression(trials.plain, stage, site);
+    Tried finest = try_out(stage.draft, site, regression, {levels}, trials);
+    const double least_loss = finest.option.loss;
+    if (least_loss > trials.most_loss) break;
+    Methods none;
+    keep(std::move(finest), none);
     for (const std::vector<Weights>& ladder : ladders()) {
-      std::vector<Tried> rungs;
+      // A kernel that gains nothing from zeros can only come back where the options no longer pay.
+      Methods outclassed;
       for (const Weights& weights : ladder) {
         Tried tried =
             try_out(stage.draft, site, regression, {levels, weights.largest, weights.price}, trials);
-        if (tried.option.loss > trials.most_loss) break;
-        if (!rungs.empty() && is_no_better(rungs.back().option, tried.option, trials)) rungs.pop_back();
-        rungs.push_back(std::move(tried));
+        const double loss = tried.option.loss;
+        if (loss <= trials.most_loss) keep(std::move(tried), outclassed);
+        if (loss <= least_loss + negligible) break;
       }
-      // From the coarse end, since a kernel that gains nothing from zeros can only win where the options
-      // don't pay.
-      Methods outclassed;
-      for (size_t at = rungs.size(); at-- > 0;) {
-        Option& option = rungs[at].option;
-        if (option.coarseness.largest_weight == largest_int8_weight) outclassed.clear();
-        option.ways = costs.layer_ways(rungs[at].draft, site, outclassed);
-        for (select::Cost& way : option.ways) way.cycles += at_source[levels];
-      }
-      for (Tried& rung : rungs) options.push_back(std::move(rung.option));
     }
   }
   return options;

@@ -24,7 +24,7 @@ struct Trials {
 };
 
 // The options of the site after those in `earlier`. The plain one comes first. Left out are those that lose
-// too much by themselves, and those that a coarser one all but equals in loss.
+// too much by themselves, and those that are finer than one which loses next to nothing.
 std::vector<Option> next_options(const std::vector<std::vector<Option>>& earlier, const Trials& trials,
                                  Costs& costs);
 
