@@ -15,6 +15,8 @@ namespace {
 // With fewer positions, what these do for each channel costs more than they save.
 constexpr int least_positions_for_horner = 16;
 constexpr int least_positions_for_fetching = 16;
+// Larger planes are seldom blank.
+constexpr int most_straight_blanks = 64;
 
 // How much of the padded picture the windows cover in one direction.
 int covered(const fixed::Slide& slide) {
@@ -195,12 +197,23 @@ class Depthwise {
 
   // In the small late layers of a network, many channels are all zero point.
   void emit_blank_plane_test() {
-    code_("ldy #{1} / : / .passes {1} / lda {0}_plane-1,y / bne {0}_not_blank / dey / bne :- / txa", label_,
-          plane_bytes_);
-    walk_.start_plus_a(target_pointer, first_output());
-    walk_.repeat({{position_count(layer_), {0, 0, layer_.channels}}}, [&] {
-      code_("lda {} / sta ({}),y", tables_.operand("blank", channels_.blank_outputs()), target_place);
-    });
+    if (sum_->needs_largest()) {
+      code_("lda depthwise_largest / bne {}_not_blank", label_);
+    } else {
+      code_("ldy #{1} / : / .passes {1} / lda {0}_plane-1,y / bne {0}_not_blank / dey / bne :-", label_,
+            plane_bytes_);
+    }
+    const std::string blank = tables_.operand("blank", channels_.blank_outputs());
+    if (is_straight_ && position_count(layer_) <= most_straight_blanks) {
+      code_("lda {}", blank);
+      for (int index = 0; index < position_count(layer_); ++index)
+        code_("sta {}+{},x", first_output(), index * layer_.channels);
+    } else {
+      code_("ldy #0 / txa");
+      walk_.start_plus_a(target_pointer, first_output());
+      walk_.repeat({{position_count(layer_), {0, 0, layer_.channels}}},
+                   [&] { code_("lda {} / sta ({}),y", blank, target_place); });
+    }
     sum_->emit_channel_skip(code_);
     code_("jmp {0}_channel_done / {0}_not_blank:", label_);
   }
