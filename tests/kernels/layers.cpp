@@ -87,6 +87,7 @@ std::set<std::string> check_random_cases(unsigned count, Case (*random_case)(Mak
       Bench bench(tested.task(), kernel, compact_runtime, in_place);
       if (!bench.fits()) continue;
       names.emplace(kernel.method);
+      EXPECT_TRUE(bench.worst_case().cycles) << bench.worst_case().obstacle;
       EXPECT_LE(kernel.zero_page_bytes, tested.options.zero_page_bytes);
       for (const Data kind :
            {Data::uniform, Data::after_relu, Data::lowest, Data::highest, Data::zero_point, Data::extremes}) {

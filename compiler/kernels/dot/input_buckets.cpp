@@ -110,7 +110,8 @@ class InputBuckets {
 
   void emit_compilation() {
     if (entries_ <= most_entries_for_slices) {
-      code_(".given buckets_entries = {}", entries_);
+      // The worst case takes all 64 lists, so one entry in each covers every digit.
+      code_(".given buckets_entries = 1");
     } else {
       code_(".cycles {}", load_.compile_cycles());
     }
@@ -152,7 +153,7 @@ class InputBuckets {
           channels_.count());
     code_("lda #0 / tay / clc / .cycles {} / .goes {}_finish{} / jmp buckets_code", load_.sum_cycles(),
           label_, is_short_ ? "" : fmt::format(", {}_accumulate", label_));
-    code_("{}_finish:", label_);
+    code_("{0}_finishes = {1} / {0}_finish: / .passes {0}_finishes", label_, channels_.count());
     emit_top_of_sum(false);
     outputs_.emit_take(outputs_.radix_255_form());
     code_("{}_next_channel: dex / {} {}_each_sum / rts", label_,
@@ -195,8 +196,10 @@ class InputBuckets {
     }
     if (packed_) code_("jsr {}_unpack", label_);
     code_("inx / dey / bpl {}_scan / rts", label_);
-    code_(": / .passes {1} / tya / pha / jsr {0}_add_entries / pla / tay / ldx #0 / jmp {0}_scan", label_,
-          channels_.taps > entries_ ? 1 : 0);
+    code_(
+        ": / .passes {1} / tya / pha / .given {0}_finishes = 0 / jsr {0}_add_entries / pla / tay / ldx #0 / "
+        "jmp {0}_scan",
+        label_, channels_.taps > entries_ ? 1 : 0);
     code_("{}_column: / .word 0", label_);
   }
 
