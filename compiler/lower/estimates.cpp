@@ -39,6 +39,8 @@ struct SumLine {
   int first_doubtful = 0;  // of the fraction's high byte
 };
 
+Value second_byte(Opcode opcode, const Value& b) { return opcode == Opcode::add ? b + 128 : 127 - b; }
+
 // `raised` is the estimate plus 128, and right where `doubt` is negative.
 Value checked(const Value& doubt, const Value& raised, const Value& exact, const Int8Output& output) {
   const auto limited = [&](const Value& value) { return clamp(value, output.low + 128, output.high + 128); };
@@ -65,20 +67,24 @@ Rescaling Rescaling::of(const Value& mantissa, const Value& shift) {
           if_negative(shift, Value(128) >> maximum(-shift, 0), 0), 1};
 }
 
-// The low digits count as unsigned, and the rest of x is nearly always 0 or -1. Each digit's share falls
-// short by less than 2 in 256, and that of the rest is less than 1 too high or 2 too low.
+// The low digits count as unsigned, and the rest of x is nearly always 0 or -1. In 256ths, each digit's share
+// falls short by less than 2. That of the rest is off by less than 1.5, and too high only if it is negative.
 Value rescaled_by_estimate(const Value& x, int digits, const Rescaling& rescaling, const Int8Output& output) {
-  const auto factor_for = [&](int digit) { return rescaling.factor >> (16 - 8 * digit); };
-  const Value middle = ((output.zero_point + 128) << 8) + (128 - 2 - rescaling.error);
+  const Value middle = ((output.zero_point + 128) << 8) + 128;
   const Value positive = middle + rescaling.second_rounding;
-  const Value negative = middle - rescaling.second_rounding;
+  const Value negative = middle - (rescaling.second_rounding + (1 + rescaling.error));
   const Value rest = x >> (8 * digits);
-  Value fine =
-      if_negative(((rest + 1) & 255) - 2, if_negative(x, negative - (factor_for(digits) >> 8), positive, 128),
-                  if_negative(x, negative, positive) + ((rest * factor_for(digits)) >> 8), 32);
+  const Value for_rest = rescaling.factor >> (16 - 8 * digits);
+  const Value far = if_negative(x, negative, positive) + ((rest * for_rest) >> 8);
+  const Value near = if_negative(x, negative - (for_rest >> 8), positive, 128);
+  Value fine = if_negative(((rest + 1) & 255) - 2, near, far, 32);
+
+  const Value low_factor = rescaling.is_mostly_small ? rescaling.factor & 0xffffff : rescaling.factor;
   for (int digit = 0; digit < digits; ++digit)
-    fine = fine + ((((x >> (8 * digit)) & 255) * factor_for(digit)) >> 8);
-  const int error = 2 * digits + 4 + 2 * rescaling.error;
+    fine = fine + ((((x >> (8 * digit)) & 255) * (low_factor >> (16 - 8 * digit))) >> 8);
+  if (const Value high_factor = rescaling.factor >> 24; rescaling.is_mostly_small)
+    fine = if_negative(high_factor - 1, fine, fine + (x & ((1 << (8 * digits)) - 1)) * high_factor, 32);
+  const int error = 2 * digits + 2 + rescaling.error;
   return checked((fine & 255) - (257 - error), fine >> 8, requantize(x, rescaling.mantissa, rescaling.shift),
                  output);
 }
@@ -100,8 +106,13 @@ Value product_by_estimate(const graph::Graph& graph, const Parameter& parameter,
   return rescaled_by_estimate(centred(a, 0) * centred(b, 1), 2, rescaling, output_by(graph, parameter));
 }
 
+int64_t known_part_of_sum(const graph::Graph& graph, const Operator& op, int64_t b) {
+  const SumLine line(graph, op);
+  return line.start + second_byte(op.opcode, b).constant() * line.factors[1];
+}
+
 Value sum_by_estimate(const graph::Graph& graph, Opcode opcode, const Parameter& parameter, const Value& a,
-                      const Value& b) {
+                      const Value& b, const std::optional<Value>& known_part) {
   const auto term = [&](size_t side, const Value& element) {
     const Value centred =
         element - parameter([&](const Operator& op) { return graph.input(op, side).zero_point(); });
@@ -116,8 +127,10 @@ Value sum_by_estimate(const graph::Graph& graph, Opcode opcode, const Parameter&
   const auto factor = [&](size_t side) {
     return parameter([&](const Operator& op) { return SumLine(graph, op).factors[side]; });
   };
-  const Value line = (a + 128) * factor(0) + (opcode == Opcode::add ? b + 128 : 127 - b) * factor(1) +
-                     parameter([&](const Operator& op) { return SumLine(graph, op).start; });
+  const auto start = [&] { return parameter([&](const Operator& op) { return SumLine(graph, op).start; }); };
+  const Value first_share = (a + 128) * factor(0);
+  const Value line =
+      known_part ? first_share + *known_part : first_share + second_byte(opcode, b) * factor(1) + start();
   const Value doubt =
       ((line >> 8) & 255) - parameter([&](const Operator& op) { return SumLine(graph, op).first_doubtful; });
   return checked(doubt, line >> 16, exact, output_by(graph, parameter));

@@ -5,6 +5,7 @@
 // rounding in doubt, a few times in a hundred, does TFLM's own arithmetic run.
 
 #include <functional>
+#include <optional>
 
 #include "compiler/lower/lowering.h"
 
@@ -29,9 +30,10 @@ struct Rescaling {
 
   Value mantissa;
   Value shift;
-  Value factor;           // with 32 bits of fraction
-  Value second_rounding;  // how far that moves the edge, in 256ths
-  int error = 0;          // of `second_rounding`
+  Value factor;                  // with 32 bits of fraction
+  Value second_rounding;         // how far that moves the edge, in 256ths
+  int error = 0;                 // of `second_rounding`
+  bool is_mostly_small = false;  // most factors are below 1/256
 };
 
 // The output for x, which is quickest if it lies within 256^digits of 0, and must lie within 128 times that.
@@ -42,6 +44,8 @@ Value product_by_estimate(const graph::Graph& graph, const Parameter& parameter,
 
 // int8 ADD or SUB by two short products. Only a result that they leave in doubt takes TFLM's three long ones.
 Value sum_by_estimate(const graph::Graph& graph, Opcode opcode, const Parameter& parameter, const Value& a,
-                      const Value& b);
+                      const Value& b, const std::optional<Value>& known_part = {});
+// With a table of this for each element of a constant b, that takes one product.
+int64_t known_part_of_sum(const graph::Graph& graph, const Operator& op, int64_t b);
 
 }  // namespace nnc64::lower

@@ -109,14 +109,7 @@ Value Lowering::look_up(const std::string& name, const Numbers& values, const Va
 }
 
 Value Lowering::look_up_bytes(const std::string& name, const Numbers& values, const Value& index) {
-  const auto [low, high] = std::ranges::minmax(values);
-  Value entry = 0;
-  for (int bits = 0; high >> bits != 0; bits += 8) {
-    Numbers plane;
-    for (const int64_t value : values) plane.push_back(value >> bits & 255);
-    entry = entry + (look_up(name, plane, index) << bits);
-  }
-  return within(entry, low, high);
+  return by_planes(values, [&](const Numbers& plane) { return look_up(name, plane, index); });
 }
 
 Value Lowering::each(const std::string& name, const Numbers& values, const std::vector<int>& strides) {
@@ -239,6 +232,18 @@ void Lowering::count_constants(size_t bytes) {
     throw Error("weights and tables pass {} MB here\n  help: make the model smaller",
                 most_constant_bytes >> 20);
   }
+}
+
+Value by_planes(const Numbers& values, const std::function<Value(const Numbers&)>& pick) {
+  const auto [low, high] = std::ranges::minmax(values);
+  const int64_t base = std::min<int64_t>(low, 0);
+  Value entry = 0;
+  for (int bits = 0; (high - base) >> bits != 0; bits += 8) {
+    Numbers plane;
+    for (const int64_t value : values) plane.push_back((value - base) >> bits & 255);
+    entry = entry + (pick(plane) << bits);
+  }
+  return within(entry, low - base, high - base) + base;
 }
 
 Access moved(Access access, int elements) {

@@ -2,6 +2,7 @@
 
 // The program under construction, and what every operator's lowering needs to add to it.
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -67,8 +68,7 @@ class Lowering {
   // A constant buffer in the narrowest element that holds `values`. Equal tables are one buffer.
   Access table(const std::string& name, const Numbers& values);
   Value look_up(const std::string& name, const Numbers& values, const Value& index);
-  // The same for values that are not negative, by a table for each of their bytes. Kernels use those as they
-  // are.
+  // The same by a table for each byte, which kernels can use as it is.
   Value look_up_bytes(const std::string& name, const Numbers& values, const Value& index);
   // The element of `values` that the loops select, by `strides` that count elements.
   Value each(const std::string& name, const Numbers& values, const std::vector<int>& strides);
@@ -111,6 +111,9 @@ class Lowering {
 };
 
 Element element_of(Type type);
+
+// One of `values`, put together from what `pick` takes from a table of each of their bytes.
+Value by_planes(const Numbers& values, const std::function<Value(const Numbers&)>& pick);
 
 // `access` moved on by `elements`, or walked by other strides. These strides count elements, not bytes.
 Access moved(Access access, int elements);

@@ -4,8 +4,10 @@
 #include <numeric>
 #include <utility>
 
+#include "compiler/fixed/ranges.h"
 #include "compiler/lower/dots.h"
 #include "compiler/lower/estimates.h"
+#include "compiler/lower/products.h"
 
 namespace nnc64::lower {
 namespace {
@@ -145,27 +147,15 @@ class RolledLoop {
              const Value& index = 0) {
     constexpr int largest_table_read_in_place = 8192;
     const int length = static_cast<int>(table.size()) / steps_.count();
-    const int64_t least = std::ranges::min(table);
-    const int64_t base = least < 0 ? least : 0;
-    Value entry = 0;
-    for (int bits = 0; (std::ranges::max(table) - base) >> bits != 0; bits += 8) {
-      Numbers plane;
-      for (const int64_t value : table) plane.push_back((value - base) >> bits & 255);
-      Value byte = plane[0];
-      if (std::ranges::count(plane, plane[0]) < std::ssize(plane)) {
-        const StepRows rows = evenly(lowering_.table(name, plane), length);
-        if (std::ssize(plane) <= largest_table_read_in_place) {
-          byte =
-              load(strided(rows.first, strides), lowering_.look_up("offsets", rows.offsets, step()) + index);
-        } else {
-          const Access fetched = lowering_.temporary(name, Element::uint8, {length});
-          fetch(rows, fetched);
-          byte = load(strided(fetched, strides), index);
-        }
-      }
-      entry = entry + (byte << bits);
-    }
-    return within(entry, least - base, std::ranges::max(table) - base) + base;
+    return by_planes(table, [&](const Numbers& plane) -> Value {
+      if (std::ranges::count(plane, plane[0]) == std::ssize(plane)) return plane[0];
+      const StepRows rows = evenly(lowering_.table(name, plane), length);
+      if (std::ssize(plane) <= largest_table_read_in_place)
+        return load(strided(rows.first, strides), lowering_.look_up("offsets", rows.offsets, step()) + index);
+      const Access fetched = lowering_.temporary(name, Element::uint8, {length});
+      fetch(rows, fetched);
+      return load(strided(fetched, strides), index);
+    });
   }
 
   void lower_varying(const OperatorSeries& series) {
@@ -176,8 +166,22 @@ class RolledLoop {
     const Value a = lowering_.broadcast_element(op, 0);
     const Value b = lowering_.broadcast_element(op, 1);
     lowering_.map(graph_.output(op).shape, lowering_.output(op),
-                  op.opcode == Opcode::mul ? product_by_estimate(graph_, parameter, a, b)
-                                           : sum_by_estimate(graph_, op.opcode, parameter, a, b));
+                  op.opcode == Opcode::mul
+                      ? product_by_estimate(graph_, parameter, a, b)
+                      : sum_by_estimate(graph_, op.opcode, parameter, a, b, known_parts(series)));
+  }
+
+  // For a sum with a short constant, such as a bias.
+  std::optional<Value> known_parts(const OperatorSeries& series) {
+    constexpr int most_entries = 2048;
+    const Tensor& constant = graph_.input(*series[0], 1);
+    if (!constant.is_constant() || constant.elements() * steps_.count() > most_entries) return std::nullopt;
+    Numbers parts;
+    for (const Operator* op : series) {
+      for (const int64_t element : constant.integers())
+        parts.push_back(known_part_of_sum(graph_, *op, element));
+    }
+    return pick("known parts", parts, broadcast({}, constant.shape, graph_.output(*series[0]).shape).strides);
   }
 
   void lower_table(const OperatorSeries& series) {
@@ -201,7 +205,7 @@ class RolledLoop {
     lowering_.map({elements(output)}, strided(lowering_.place(output), {1}), entry);
   }
 
-  // One dot serves all steps, with the first one's zero point. A map does the rest.
+  // The sums of all steps are those of one dot, with the first step's zero point, and a bias for each.
   void lower_dense(const OperatorSeries& series) {
     const Operator& op = *series[0];
     const Tensor& weights = graph_.input(op, 1);
@@ -214,18 +218,15 @@ class RolledLoop {
                    .input = strided(lowering_.input(op), {terms, 1}),
                    .input_zero_point = graph_.input(op).zero_point(),
                    .weights = weights_of(weights),
-                   .bias = std::vector<int32_t>(channels),
-                   .output = lowering_.temporary("raw sums", Element::int32, {rows, channels})};
+                   .bias = std::vector<int32_t>(channels)};
     Numbers biases;
     std::vector<Multiplier> multipliers;
     for (const Operator* each : series) {
       const Scaling scaling = scaling_of(graph_, *each, 0, 2);
-      for (int channel = 0; channel < channels; ++channel) {
-        const auto first = dot.weights.begin() + ptrdiff_t{channel} * terms;
+      multipliers.insert(multipliers.end(), scaling.multipliers.begin(), scaling.multipliers.end());
+      for (int channel = 0; channel < channels; ++channel)
         biases.push_back(scaling.bias[channel] + (dot.input_zero_point - graph_.input(*each).zero_point()) *
-                                                     std::accumulate(first, first + terms, int64_t{0}));
-        multipliers.push_back(scaling.multipliers[channel]);
-      }
+                                                     sum_of_weights(dot, channel));
     }
     // The dot takes as much as leaves no step a negative bias, which would be slower to add.
     for (int channel = 0; channel < channels; ++channel) {
@@ -235,16 +236,54 @@ class RolledLoop {
       for (size_t at = channel; at < biases.size(); at += channels) biases[at] -= dot.bias[channel];
     }
     const SumBounds bounds = bounds_of(dot, 0, channels);
-    const Value total = load_sums(dot.output, bounds) + pick("biases", biases, {0, 1});
-    lowering_.add(std::move(dot));
+    const bool is_short = bounds.low >= -(1 << 23) && bounds.high + std::ranges::max(biases) < 1 << 23;
+    const Value total = sums_of(std::move(dot), bounds) + pick("biases", biases, {0, 1});
     const Rescaling rescaling = rescaling_of(multipliers);
     const Int8Output output = output_by(graph_, parameter_of(series));
-    const bool is_short = bounds.low >= -(1 << 23) && bounds.high + std::ranges::max(biases) < 1 << 23;
     lowering_.map(
         {rows, channels}, strided(lowering_.output(op), {channels, 1}),
         is_short ? rescaled_by_estimate(total, 2, rescaling, output)
                  : clamp(requantize(wrap(total, 4), rescaling.mantissa, rescaling.shift) + output.zero_point,
                          output.low, output.high));
+  }
+
+  static int64_t sum_of_weights(const fixed::Dot& dot, int channel) {
+    const auto first = dot.weights.begin() + ptrdiff_t{channel} * dot.window[0];
+    return std::accumulate(first, first + dot.window[0], int64_t{0});
+  }
+
+  // Short sums are quickest within the map that rescales them, by triangular numbers.
+  Value sums_of(fixed::Dot dot, SumBounds bounds) {
+    constexpr int most_terms_by_triangles = 32;
+    const int terms = dot.window[0];
+    if (terms > most_terms_by_triangles || bounds.low < INT32_MIN || bounds.high > INT32_MAX) {
+      dot.output = lowering_.temporary("raw sums", Element::int32, {dot.positions[0], dot.channels});
+      lowering_.add(dot);
+      return load_sums(dot.output, bounds);
+    }
+    const Access own = lowering_.temporary("own sums", Element::int32, dot.positions);
+    const int64_t most_own = terms * fixed::triangle(INT8_MAX).constant();
+    lowering_.map(dot.positions, own, most_own - sum_over(triangle(load(dot.input))), {terms});
+
+    Numbers starts =
+        ConstantFactors({dot.weights.begin(), dot.weights.end()}, 1).constant_parts(lowering_, terms, 1);
+    for (int channel = 0; channel < dot.channels; ++channel)
+      starts[channel] += dot.bias[channel] - dot.input_zero_point * sum_of_weights(dot, channel) - most_own;
+    // Only the sum's low bytes matter, so the starts need no sign.
+    const int bytes = fixed::Range{std::min<int64_t>(bounds.low, -1), bounds.high}.bytes();
+    for (int64_t& start : starts) start &= (int64_t{1} << (8 * bytes)) - 1;
+    Value sum = by_planes(starts,
+                          [&](const Numbers& plane) {
+                            return lowering_.each("starts", plane, {0, 1});
+                          }) +
+                within(load(own), 0, most_own);
+    for (int term = 0; term < terms; ++term) {
+      Numbers column;
+      for (size_t at = term; at < dot.weights.size(); at += terms) column.push_back(dot.weights[at] + 128);
+      sum = sum + triangle(load(strided(moved(dot.input, term), {terms})),
+                           lowering_.each("weights", column, {0, 1}) - 128);
+    }
+    return within(wrap(sum, bytes), bounds.low, bounds.high);
   }
 
   // The tables hold the factors, and what little more it takes to work TFLM's multipliers out from them.
@@ -264,13 +303,15 @@ class RolledLoop {
       rest_of_mantissas.push_back(mantissa - rough_mantissa(known.factor, shift).constant());
       error = std::max(error, static_cast<int>(known.second_rounding.constant()));
     }
+    const bool is_mostly_small =
+        std::ranges::count_if(factors, [](int64_t it) { return it < 1 << 24; }) > std::ssize(factors) / 2;
     const Value factor = pick("factors", factors, {0, 1});
     const auto [least, most] = std::ranges::minmax(multipliers, {}, &Multiplier::shift);
     const Value shift =
         within(rough_shift(factor) + pick("shifts", rest_of_shifts, {0, 1}), least.shift, most.shift);
     const Value mantissa =
         within(rough_mantissa(factor, shift), 0, INT32_MAX) + pick("mantissas", rest_of_mantissas, {0, 1});
-    return {within(mantissa, 0, INT32_MAX), shift, factor, 0, error};
+    return {within(mantissa, 0, INT32_MAX), shift, factor, 0, error, is_mostly_small};
   }
 
   Parameter parameter_of(const OperatorSeries& series) {

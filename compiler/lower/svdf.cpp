@@ -84,7 +84,7 @@ class Svdf {
                             INT16_MIN, INT16_MAX);
     lowering_.add(std::move(dot));
     // The zero point comes after the clamp, and may wrap.
-    const Access biased = lowering_.temporary("features", biased_element(), {batches_, filters_});
+    Access biased = lowering_.temporary("features", biased_element(), {batches_, filters_});
     lowering_.map({batches_, filters_}, biased, feature + state_.zero_point() + bias());
     return biased;
   }

@@ -79,16 +79,21 @@ class StepMatcher {
               const std::set<const Operator*>& taken)
       : graph_(graph), elementwise_(elementwise), links_(links), taken_(taken) {}
 
-  std::optional<TimeSteps> match(std::span<const Operator* const> marks) {
+  // Each step ends where the next mark reads. The one after the last mark is taken too if its end is given.
+  std::optional<TimeSteps> match(std::span<const Operator* const> marks, std::optional<int> last_end) {
     TensorSeries ends;
     for (int at = 0; at < std::ssize(marks); ++at) {
       links_.mark_ancestors(marks[at]->inputs[0], at - 1, steps_);
       if (at > 0) ends.push_back(marks[at]->inputs[0]);
     }
+    if (last_end) {
+      links_.mark_ancestors(*last_end, static_cast<int>(ends.size()), steps_);
+      ends.push_back(*last_end);
+    }
     if (!follow(ends)) return std::nullopt;
     for (const OperatorSeries& series : found_.body) inside_.insert(series.begin(), series.end());
-    const bool is_recurrent =
-        std::all_of(marks.begin(), marks.end() - 1, [&](const Operator* op) { return inside_.contains(op); });
+    const bool is_recurrent = std::all_of(marks.begin(), marks.begin() + std::ssize(ends),
+                                          [&](const Operator* op) { return inside_.contains(op); });
     if (!is_recurrent || !sort_inputs() || !sort_outputs() || !find_needs()) return std::nullopt;
     return std::move(found_);
   }
@@ -229,6 +234,26 @@ bool has_one_scale(const graph::Graph& graph, const TimeSteps& steps) {
                              [&](const OperatorSeries& series) { return is_uniform(graph, series); });
 }
 
+// No mark follows the last step. Its end is among the next tensors that are made like the other steps' ends.
+std::optional<TimeSteps> longest_match(const StepMatcher& fresh, const graph::Graph& graph,
+                                       std::span<const Operator* const> marks) {
+  std::optional<TimeSteps> all_but_last = StepMatcher(fresh).match(marks, std::nullopt);
+  if (!all_but_last) return std::nullopt;
+  const Operator& model = *all_but_last->body.back().front();
+  const auto position = std::ranges::find(model.outputs, marks[1]->inputs[0]) - model.outputs.begin();
+  const Operator* const end = graph.operators.data() + graph.operators.size();
+  int tries = 16;
+  for (const Operator* op = marks.back(); op != end && tries > 0; ++op) {
+    if (op->opcode != model.opcode || op->outputs.size() != model.outputs.size()) continue;
+    --tries;
+    if (std::optional<TimeSteps> all = StepMatcher(fresh).match(marks, op->outputs[position]);
+        all && all->body.size() == all_but_last->body.size() &&
+        has_one_scale(graph, *all) == has_one_scale(graph, *all_but_last))
+      return all;
+  }
+  return all_but_last;
+}
+
 // Code that reads its scales from tables is slower, so it pays only where the steps would fill the memory.
 bool is_long(const graph::Graph& graph, const TimeSteps& steps) {
   constexpr int bytes_an_operator = 300;
@@ -264,7 +289,7 @@ std::vector<TimeSteps> find_time_steps(const Lowering& lowering, const Elementwi
     std::optional<TimeSteps> best;
     for (int skipped = 0; skipped <= 2 && std::ssize(marks) - skipped > least_steps; ++skipped) {
       std::optional<TimeSteps> steps =
-          StepMatcher(graph, elementwise, links, taken).match(marks.subspan(skipped));
+          longest_match({graph, elementwise, links, taken}, graph, marks.subspan(skipped));
       if (!steps) continue;
       const bool is_quick = has_one_scale(graph, *steps);
       if (is_quick || (!best && (lowering.goal == Goal::size || is_long(graph, *steps))))

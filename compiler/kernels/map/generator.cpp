@@ -101,6 +101,11 @@ class Generator {
       }
       Number value = evaluate(map_.nodes[i], i).part(0, entry.width);
       if (value.size() == entry.width) value.is_signed = range(i).is_signed();
+      for (Operand& byte : value.bytes) {
+        const bool is_in_memory =
+            byte.kind == Kind::memory || byte.index != nowhere || byte.kind == Kind::pointer;
+        if (entry.is_used_deeper && is_in_memory) byte = code_.in_variable(byte);
+      }
       values_[i] = std::move(value);
       open_loops_[i] = loops_.depth();
     }
@@ -193,11 +198,8 @@ class Generator {
                    : node.access.buffer == triangles
                        ? look_up_triangle(node)
                        : in_memory(address(node.access, index), entry.width, is_signed);
-    const bool is_slow_to_reach = std::ranges::any_of(value.bytes, [&](const Operand& byte) {
-      return byte.kind == Kind::pointer || byte.kind == Kind::pointer_x
-                 ? entry.is_used_deeper || entry.uses > 1
-                 : entry.is_used_deeper && !byte.is_immediate();
-    });
+    const bool is_slow_to_reach =
+        entry.uses > 1 && (value.bytes[0].kind == Kind::pointer || value.bytes[0].kind == Kind::pointer_x);
     return is_slow_to_reach ? copy(code_, value, std::min(value.size(), entry.width)) : value;
   }
 
@@ -277,6 +279,16 @@ class Generator {
       const Number distance = shifted_right(code_, add(code_, index, constant(-base), 1), -size_bits, 1);
       return loops_.indexed(symbol, access.offset + static_cast<int>(base) * size, access.strides,
                             code_.in_variable(distance.bytes[0]).variable);
+    }
+    if (const Node& sum = map_.nodes[*further]; sum.op == Op::add && size == 1 && !moves) {
+      const int row = sum.operands[0];
+      const int column = sum.operands[1];
+      if (open_loops_[row] < loops_.depth() && range(column).inside({0, 255}) &&
+          !range(column).is_constant()) {
+        const Operand start = loops_.displaced(symbol, access.offset, access.strides, 1, values_[row].value(),
+                                               open_loops_[row]);
+        return {Kind::pointer_x, 0, start.variable, low_byte_in_variable(column).variable};
+      }
     }
     const Operand place = loops_.address(symbol, access.offset, access.strides, size);
     const bool has_pointer = place.kind == Kind::pointer;

@@ -45,7 +45,9 @@ int depth_of_access(const fixed::Map& map, const fixed::Access& access) {
 bool is_light(const Formula& formula, const Node& node) {
   switch (node.op) {
     case Op::load:
-      return node.operands.empty() || (node.access.buffer < 0 && node.access.buffer != reu_table);
+      if (node.access.buffer < 0) return node.access.buffer != reu_table;
+      return node.operands.empty() ||
+             (size_of(node.access.element) == 1 && formula.ranges[node.operands[0]].inside({0, 255}));
     case Op::shift_left:
     case Op::shift_right: return formula.ranges[node.operands[1]].is_constant();
     case Op::constant:
