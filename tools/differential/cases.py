@@ -21,7 +21,7 @@ LAYERS = [
     for kind in (arithmetic_layers, moving_layers, logic_layers, float_layers, state_layers)
     for layer in kind.LAYERS
 ]
-SAMPLES = 6
+RANDOM_SAMPLES = 4
 INT32_CODE = 2
 
 
@@ -83,9 +83,10 @@ def add_large_layer(net: Network, x: Tensor) -> Tensor:
     usual_macs, net.most_macs, net.largest_tensor = net.most_macs, 2_000_000, 9000
     shape = [1, net.random.randint(2, 7), net.random.randint(4, 7), net.random.randint(2, 12)]
     units = math.prod(shape)
-    x = large_layers.dense(
-        net, net.add("RESHAPE", [x, integers([1, x.size])], x.reshaped([1, x.size])), units
-    )
+    x = net.add("RESHAPE", [x, integers([1, x.size])], x.reshaped([1, x.size]))
+    if x.size > 24:
+        x = state_layers.tail(net, x, 1, 24)
+    x = large_layers.dense(net, x, units)
     x = add_layer(net, net.add("RESHAPE", [x, integers(shape)], x.reshaped(shape)), large_layers.LAYERS)
     net.most_macs = usual_macs
     return x
@@ -111,12 +112,12 @@ def random_network(seed: int, is_large: bool) -> Network:
 
 
 def sample_of(net: Network, tensor: Tensor, number: int) -> Array:
-    """The last two samples are all lowest and all highest."""
+    """After the random samples come one that is all lowest and one that is all highest."""
     if tensor.type == "float32":
         return (net.values(tensor.shape, -600, 600) * tensor.scale / 2).astype("float32")
     low, high = tensor.index_range or (np.iinfo(tensor.type).min, np.iinfo(tensor.type).max)
-    if number >= SAMPLES - 2:
-        return np.full(tensor.shape, high if number == SAMPLES - 1 else low, tensor.type)
+    if number >= RANDOM_SAMPLES:
+        return np.full(tensor.shape, high if number > RANDOM_SAMPLES else low, tensor.type)
     return net.values(tensor.shape, low, high, min(max(tensor.zero_point, low), high)).astype(tensor.type)
 
 
@@ -127,7 +128,7 @@ def write_case(seed: int, is_large: bool, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.tflite").write_bytes(model)
     description = {
-        "samples": SAMPLES,
+        "samples": net.samples,
         "ops": [op.name for op in net.operators],
         "stateful": any(tensor.is_state or tensor.type == "resource" for tensor in net.tensors()),
         "source": f"tools/differential, seed {seed}{', large' if is_large else ''}",
@@ -137,7 +138,7 @@ def write_case(seed: int, is_large: bool, folder: Path) -> None:
     tflm = runtime.Interpreter.from_bytes(model, arena_size=1 << 24)
     tflm.reset()
     inputs, expected = b"", b""
-    for number in range(SAMPLES):
+    for number in range(net.samples):
         for index, tensor in enumerate(net.inputs):
             values = sample_of(net, tensor, number)
             tflm.set_input(values, index)

@@ -25,6 +25,7 @@ def dense(net: Network, x: Tensor, units: int) -> Tensor:
 
 def wide_layers(net: Network, x: Tensor) -> Tensor:
     x, left = flat(net, x), 540_000
+    net.samples = 2
     while left > 0:
         units = net.random.randint(300, 600)
         left -= units * x.size
@@ -33,25 +34,28 @@ def wide_layers(net: Network, x: Tensor) -> Tensor:
 
 
 def picked_rows(net: Network, x: Tensor, table: Tensor) -> Tensor:
-    """`x` and rows of `table`: any, and those around each multiple of 512 KB, wherever the table starts."""
-    rows = [net.index_input([net.random.randint(1, 6)], 0, table.shape[0] - 1)]
-    bank = 0x80000 // x.size
-    rows.append(integers([min(max(bank - back, 0), table.shape[0] - 1) for back in range(8)]))
-    parts = [
-        x,
-        *(
-            net.add("GATHER", [table, each], x.reshaped([each.size, x.size]), options("Gather"))
-            for each in rows
-        ),
-    ]
-    y = x.reshaped([sum(part.shape[0] for part in parts), x.size])
+    """`x`, some rows of `table`, and the sum of those where the first bank ends if little comes before it."""
+
+    def rows(indices: Tensor) -> Tensor:
+        return net.add("GATHER", [table, indices], x.reshaped([indices.size, x.size]), options("Gather"))
+
+    count = 12_000 // x.size
+    near_end = integers(range(0x80000 // x.size + 1 - count, 0x80000 // x.size + 1))
+    computed = net.add(
+        "ADD", [near_end, net.index_input([1], 0, 1)], near_end.reshaped([count]), options("Add")
+    )
+    total = Tensor(x.shape, "int8", [x.scale * count**0.5])
+    net.add("SUM", [rows(computed), integers([0])], total, options("Reducer", keepDims=True))
+    parts = [x, rows(net.index_input([net.random.randint(1, 6)], 0, table.shape[0] - 1))]
+    y = x.reshaped([1 + parts[1].shape[0], x.size])
     return net.add("CONCATENATION", parts, y, options("Concatenation", axis=0))
 
 
 def long_table(net: Network, x: Tensor) -> Tensor:
     x = flat(net, x)
     table = x.reshaped([large_bytes(net) // x.size, x.size])
-    table.data = net.arrays.integers(-128, 128, table.shape, "int8")
+    spread = net.arrays.integers(-60, 61, table.shape) + x.zero_point
+    table.data = spread.clip(-128, 127).astype("int8")
     return picked_rows(net, x, table)
 
 
@@ -71,6 +75,7 @@ def large_pictures(net: Network, x: Tensor) -> Tensor:
     require(x.type == "int8")
     x = with_rank(net, x, 4)
     require(x.shape[0] == 1 and 2 <= x.shape[3] <= 12)
+    net.samples = 1
     side = math.isqrt(net.random.randint(290_000, 340_000) // x.shape[3]) // 4 * 4
     shape = [1, side, side, x.shape[3]]
     table = options("ResizeNearestNeighbor")
@@ -89,4 +94,5 @@ def large_pictures(net: Network, x: Tensor) -> Tensor:
     return y
 
 
-LAYERS: list[Layer] = [wide_layers, long_table, long_cache, large_pictures]
+# Tables and caches are by far the quickest to compile and run.
+LAYERS: list[Layer] = [*[long_table, long_cache] * 3, wide_layers, wide_layers, large_pictures]

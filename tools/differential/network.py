@@ -82,6 +82,7 @@ class Network:
         self.setup: list[Operator] = []  # what CALL_ONCE runs
         self.largest_tensor = 2500
         self.most_macs = 40_000
+        self.samples = 6
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability

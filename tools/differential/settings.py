@@ -45,7 +45,7 @@ def memory_settings(draw: random.Random, seed: int, is_large: bool) -> Settings:
     options = draw.choice([[], [], [], ["--optimize", "size"]])
     if is_large:
         return Settings(
-            options, draw.choice(REU_KILOBYTES[3:]), draw.choice([0, 0, draw.randint(20_000, 40_000)])
+            options, draw.choice(REU_KILOBYTES[3:]), draw.choice([0] * 7 + [draw.randint(24_000, 40_000)])
         )
     # Seeds take the memories in turn, and the sizes of REU too.
     match seed % 8:
