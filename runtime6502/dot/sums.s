@@ -14,7 +14,7 @@ scaled_high = math_work + 4
 scaled_top = math_work + 5
 partial = math_work + 6                 ; 3 bytes, straight after scaled_top
 
-; The line on which a staircase's steps lie: the low 3 bytes of each, 2 of them fraction.
+; The line on which a staircase's steps lie: the low 3 or 4 bytes of each, 2 of them fraction.
 step_slope = math_b
 step_start = math_work
 

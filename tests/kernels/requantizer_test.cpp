@@ -87,10 +87,10 @@ void sweep_all_kernels(Case tested, const Bytes& input, bool compact_runtime) {
 }
 
 void for_each_sweep(const std::function<void(const Swept&, bool compact_runtime)>& run) {
-  for (int seed = 0; seed < 72 && !::testing::Test::HasFailure(); ++seed) {
+  for (int seed = 0; seed < 84 && !::testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     Maker make(seed);
-    const Swept swept(make, seed % 18 - 14);
+    const Swept swept(make, seed % 21 - 17);
     run(swept, make.one_in(2));
   }
 }
@@ -120,6 +120,25 @@ TEST(Requantizer, IsExactAtEveryStepInDepthwiseKernels) {
                                       .output = {output_buffer}}),
                       swept.input(), compact_runtime);
   });
+}
+
+// A worst case has to take the side path for every output.
+TEST(Requantizer, HasAShortSlowPathForEveryOrdinaryMultiplier) {
+  constexpr int channels = 32;
+  for (int shift = -13; shift <= 0; ++shift) {
+    Maker make(1);
+    Case tested = convolution({.depth = 2, .channels = channels}, 0);
+    auto& dot = std::get<fixed::Dot>(tested.program.steps.front().primitive);
+    dot.weights = make.typical_weights(2 * channels);
+    dot.bias.assign(channels, 1 << (4 - shift));
+    dot.requantization = {{}, -128};
+    for (int channel = 0; channel < channels; ++channel)
+      dot.requantization->multipliers.push_back(make.multiplier(shift));
+    int64_t least = INT64_MAX;
+    for (const kernels::Kernel& kernel : tested.kernels())
+      least = std::min(least, Bench(tested.task(), kernel).worst_case().cycles.value_or(INT64_MAX));
+    EXPECT_LE(least / channels, shift < -9 ? 1100 : 750) << shift;
+  }
 }
 
 TEST(Staircase, StepsAreWhereTflmsOutputRises) {

@@ -17,11 +17,16 @@ constexpr int least_shift_to_drop = 2;
 // With longer left shifts, taking a sum in radix 255 as it is loses more than converting it costs.
 constexpr int most_shift_in_radix_255 = 2;
 
-// The side path compares only the low bytes of v and of the step that it is near.
-bool is_near_by_low_byte(fixed::Multiplier multiplier, int fraction_limit) {
+// How the side path decides an output near a step, from the cheapest way up.
+enum class Settling { by_low_byte, by_two_bytes, by_routine };
+
+// It need compare only as many bytes of v and of the step as they can differ in.
+Settling settling_for(fixed::Multiplier multiplier, int64_t fraction_limit) {
   constexpr int most_error = 8;
   const double sums_per_output = 1 / std::ldexp(multiplier.mantissa, multiplier.shift - 31);
-  return fraction_limit > 0 && (256 - fraction_limit + most_error) * sums_per_output / 256 < 125;
+  const double distance = static_cast<double>(256 - fraction_limit + most_error) * sums_per_output / 256 + 3;
+  if (fraction_limit <= 0 || distance > INT16_MAX) return Settling::by_routine;
+  return distance > INT8_MAX ? Settling::by_two_bytes : Settling::by_low_byte;
 }
 
 // What the multiply needs to know about each channel.
@@ -36,14 +41,16 @@ struct Factors {
     limits.push_back(limit);
   }
 
-  // Returns whether a step that a result is near is also near by its low byte.
-  bool settle_limits(const Channels& channels) {
+  void share_limit() {
     const auto [lowest, highest] = std::ranges::minmax(limits);
     if (highest - lowest <= affordable_limit_spread) std::ranges::fill(limits, lowest);
-    for (int index = 0; index < channels.count(); ++index) {
-      if (!is_near_by_low_byte(channels.all[index].multiplier, static_cast<int>(limits[index]))) return false;
-    }
-    return true;
+  }
+
+  [[nodiscard]] Settling settling(const Channels& channels) const {
+    Settling way = Settling::by_low_byte;
+    for (int index = 0; index < channels.count(); ++index)
+      way = std::max(way, settling_for(channels.all[index].multiplier, limits[index]));
+    return way;
   }
 };
 
@@ -59,8 +66,10 @@ class MultiplyingConverter : public Converter {
     });
     if (!std::ranges::all_of(channels_.all, [&](const Channel& channel) { return add(channel, nudges); }))
       return false;
-    has_lines_ &= binary_.settle_limits(channels_);
-    takes_radix_255_ = in_radix_255_.settle_limits(channels_) && has_lines_ &&
+    binary_.share_limit();
+    in_radix_255_.share_limit();
+    settling_ = std::max(settling_, binary_.settling(channels_));
+    takes_radix_255_ = settling_ != Settling::by_routine && in_radix_255_.settling(channels_) <= settling_ &&
                        std::ranges::max(binary_.shifts) <= most_shift_in_radix_255;
     return true;
   }
@@ -83,7 +92,8 @@ class MultiplyingConverter : public Converter {
       if (varies) code("{}_difference{}:", label, number);
       code("sbc square_difference_{}+{},y", half, 255 - factor);
     };
-    if (!has_lines_) code("sta math_a+2");
+    if (settling_ == Settling::by_routine) code("sta math_a+2");
+    if (settling_ == Settling::by_two_bytes && site.radix == 255) code("sta sum_high");
     emit_scaling(site);
     code("sta scaled_low / tay");
     if (varies) emit_multiplier_choice(site);
@@ -98,7 +108,11 @@ class MultiplyingConverter : public Converter {
     code("tay / lda partial / adc partial+1 / bcc :+ / iny / clc / : adc partial+2 / bcc :+ / iny / clc");
     code(": adc scaled_low / sta partial / tya / adc scaled_high / bcc {}_below_256", label);
     code("{0}_high: lda #{1} / jmp {0}_requantized / {0}_near_step:", label, byte_of(clamp_.high, 0));
-    if (site.radix == 255) code("tay / sec / lda sum_low / sbc sum_middle / sta math_a / tya");
+    if (site.radix == 255) {
+      code("tay / sec / lda sum_low / sbc sum_middle / sta math_a");
+      if (settling_ == Settling::by_two_bytes) code("lda sum_middle / sbc sum_high / sta math_a+1");
+      code("tya");
+    }
     if (site.channel) code("ldx #{}", *site.channel);
     code("jsr {1}_settle / jmp {0}_requantized / {0}_below_256:", label, label_);
     if (clamp_.high - clamp_.low < 255) code("cmp #{} / bcs {}_high", clamp_.high - clamp_.low, label);
@@ -115,12 +129,13 @@ class MultiplyingConverter : public Converter {
   void emit_side_path(const Site& site) const override {
     Writer& code = site.code;
     code("{}_settle:", label_);
-    if (!has_lines_) {
+    if (settling_ == Settling::by_routine) {
       emit_routine_call(site, channels_, origins_, 3);
       return code("rts");
     }
+    const bool is_far = settling_ == Settling::by_two_bytes;
     const auto load = [&](std::string_view name, const std::vector<int64_t>& values, std::string_view place) {
-      for (int byte = 0; byte < 3; ++byte) {
+      for (int byte = 0; byte < (is_far ? 4 : 3); ++byte) {
         site.read("lda", name, values, byte);
         code("sta {}+{}", place, byte);
       }
@@ -133,7 +148,8 @@ class MultiplyingConverter : public Converter {
     if (split > 0) load("negative_starts", negative_starts_, "step_start");
     if (has_both) code("bcc {0}_compare / {0}_above_zero:", label_);
     if (has_both || split == 0) load("starts", starts_, "step_start");
-    code("{}_compare: jsr compare_with_step / adc #{} / rts", label_, byte_of(clamp_.low, 0));
+    code("{}_compare: jsr compare_with_{}step / adc #{} / rts", label_, is_far ? "far_" : "",
+         byte_of(clamp_.low, 0));
   }
 
  private:
@@ -163,14 +179,12 @@ class MultiplyingConverter : public Converter {
     }
     if (std::max(most - chosen.origin, chosen.origin - least) > INT32_MAX / 2) return false;
 
-    has_lines_ &= is_near_by_low_byte(channel.multiplier, chosen.fraction_limit);
-    const std::optional<StepLine> line =
-        has_lines_ ? fit_line(channel.multiplier, steps, clamp_) : std::nullopt;
-    has_lines_ &= line.has_value();
-    if (line) {
+    if (const std::optional<StepLine> line = fit_line(channel.multiplier, steps, clamp_)) {
       slopes_.push_back(line->slope);
       negative_starts_.push_back(line->negative_start - chosen.origin * 65536);
       starts_.push_back(line->start - chosen.origin * 65536);
+    } else {
+      settling_ = Settling::by_routine;
     }
     biases.push_back(channel.bias - chosen.origin);
     origins_.push_back(chosen.origin);
@@ -230,7 +244,7 @@ class MultiplyingConverter : public Converter {
   const Channels& channels_;
   Clamp clamp_;
   std::string label_;
-  bool has_lines_ = true;  // otherwise the side path calls the shared routine
+  Settling settling_ = Settling::by_low_byte;
   bool takes_radix_255_ = false;
   Factors binary_;
   Factors in_radix_255_;
