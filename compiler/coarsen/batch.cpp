@@ -22,6 +22,7 @@ Batch::Batch(const Draft& draft, const std::vector<real::Sample>& samples)
     : size_(samples.size()), tensors_(draft.graph.tensors.size()) {
   for (size_t i = 0; i < draft.graph.inputs.size(); ++i) {
     std::vector<Values> values;
+    values.reserve(size_);
     for (const real::Sample& sample : samples) values.push_back(sample[i]);
     tensors_[draft.graph.inputs[i].tensor] = std::make_shared<const std::vector<Values>>(std::move(values));
   }

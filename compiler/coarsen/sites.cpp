@@ -46,7 +46,7 @@ float best_clip(const Values& magnitudes, float largest, int steps) {
     const float step = clip / static_cast<float>(steps);
     double error = 0;
     for (const float x : magnitudes) {
-      const float miss = x - step * static_cast<float>(static_cast<int>(std::min(x, clip) / step + 0.5F));
+      const float miss = x - step * std::round(std::min(x, clip) / step);
       error += miss * miss;
     }
     if (error < least) {

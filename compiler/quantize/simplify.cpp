@@ -32,14 +32,23 @@ bool is_global_average(const Graph& graph, const Operator& op) {
          op.options.filter_w == input[2];
 }
 
+// TFLM has no TILE, and Keras's upsampling repeats only axes of size 1.
+bool only_broadcasts(const Graph& graph, const Operator& op) {
+  return op.opcode == Opcode::tile &&
+         std::ranges::equal(graph.input(op).shape, graph.output(op).shape,
+                            [](int from, int to) { return from == 1 || from == to; });
+}
+
 void normalize_operator(Graph& graph, Operator& op) {
   const auto become = [&](Opcode opcode, int second_input) {
     op.opcode = opcode;
     op.inputs = {op.inputs[0], second_input};
   };
-  if (op.opcode == Opcode::reshape || op.opcode == Opcode::squeeze || op.opcode == Opcode::expand_dims) {
+  const bool is_view =
+      op.opcode == Opcode::reshape || op.opcode == Opcode::squeeze || op.opcode == Opcode::expand_dims;
+  if (is_view || only_broadcasts(graph, op)) {
     const Tensor& output = graph.output(op);
-    return become(Opcode::reshape,
+    return become(is_view ? Opcode::reshape : Opcode::broadcast_to,
                   real::add_tensor(graph, real::int32_constant("shape", {output.rank()}, output.shape)));
   }
   if (graph.output(op).type != Type::float32) return;
