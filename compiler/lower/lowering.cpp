@@ -46,7 +46,11 @@ Element element_of(Type type) {
 }
 
 void Lowering::begin_layer(const Operator& op, int runs) {
-  program_.layers.push_back({op.index, name_of(op), runs * macs(graph, op)});
+  // Import may make several operators of one in the file.
+  layer_ = static_cast<int>(std::ranges::find(program_.layers, op.index, &fixed::Layer::operator_index) -
+                            program_.layers.begin());
+  if (layer_ == std::ssize(program_.layers)) program_.layers.push_back({op.index, name_of(op)});
+  program_.layers[layer_].macs += runs * macs(graph, op);
 }
 
 Access Lowering::place(int tensor) {
@@ -205,6 +209,7 @@ Access Lowering::apart_from_variables(int tensor) {
 
 void Lowering::begin_final_copies() {
   if (std::exchange(are_copies_final_, true)) return;
+  layer_ = static_cast<int>(program_.layers.size());
   program_.layers.push_back({program_.layers.empty() ? 0 : program_.layers.back().operator_index, "COPY"});
 }
 
@@ -223,7 +228,7 @@ void Lowering::add_step(fixed::Primitive primitive) {
     throw Error("the model needs more than {} routines\n  help: use fewer layers, groups or batches",
                 most_steps);
   }
-  program_.steps.push_back({std::move(primitive), static_cast<int>(program_.layers.size()) - 1});
+  program_.steps.push_back({std::move(primitive), layer_});
 }
 
 void Lowering::count_constants(size_t bytes) {

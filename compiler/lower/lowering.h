@@ -107,6 +107,7 @@ class Lowering {
   std::map<Bytes, int> tables_;
   std::set<const Operator*> absorbed_;
   int64_t constant_bytes_ = 0;
+  int layer_ = 0;
   bool are_copies_final_ = false;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 #include "compiler/fixed/interpreter.h"
 #include "compiler/graph/edges.h"
@@ -69,6 +70,13 @@ TEST_P(Lowered, ForSizeMatchesTheReferenceInEveryTensor) {
       ASSERT_EQ(interpreter.read(place), reference.tensor(place.tensor)) << "tensor " << place.tensor;
     }
   }
+}
+
+// Kernels take their labels from it.
+TEST_P(Lowered, NamesEachLayerApart) {
+  std::set<std::pair<int, std::string>> names;
+  for (const fixed::Layer& layer : program_.layers)
+    EXPECT_TRUE(names.emplace(layer.operator_index, layer.name).second);
 }
 
 INSTANTIATE_TEST_SUITE_P(Corpus, Lowered, ::testing::ValuesIn(testing::case_folders()),
