@@ -14,8 +14,8 @@ using place::Memory;
 constexpr double gain_to_take_full = 1.1;
 // Keeping the inputs is worth a five-hundredth of the cycles.
 constexpr double worth_of_keeping_inputs = 0.998;
-// An REU that was asked for is used, unless the model is faster without it.
-constexpr double gain_to_leave_reu = 1.02;
+// An REU that was asked for is used, unless the model is clearly faster without it.
+constexpr double gain_to_leave_reu = 1.015;
 constexpr int usual_room_for_a_step = 30'000;
 
 // A target, and what is done to the program for it.
@@ -80,13 +80,6 @@ Arrangements with_an_reu(const Host& host, const plan::Options& options, int lon
   double cramping = 1.1;
   for (const int kilobytes : arena_kilobytes)
     add({.arena_bytes = kilobytes * 1024}, std::exchange(cramping, cramping * 1.1));
-  if (host.application.cargo.empty()) {
-    for (Arrangement& stock : on_a_stock_machine(host, Memory::ram)) {
-      if (stock.target.loading != Loading::linked) continue;
-      stock.handicap = gain_to_leave_reu;
-      list.push_back(stock);
-    }
-  }
   if (!host.reaches_reu_edges) return list;
   for (const int kilobytes : arena_kilobytes) add({.arena_bytes = kilobytes * 1024, .moves_edges = true}, 2);
   return list;
@@ -105,12 +98,26 @@ Arrangements with_a_cartridge(const Host& host) {
 }
 
 Arrangements arrangements(const Host& host, const plan::Options& options, int longest_transfer) {
+  if (host.leaves_reu_unused) return on_a_stock_machine(host, Memory::ram);
   if (options.memory == Memory::reu) return with_an_reu(host, options, longest_transfer);
   if (options.memory == Memory::easyflash) return with_a_cartridge(host);
   return on_a_stock_machine(host, options.memory);
 }
 
 }  // namespace
+
+std::vector<Host> hosts_for(const Hosts& hosts, const plan::Options& options) {
+  std::vector<Host> list = hosts(options);
+  if (options.memory != Memory::reu || !list.front().application.cargo.empty()) return list;
+  plan::Options stock = options;
+  stock.memory = Memory::ram;
+  for (Host& host : hosts(stock)) {
+    host.leaves_reu_unused = true;
+    host.gain *= gain_to_leave_reu;
+    list.push_back(std::move(host));
+  }
+  return list;
+}
 
 std::vector<Configuration> configurations(const std::vector<Host>& hosts, const plan::Options& options,
                                           int longest_transfer) {
@@ -131,7 +138,7 @@ std::vector<Configuration> configurations(const std::vector<Host>& hosts, const 
       // For size, the first that fits is taken.
       if (is_for_size) next.least_cramping = 2;
       // A step that is fetched gains little room from a smaller runtime.
-      const double cramping_for_frugality = next.target.loading == Loading::by_step ? 1.25 : 1.03;
+      const double cramping_for_frugality = next.target.loading == Loading::by_step ? 1.25 : 1.02;
       for (const Frugality frugality : {Frugality::none, Frugality::compact_runtime, Frugality::utmost}) {
         if (is_for_size && frugality == Frugality::none) continue;
         next.frugality = frugality;
@@ -141,7 +148,7 @@ std::vector<Configuration> configurations(const std::vector<Host>& hosts, const 
           list.back().keeps_inputs = true;
           list.back().handicap *= worth_of_keeping_inputs;
         }
-        next.handicap *= 1.005;
+        next.handicap *= 1.003;
         next.least_cramping = std::max(next.least_cramping, cramping_for_frugality);
       }
     }

@@ -38,6 +38,9 @@ struct Configuration {
   double least_cramping = 0;
 };
 
+// With an REU these include those of a stock machine, so that asking for one never makes a model worse off.
+std::vector<Host> hosts_for(const Hosts& hosts, const plan::Options& options);
+
 // The hosts must outlive the list.
 std::vector<Configuration> configurations(const std::vector<Host>& hosts, const plan::Options& options,
                                           int longest_transfer);

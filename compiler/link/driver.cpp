@@ -156,7 +156,7 @@ Driver::Driver(const graph::Graph& graph, const Options& options, const Product&
 Compiled Driver::compile() {
   const plan::Options& code = product_.code;
   const plan::Goal goal = code.optimize == plan::Optimize::size ? plan::Goal::size : plan::Goal::speed;
-  const std::vector<Host> hosts = product_.hosts(code);
+  const std::vector<Host> hosts = hosts_for(product_.hosts, code);
   const Found found = search(configurations(hosts, code, product_.longest_transfer), goal);
   if (!found.configuration) throw diagnose(*this, product_, std::get<plan::Misfit>(found.outcome));
   Compiled result = std::get<Compiled>(run_stages(*found.configuration, goal, true).value());
@@ -170,7 +170,7 @@ Compiled Driver::compile() {
 }
 
 plan::Outcome Driver::probe(const Hosts& hosts, const plan::Options& code, plan::Goal goal) {
-  const std::vector<Host> list = hosts(code);
+  const std::vector<Host> list = hosts_for(hosts, code);
   return search(configurations(list, code, product_.longest_transfer), goal).outcome;
 }
 

@@ -180,9 +180,9 @@ class Selector {
            problem_.catalogue.candidates(problem_.workload, step, tensors_.ram.mirrored[step])) {
         if (!whole->cycles || (!fetches_ && !whole->kernel->reu_tables.empty())) continue;
         const select::Footprint footprint = footprint_of(*whole, target_);
-        knapsack.steps[step].push_back(
-            {(*whole->cycles + footprint.fetch_cycles) * problem_.workload.runs[step],
-             footprint.ram_bytes + footprint.window_bytes + whole->reu_bytes(), 0, whole->shared});
+        knapsack.steps[step].push_back({*whole->cycles * problem_.workload.runs[step],
+                                        footprint.ram_bytes + footprint.window_bytes + whole->reu_bytes(), 0,
+                                        whole->shared});
       }
     }
     if (fetches_) return choose(knapsack).cycles;

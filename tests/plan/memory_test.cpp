@@ -176,7 +176,7 @@ TEST(Ram, InputsSurviveWhileThereIsRoom) {
 }
 
 TEST(Full, WholeProgramsTakeItAndThenLoadInParts) {
-  const graph::Graph large_tensors = Network({1, 75, 75, 1}).convolution(9, 1).max_pool(15).graph();
+  const graph::Graph large_tensors = Network({1, 75, 75, 1}).convolution(9, 1).depthwise(15).graph();
   const link::Program one_file = exact_harness(large_tensors, {});
   EXPECT_EQ(one_file.plan.target.memory, Memory::full);
   EXPECT_TRUE(one_file.model.parts.empty());
@@ -213,7 +213,7 @@ TEST(Expansions, RunInViceWithLittleRam) {
 }
 
 TEST(Easyflash, CopiesWeightsWhenTensorsNeedTheRamBeneathIt) {
-  const graph::Graph graph = Network({1, 70, 70, 1}).convolution(9, 1).max_pool(5).dense(40).graph();
+  const graph::Graph graph = Network({1, 70, 70, 1}).convolution(9, 1).depthwise(5).dense(40).graph();
   EXPECT_FALSE(exact_harness(graph, {.memory = Memory::easyflash}).plan.target.reads_in_place());
 }
 
@@ -233,7 +233,7 @@ TEST(Reu, HoldsTensorsThatRamCannot) {
 }
 
 TEST(Reu, TakesTheSmallestRealSizeAndNamesALargerOne) {
-  EXPECT_EQ(harness(small_network(), {.memory = Memory::reu}).plan.reu_bytes, 128 << 10);
+  EXPECT_EQ(harness(Network({1, 8}).dense(2).graph(), {.memory = Memory::reu}).plan.reu_bytes, 128 << 10);
   const link::DoesNotFit error =
       refusal(Network({1, 700}).dense(200).graph(), {.memory = Memory::reu, .reu_kilobytes = 128});
   EXPECT_THAT(error.what(), HasSubstr("too large for the REU"));
@@ -241,10 +241,34 @@ TEST(Reu, TakesTheSmallestRealSizeAndNamesALargerOne) {
   EXPECT_THAT(error.what(), HasSubstr("--memory reu --reu-size 256"));
 }
 
+// Weights, code and tensors each cross a multiple of 512 KB, where the REU's address counter wraps.
+TEST(Reu, IsExactPastEachMultipleOf512Kilobytes) {
+  const graph::Graph many_weights = Network({1, 1000}).dense(600).dense(4).graph();
+  const graph::Graph large_tensors = Network({1, 48, 48, 1}).convolution(250, 1).depthwise(16).graph();
+  const Options options{.optimize = Optimize::size, .memory = Memory::reu, .reu_kilobytes = 1024};
+  EXPECT_GT(exact_harness(large_tensors, options).plan.layout.spilled_bytes, 512 << 10);
+  EXPECT_GT(exact_harness(many_weights, options).plan.layout.image_bytes, 512 << 10);
+  NNC64_NEEDS_VICE();
+  exact_harness(many_weights, options, runner::Engine::vice);
+}
+
+TEST(Reu, HoldsEdgesThatRamCannotAndPoolsThemInParts) {
+  const Options options{.optimize = Optimize::size, .memory = Memory::reu};
+  const graph::Graph wide_input = Network({1, 40, 40, 48}).average_pool(40).graph();
+  const link::Program program = exact_harness(wide_input, options);
+  EXPECT_THAT(program.model.header, HasSubstr("#define NNC64_INPUT0_REU_ADDRESS 0x"));
+  EXPECT_THAT(program.model.header, HasSubstr("#define NNC64_INPUT0_BYTES 76800UL"));
+
+  const graph::Graph wide_edges = Network({1, 64, 64, 16}).convolution(17, 1).graph();
+  EXPECT_THAT(exact_harness(wide_edges, options).model.header, HasSubstr("NNC64_OUTPUT0_REU_ADDRESS"));
+  NNC64_NEEDS_VICE();
+  exact_harness(wide_edges, options, runner::Engine::vice);
+}
+
 std::string first_screen(const simulator::Media& media) {
   simulator::Machine machine;
   machine.start(media);
-  machine.run_for(3'000'000);
+  machine.run_for(6'000'000);
   std::string text = machine.screen().text();
   std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
   return text;

@@ -36,6 +36,11 @@ class Network {
                window(size, size));
   }
 
+  Network& average_pool(int size) {
+    max_pool(size).graph_.operators.back().opcode = graph::Opcode::average_pool_2d;
+    return *this;
+  }
+
   [[nodiscard]] const graph::Graph& graph() const { return graph_; }
 
  private:

@@ -97,12 +97,11 @@ std::vector<simulator::Inference> run_harness(const simulator::Harness& harness,
   constexpr uint64_t slowest_cycles_per_second = 4'000'000;
   Emulator emulator(harness.media, {.time_limit = std::chrono::seconds(60 + harness.cycle_limit /
                                                                                 slowest_cycles_per_second)});
-  emulator.add_breakpoint(harness.ready);
 
   std::vector<simulator::Inference> inferences;
   for (const Bytes& sample : samples) {
     const std::vector<ByteView> parts = split_sample(harness, sample);
-    emulator.continue_to(harness.ready);
+    emulator.run_to(harness.ready);
     for (size_t i = 0; i < parts.size(); ++i) {
       const simulator::EdgePlace& input = harness.inputs[i];
       input.is_in_reu ? write_reu(emulator, input.start, parts[i]) : emulator.write(input.start, parts[i]);
