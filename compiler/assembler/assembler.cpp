@@ -1,5 +1,7 @@
 #include "compiler/assembler/assembler.h"
 
+#include <utility>
+
 #include "compiler/assembler/listing.h"
 #include "compiler/assembler/pauses/pauses.h"
 #include "compiler/assembler/print.h"
@@ -129,6 +131,11 @@ Object::Object(Input input) {
   if (listing->input.shares_runtime) name_shared_chunks(*listing);
   encode(*listing);
   listing_ = listing;
+}
+
+Object Object::unshared() const {
+  Input input = listing_->input;
+  return std::exchange(input.shares_runtime, false) ? Object(std::move(input)) : *this;
 }
 
 const std::string& Object::name() const { return listing_->input.name; }

@@ -123,6 +123,9 @@ class Object {
 
   [[nodiscard]] Shapes shapes() const;  // of the resident chunks
 
+  // The same, laid out for a program that has no other model.
+  [[nodiscard]] Object unshared() const;
+
   [[nodiscard]] Image link(Addresses addresses) const;
   [[nodiscard]] std::vector<WorstCase> worst_cases(const std::vector<std::string>& labels) const;
   [[nodiscard]] WorstCase worst_case(const std::string& label) const { return worst_cases({label}).front(); }

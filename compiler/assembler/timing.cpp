@@ -133,8 +133,9 @@ int64_t Timer::set_off(Point point, const Givens& givens, const std::set<Point>&
   Givens inner = givens;
   for (const NodeId given : moves.givens) {
     const Node& equation = flow_.listing().nodes[given];
-    inner[static_cast<int>(flow_.listing().nodes[equation.left].number)] =
-        flow_.count(point, equation.right, givens);
+    const int64_t value = flow_.count(point, equation.right, givens);
+    if (parameters_ == Parameters::given || value > flow_.count(point, equation.left))
+      inner[static_cast<int>(flow_.listing().nodes[equation.left].number)] = value;
   }
   int64_t most = 0;
   for (const Point callee : moves.callees) most = std::max(most, subroutine(callee, inner, callers));

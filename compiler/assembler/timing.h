@@ -27,7 +27,11 @@ class Timer {
   // The most cycles that have gone by when control reaches a point, by its rank.
   using Times = std::map<int, int64_t>;
 
-  explicit Timer(Flow& flow) : flow_(flow) {}
+  // Pauses go by the equates' own values, which hold wherever a routine is paused.
+  enum class Parameters : uint8_t { given, own };
+
+  explicit Timer(Flow& flow, Parameters parameters = Parameters::given)
+      : flow_(flow), parameters_(parameters) {}
 
   // With its RTS, and without a JSR.
   int64_t subroutine(Point entry, const Givens& givens = {}, std::set<Point> callers = {});
@@ -42,6 +46,7 @@ class Timer {
   class Walk;
 
   Flow& flow_;
+  Parameters parameters_;
   std::map<Point, Routine> routines_;
   std::map<std::pair<Point, Givens>, int64_t> subroutines_;
 };

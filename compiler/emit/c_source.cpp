@@ -10,7 +10,6 @@
 namespace nnc64::emit {
 namespace {
 
-constexpr int progress_done = 255;
 // Finer steps of progress are not worth their code.
 constexpr int most_progress_stores = 48;
 
@@ -34,7 +33,7 @@ class CWriter {
     text_("/* {0}: the order of the layers. Compiled by nnc64. */\n#include \"{0}.h\"", name_);
     declarations();
     c_kernels();
-    text_("\nvolatile uint8_t {}_progress;", name_);
+    if (!is_sliced()) text_("\nvolatile uint8_t {}_progress;", name_);
     reset();
     init();
     invoke();
@@ -42,6 +41,8 @@ class CWriter {
   }
 
  private:
+  [[nodiscard]] bool is_sliced() const { return plan_.runtime.slice_cycles > 0; }
+
   void declare(const std::string& function) { text_("ASSEMBLY void {}_{}(void);", name_, function); }
 
   void call(const std::string& function) { text_("{}{}_{}();", indent_, name_, function); }
@@ -64,6 +65,7 @@ class CWriter {
       declare("enter");
       declare("leave");
     }
+    if (is_sliced()) declare("abandon");
     if (plan_.target.expansion) text_("ASSEMBLY uint8_t {}_start(void);", name_);
     if (!state_buffers(plan_, true).empty()) declare("reset_reu");
     for (const Call& each : calls_)
@@ -159,6 +161,7 @@ class CWriter {
     if (!repeats.empty()) text_("  static uint16_t turn;");
     text_("  {}_progress = 0;", name_);
     bracket("enter");
+    if (is_sliced()) call("abandon");
     for (size_t next = 0; next < calls_.size(); ++next) {
       if (next > 0 && next % calls_between_stores == 0) text_("  {}_progress = {};", name_, progress());
       const auto repeat = std::ranges::find(repeats, calls_[next].first, &fixed::Repeat::first);

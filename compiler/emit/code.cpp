@@ -93,6 +93,7 @@ assembler::Input model_code(const plan::Plan& plan) {
     overlay.rodata_origin =
         fmt::format("${:04x}", window.start + overlays[index].rodata_image_offset % window.bytes());
   }
+  if (plan.runtime.slice_cycles > 0) add_slices(input, plan);
   return input;
 }
 

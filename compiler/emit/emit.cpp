@@ -112,7 +112,7 @@ std::vector<Part> parts_of(const plan::Layout& layout, const assembler::Image& l
 
 // Adds to `input` all that is linked with any target.
 Model with_texts(const plan::Plan& plan, const Settings& settings, Input input, Bytes image,
-                 const Locator& locate) {
+                 const Locator& locate, std::optional<int64_t> worst) {
   check_name(settings.name);
   if (input.sources.empty()) input.sources.push_back({"settings", plan.runtime.equates()});
   for (const Input& more : {names_for_c(plan, settings, locate), gateways(plan, settings, image, locate),
@@ -121,27 +121,34 @@ Model with_texts(const plan::Plan& plan, const Settings& settings, Input input, 
     append(input.exports, more.exports);
   }
   input.name = settings.name;
-  return {header(plan, settings), c_source(plan, settings), assembler::Object(std::move(input)),
-          std::move(image)};
+  input.shares_runtime = settings.is_guest_source && !plan.layout.code_address;
+  return {.header = header(plan, settings, worst),
+          .c_source = c_source(plan, settings),
+          .object = assembler::Object(std::move(input)),
+          .image = std::move(image),
+          .worst_cycles = worst};
 }
 
 }  // namespace
 
 Model emit(const plan::Plan& plan, const Settings& settings) {
-  if (!plan.layout.code_address) return with_texts(plan, settings, model_code(plan), {}, std::identity{});
+  const auto worst = settings.is_guest_source ? worst_cycles(plan, settings) : std::nullopt;
+  if (!plan.layout.code_address)
+    return with_texts(plan, settings, model_code(plan), {}, std::identity{}, worst);
   assembler::Image linked = link_in_place(plan);
   const auto locate = [&](const std::string& label) {
     return fmt::format("${:04x}", linked.symbols.at(label));
   };
-  Model model = with_texts(plan, settings, {},
-                           plan.target.expansion ? image_of(plan, linked, settings.cargo) : Bytes(), locate);
+  Model model =
+      with_texts(plan, settings, {}, plan.target.expansion ? image_of(plan, linked, settings.cargo) : Bytes(),
+                 locate, worst);
   if (!plan.target.expansion) model.parts = parts_of(plan.layout, linked);
   model.fixed_symbols = std::move(linked.symbols);
   return model;
 }
 
 Model emit_skeleton(const plan::Plan& skeleton, const Settings& settings) {
-  return with_texts(skeleton, settings, {}, {}, [](const std::string&) { return "$1000"; });
+  return with_texts(skeleton, settings, {}, {}, [](const std::string&) { return "$1000"; }, {});
 }
 
 std::string listing(const plan::Plan& plan, const Model& model) {

@@ -2,6 +2,7 @@
 
 // Writes a planned model as a C header, a C file and one assembly unit.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,12 +14,17 @@ namespace nnc64::emit {
 
 // The most hardware stack that NAME_invoke() takes, interrupt handlers aside.
 inline constexpr int hardware_stack_bytes = 32;
+// To save one and restore it.
+inline constexpr int cycles_to_keep_a_zero_page_byte = 30;
 
 struct Settings {
   std::string name = "nnc64";  // the prefix of every symbol: a C identifier
   std::vector<graph::Edge> inputs;
   std::vector<graph::Edge> outputs;
   bool save_zero_page = false;  // each function gives the model's zero page back as it found it
+  // Source for someone else's program states its worst case, and can share its runtime with other models.
+  bool is_guest_source = false;
+  std::optional<int> slice;  // the most cycles of NAME_resume(), for the header
   // An application's assembly. It joins the model's, since every object is padded to whole pages.
   std::vector<assembler::Source> sources;
   std::vector<assembler::Export> exports;
@@ -40,12 +46,18 @@ struct Model {
   // cartridge's from place::first_model_bank on. Neither depends on the link.
   Bytes image;
   std::vector<Part> parts;                   // with place::Loading::in_parts, in rising order
+  std::optional<int64_t> worst_cycles;       // of Settings::is_guest_source
   std::map<std::string, int> fixed_symbols;  // of overlays and code at fixed addresses, for profiles
 };
 
 Model emit(const plan::Plan& plan, const Settings& settings);
 // The header, the C and the calls of a plan::skeleton.
 Model emit_skeleton(const plan::Plan& skeleton, const Settings& settings);
+
+// The most cycles that NAME_invoke() takes for any input, with its JSR. C kernels have no bound.
+std::optional<int64_t> worst_cycles(const plan::Plan& plan, const Settings& settings);
+// What NAME_resume() takes beyond select::Runtime::slice_cycles.
+int cycles_around_a_slice(bool may_switch_banks, int saved_zero_page_bytes);
 
 // The assembly of the kernels, wherever they lie, for people to read.
 std::string listing(const plan::Plan& plan, const Model& model);

@@ -1,6 +1,7 @@
 // The linked assembly that switches banks, and fetches and calls the steps.
 
 #include "compiler/emit/calls.h"
+#include "compiler/emit/fetches.h"
 #include "compiler/emit/parts.h"
 #include "compiler/emit/reu_check.h"
 #include "compiler/kernels/writer.h"
@@ -36,9 +37,9 @@ class Gateways {
     if (target_.has_reu()) code_("{}", reu_check_equates(plan_, image));
     subroutine("start");
     if (target_.has_reu()) code_("jsr reu_check / bne @done");
-    fetch(layout_.code_address.value_or(0), layout_.code_offset, layout_.code_bytes);
+    write_fetch(code_, target_, layout_.code_address.value_or(0), layout_.code_offset, layout_.code_bytes);
     for (const plan::Overlay& overlay : layout_.overlays) {
-      if (overlay.stays) fetch(overlay.address, overlay.image_offset, overlay.bytes);
+      if (overlay.stays) write_fetch(code_, target_, overlay.address, overlay.image_offset, overlay.bytes);
     }
     code_("lda #0 / @done: ldx #0 / rts");
   }
@@ -50,9 +51,9 @@ class Gateways {
       const std::string value = fmt::format("@value{}", index);
       const int address = layout_.reu_addresses.at(index);
       for (int done = 0; done < state.bytes; done += longest_fill)
-        transfer("reu_fill", value, address + done, std::min(state.bytes - done, longest_fill));
+        write_transfer(code_, "reu_fill", value, address + done, std::min(state.bytes - done, longest_fill));
       // Kernels expect the REU as a plain transfer leaves it.
-      if (index == buffers.back()) transfer("reu_store", value, address, 1);
+      if (index == buffers.back()) write_transfer(code_, "reu_store", value, address, 1);
     }
     code_("rts");
     for (const int index : buffers)
@@ -62,13 +63,28 @@ class Gateways {
   void call(const Call& call) {
     const plan::PlannedStep& first = plan_.steps[call.first];
     if (first.kernel->c) return;
-    if (call.first == call.last && !needs_gateway(first)) {
+    if (!has_gateway(plan_, call)) {
       code_("model_{} = {} ; {}", call.name, locate_(first.label), first.label);
       export_as("model_" + call.name, call.name);
       return export_as("model_" + call.name, fmt::format("step{}", call.first));
     }
     subroutine(call.name);
     for (int index = call.first; index <= call.last; ++index) step(index, index == call.last);
+  }
+
+  // NAME_resume() returns its status in A and X, and sets Z by it.
+  void slices() {
+    subroutine("begin");
+    code_("lda #0 / sta model_progress / jmp {}", locate_("slice_begin"));
+    subroutine("resume");
+    const bool brackets = has_brackets(plan_, settings_);
+    code_("cld{}", brackets ? " / jsr model_enter" : "");
+    code_("jsr {} / ldx {} / stx model_progress", locate_("slice_resume"), locate_("slice_progress"));
+    if (brackets) code_("pha / jsr model_leave / pla");
+    code_("ldx #0 / cmp #0 / rts");
+    subroutine("abandon");
+    code_("jmp {} / model_progress: .byte 0", locate_("slice_end"));
+    export_as("model_progress", "progress");
   }
 
   void cargo() {
@@ -85,8 +101,6 @@ class Gateways {
  private:
   static constexpr int bank_bytes = place::cartridge_window.bytes();
 
-  static int bank_of(int image_offset) { return place::first_model_bank + image_offset / bank_bytes; }
-
   void export_as(const std::string& label, const std::string& name) {
     exports_.push_back({label, settings_.name + "_" + name});
   }
@@ -102,35 +116,12 @@ class Gateways {
           plan_.zero_page_bytes, from, to);
   }
 
-  [[nodiscard]] bool needs_gateway(const plan::PlannedStep& step) const {
-    return step.overlay && target_.loading == place::Loading::by_step;
-  }
-
   void step(int index, bool is_last) {
     const plan::PlannedStep& step = plan_.steps[index];
     code_("model_step{}:", index);
     export_as(fmt::format("model_step{}", index), fmt::format("step{}", index));
-    if (step.overlay) {
-      const plan::Overlay& overlay = layout_.overlays[*step.overlay];
-      if (!overlay.stays) fetch(overlay.address, overlay.image_offset, overlay.bytes);
-      if (overlay.rodata_bytes > 0)
-        code_("lda #{} / sta easyflash_bank", bank_of(overlay.rodata_image_offset));
-    }
+    write_step_fetch(code_, plan_, step);
     code_("{} {} ; {}", is_last ? "jmp" : "jsr", locate_(step.label), step.label);
-  }
-
-  void transfer(std::string_view command, std::string_view address, int reu_address, int bytes) {
-    code_(
-        ".given dma_most_bytes = {} / jsr reu_transfer / .byte {} / .word {}, ${:04x} / .byte {} / .word {}",
-        bytes, command, address, reu_address & 0xffff, reu_address >> 16, bytes);
-  }
-
-  void fetch(int address, int image_offset, int bytes) {
-    if (bytes == 0) return;
-    if (target_.has_reu()) return transfer("reu_fetch", fmt::format("${:04x}", address), image_offset, bytes);
-    const int source = place::cartridge_window.start + image_offset % bank_bytes;
-    code_("jsr easyflash_copy / .byte {}, ${:02x}, ${:02x}, {}", bank_of(image_offset), source / page_bytes,
-          address / page_bytes, page_up(bytes) / page_bytes);
   }
 
   const plan::Plan& plan_;
@@ -148,12 +139,26 @@ bool has_brackets(const plan::Plan& plan, const Settings& settings) {
   return plan.target.port != place::port::unchanged || settings.save_zero_page;
 }
 
+bool has_gateway(const plan::Plan& plan, const Call& call) {
+  return call.first != call.last ||
+         (plan.steps[call.first].overlay && plan.target.loading == place::Loading::by_step);
+}
+
+int cycles_around_a_slice(bool may_switch_banks, int saved_zero_page_bytes) {
+  constexpr int own_cycles = 35;  // with the caller's JSR, and a blob's JMP
+  constexpr int bracket_cycles = 40;
+  constexpr int bank_cycles = 240;
+  return own_cycles + (may_switch_banks || saved_zero_page_bytes > 0 ? bracket_cycles : 0) +
+         (may_switch_banks ? bank_cycles : 0) + saved_zero_page_bytes * cycles_to_keep_a_zero_page_byte;
+}
+
 assembler::Input gateways(const plan::Plan& plan, const Settings& settings, const Bytes& image,
                           const Locator& locate) {
   Gateways writer(plan, settings, locate);
   if (has_brackets(plan, settings)) writer.brackets();
   if (plan.target.expansion) writer.start(image);
   if (const std::vector<int> states = state_buffers(plan, true); !states.empty()) writer.reset_reu(states);
+  if (plan.runtime.slice_cycles > 0) writer.slices();
   if (!settings.cargo.empty()) writer.cargo();
   for (const Call& call : calls_of(plan)) writer.call(call);
   return writer.finish();

@@ -1,9 +1,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
+#include <map>
+#include <utility>
 
+#include "compiler/emit/edge_symbols.h"
 #include "compiler/emit/parts.h"
 #include "compiler/support/text.h"
 
@@ -11,7 +12,10 @@ namespace nnc64::emit {
 namespace {
 
 // cc65's preprocessor would take a bare -128 apart.
-std::string literal(int value) { return value < 0 ? fmt::format("({})", value) : std::to_string(value); }
+std::string literal(int value) {
+  return fmt::format(fmt::runtime(value < 0 ? "({}{})" : "{}{}"), value,
+                     value < -0x8000 || value > 0x7fff ? "L" : "");
+}
 
 // A count that may not fit a 16-bit int.
 std::string count(int value) {
@@ -20,8 +24,12 @@ std::string count(int value) {
 
 class HeaderWriter {
  public:
-  HeaderWriter(const plan::Plan& plan, const Settings& settings)
-      : plan_(plan), settings_(settings), name_(settings.name), prefix_(upper_case(settings.name)) {}
+  HeaderWriter(const plan::Plan& plan, const Settings& settings, std::optional<int64_t> worst_cycles)
+      : plan_(plan),
+        worst_cycles_(worst_cycles),
+        settings_(settings),
+        name_(settings.name),
+        prefix_(upper_case(settings.name)) {}
 
   std::string write() {
     text_(R"(/* {0}: a neural network for the Commodore 64, compiled by nnc64.
@@ -54,6 +62,7 @@ extern "C" {{
  private:
   template <typename Value>
   void define(const std::string& macro, const Value& value, std::string_view comment = {}) {
+    defined_.push_back(macro);
     text_("#define {}_{} {}{}", prefix_, macro, value,
           comment.empty() ? "" : fmt::format(" /* {} */", comment));
   }
@@ -69,9 +78,12 @@ extern "C" {{
     text_("\n/* Runs one inference. It must not be entered again while it runs. */\nvoid {}_invoke(void);",
           name_);
     define("ESTIMATED_CYCLES", fmt::format("{}UL", std::min<int64_t>(plan_.cycles, 0xffffffff)));
+    if (worst_cycles_ && *worst_cycles_ <= UINT32_MAX)
+      define("WORST_CYCLES", fmt::format("{}UL", *worst_cycles_), "no input takes longer");
     define("INPUTS_SURVIVE", int{plan_.inputs_survive},
            plan_.inputs_survive ? "an inference leaves the inputs as they were"
                                 : "an inference overwrites the inputs");
+    if (settings_.slice) slices(*settings_.slice);
     text_("\n/* Forgets all earlier inferences. */\nvoid {}_reset(void);", name_);
     define("STATEFUL", int{is_stateful}, is_stateful ? "" : "there is nothing to forget");
     text_(
@@ -80,12 +92,35 @@ extern "C" {{
     text_("extern volatile uint8_t {}_progress;", name_);
   }
 
+  void slices(int cycles) {
+    text_(R"(
+/* The same in slices: write the inputs, call {0}_begin(), and then call {0}_resume() until it returns 0.
+ * Nothing is kept in the zero page or on the stack between the calls. */
+void {0}_begin(void);
+uint8_t {0}_resume(void);)",
+          name_);
+    define("SLICE_CYCLES", fmt::format("{}UL", cycles), "no call takes longer");
+  }
+
   void edges(const std::string& side, const std::vector<graph::Edge>& list,
              const std::vector<fixed::TensorPlace>& places) {
     text_("");
     define(upper_case(side) + "_COUNT", list.size());
-    for (size_t index = 0; index < list.size(); ++index)
-      edge(fmt::format("{}{}", side, index), list[index], places[index]);
+    const std::vector<std::string> aliases = edge_aliases(name_, side, list);
+    for (size_t index = 0; index < list.size(); ++index) {
+      const std::string id = fmt::format("{}{}", side, index);
+      defined_.clear();
+      edge(id, list[index], places[index]);
+      alias(aliases[index], id, !plan_.reu_address(places[index]));
+    }
+  }
+
+  // Repeats what has been defined for the edge under its own name.
+  void alias(const std::string& alias, const std::string& id, bool is_in_ram) {
+    if (is_in_ram) text_("#define {0}_{1} {0}_{2}", name_, alias, id);
+    text_("#define {0}_{1}_t {0}_{2}_t", name_, alias, id);
+    for (const std::string& macro : std::exchange(defined_, {}))
+      text_("#define {0}_{1}{2} {0}_{3}", prefix_, upper_case(alias), macro.substr(id.size()), macro);
   }
 
   void edge(const std::string& id, const graph::Edge& edge, const fixed::TensorPlace& place) {
@@ -115,24 +150,19 @@ extern "C" {{
 
   // Where each element has its own, the macros are lists, and their names plural.
   void scales(const std::string& macro, const graph::Edge& edge) {
-    constexpr int mantissa_bits = 24;
-    constexpr std::array names{"_ZERO_POINT", "_SCALE", "_SCALE_MANTISSA", "_SCALE_EXPONENT"};
     const bool are_lists = !edge.gains.empty();
-    std::array<std::vector<std::string>, names.size()> values;
+    std::map<std::string, std::vector<std::string>> values;
     for (int i = 0; i < (are_lists ? edge.elements() : 1); ++i) {
-      const graph::Edge element = edge.element(i);
-      const float scale = element.scale == 0 ? 1 : element.scale;
-      int exponent = 0;
-      const auto mantissa = static_cast<int32_t>(std::ldexp(std::frexp(scale, &exponent), mantissa_bits));
-      values[0].push_back(literal(element.zero_point));
-      values[1].push_back(fmt::format("{:.8e}f", scale));
-      values[2].push_back(fmt::format("{}L", mantissa));
-      values[3].push_back(literal(exponent - mantissa_bits));
+      for (const auto& [suffix, value] : scale_symbols(edge.element(i))) {
+        const auto* integer = std::get_if<int32_t>(&value);
+        values[suffix].push_back(integer ? literal(*integer)
+                                         : fmt::format("{:.8e}f", std::get<float>(value)));
+      }
     }
     if (are_lists) text_("/* Each element has its own zero point and scale. These initialize arrays. */");
-    for (size_t i = 0; i < names.size(); ++i) {
-      define(macro + names[i] + (are_lists ? "S" : ""),
-             are_lists ? fmt::format("{{{}}}", fmt::join(values[i], ", ")) : values[i][0]);
+    for (const auto& [suffix, list] : values) {
+      define(fmt::format("{}_{}{}", macro, suffix, are_lists ? "S" : ""),
+             are_lists ? fmt::format("{{{}}}", fmt::join(list, ", ")) : list.front());
     }
   }
 
@@ -163,16 +193,18 @@ extern "C" {{
   }
 
   const plan::Plan& plan_;
+  std::optional<int64_t> worst_cycles_;
   const Settings& settings_;
   const std::string& name_;
   std::string prefix_;
+  std::vector<std::string> defined_;
   Text text_;
 };
 
 }  // namespace
 
-std::string header(const plan::Plan& plan, const Settings& settings) {
-  return HeaderWriter(plan, settings).write();
+std::string header(const plan::Plan& plan, const Settings& settings, std::optional<int64_t> worst_cycles) {
+  return HeaderWriter(plan, settings, worst_cycles).write();
 }
 
 }  // namespace nnc64::emit

@@ -7,15 +7,23 @@
 #include <string>
 #include <vector>
 
+#include "compiler/emit/calls.h"
 #include "compiler/emit/emit.h"
 
 namespace nnc64::emit {
 
-std::string header(const plan::Plan& plan, const Settings& settings);
+inline constexpr int progress_done = 255;
+
+std::string header(const plan::Plan& plan, const Settings& settings, std::optional<int64_t> worst_cycles);
 std::string c_source(const plan::Plan& plan, const Settings& settings);
 
 // The kernels, the constants and the symbols that kernels may use. `arena` is the arena's first byte.
 assembler::Input model_code(const plan::Plan& plan);
+// Adds `slice_root` and `slice_progress` to it, and asks for pauses.
+void add_slices(assembler::Input& input, const plan::Plan& plan);
+
+// Whether the call is to `model_` and its name, and not straight to a kernel.
+bool has_gateway(const plan::Plan& plan, const Call& call);
 
 // Whether the C brackets its work with NAME_enter() and NAME_leave().
 bool has_brackets(const plan::Plan& plan, const Settings& settings);

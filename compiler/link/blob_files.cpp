@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
+#include "compiler/emit/edge_symbols.h"
 #include "compiler/support/text.h"
 
 namespace nnc64::link {
@@ -14,16 +16,20 @@ struct Tensor {
   const graph::Edge& edge;
   bool is_input;
   std::optional<int> reu_address;
+  std::string alias;  // input_ball_x
 };
 
 std::vector<Tensor> tensors_of(const Blob& blob) {
   std::vector<Tensor> tensors;
-  for (size_t i = 0; i < blob.inputs.size(); ++i)
-    tensors.push_back({fmt::format("input{}", i), blob.inputs[i], true,
-                       blob.plan.reu_address(blob.plan.program.inputs[i])});
-  for (size_t i = 0; i < blob.outputs.size(); ++i)
-    tensors.push_back({fmt::format("output{}", i), blob.outputs[i], false,
-                       blob.plan.reu_address(blob.plan.program.outputs[i])});
+  for (const bool is_input : {true, false}) {
+    const std::string side = is_input ? "input" : "output";
+    const std::vector<graph::Edge>& edges = is_input ? blob.inputs : blob.outputs;
+    const auto& places = is_input ? blob.plan.program.inputs : blob.plan.program.outputs;
+    const std::vector<std::string> aliases = emit::edge_aliases(blob.request.name, side, edges);
+    for (size_t i = 0; i < edges.size(); ++i)
+      tensors.push_back(
+          {side + std::to_string(i), edges[i], is_input, blob.plan.reu_address(places[i]), aliases[i]});
+  }
   return tensors;
 }
 
@@ -40,6 +46,10 @@ std::string description(const Blob& blob, std::string_view comment) {
       "Call {0}_init once (A = 0 if all is well). Then fill the inputs, call {0}_invoke and read", name));
   line(fmt::format("the outputs. {}_reset clears the model's state. All three change A, X, Y and the flags.",
                    name));
+  if (blob.request.slice) {
+    line(fmt::format("In place of {0}_invoke, you may call {0}_begin, and then {0}_resume until it", name));
+    line("returns A = 0. Nothing is kept in the zero page or on the stack between those calls.");
+  }
   line(fmt::format("{}_progress rises from 0 to 255 during an inference.", name));
   line(blob.plan.inputs_survive ? "The inputs survive an inference." : "An inference overwrites the inputs.");
   line(fmt::format("Memory: from {0}_start up to {0}_end, and {1} bytes of hardware stack.", name,
@@ -51,7 +61,7 @@ std::string description(const Blob& blob, std::string_view comment) {
   }
   line(fmt::format("Zero page: ${:02x}-${:02x}, {}.", blob.zero_page.first, blob.zero_page.last,
                    blob.request.save_zero_page ? "saved and restored by each call" : "changed by each call"));
-  for (const auto& [suffix, edge, is_input, reu_address] : tensors_of(blob)) {
+  for (const auto& [suffix, edge, is_input, reu_address, alias] : tensors_of(blob)) {
     const std::string meaning = edge.scale == 0 || !edge.gains.empty() ? "" : "; " + real_value(edge);
     line(fmt::format("{}_{}: \"{}\", {} {}{}", name, suffix, harmless(edge.name), name_of(edge.type),
                      graph::to_string(edge.shape), meaning));
@@ -62,18 +72,32 @@ std::string description(const Blob& blob, std::string_view comment) {
 }
 
 // Under the names of the source's header.
-std::vector<std::pair<std::string, int>> constants_of(const Blob& blob) {
-  std::vector<std::pair<std::string, int>> constants;
-  const auto add = [&](const std::string& suffix, int value) {
-    constants.emplace_back(upper_case(blob.request.name + "_" + suffix), value);
+std::vector<std::pair<std::string, std::string>> constants_of(const Blob& blob, bool takes_reals = true) {
+  std::vector<std::pair<std::string, std::string>> constants;
+  const auto add = [&](const std::string& suffix, const auto& value) {
+    constants.emplace_back(upper_case(blob.request.name + "_" + suffix), fmt::to_string(value));
   };
+  // Assemblers count in 32 bits.
+  if (blob.worst_cycles && *blob.worst_cycles <= INT32_MAX) add("worst_cycles", *blob.worst_cycles);
+  if (blob.request.slice) add("slice_cycles", *blob.request.slice);
   add("zero_page_first", blob.zero_page.first);
   add("zero_page_bytes", blob.zero_page.bytes());
   for (const Tensor& tensor : tensors_of(blob)) {
-    if (tensor.reu_address) add(tensor.suffix + "_reu_address", *tensor.reu_address);
-    add(tensor.suffix + "_elements", tensor.edge.elements());
-    add(tensor.suffix + "_bytes", tensor.edge.bytes);
-    if (tensor.edge.gains.empty()) add(tensor.suffix + "_zero_point", tensor.edge.zero_point);
+    for (const std::string& id : {tensor.suffix, tensor.alias}) {
+      if (tensor.reu_address) add(id + "_reu_address", *tensor.reu_address);
+      add(id + "_elements", tensor.edge.elements());
+      add(id + "_bytes", tensor.edge.bytes);
+      for (const auto& [suffix, value] : emit::scale_symbols(tensor.edge)) {
+        if (const auto* integer = std::get_if<int32_t>(&value)) {
+          add(id + "_" + suffix, *integer);
+        } else if (takes_reals) {
+          // ACME knows no exponents.
+          const float real = std::get<float>(value);
+          add(id + "_" + suffix,
+              fmt::format("{:.{}f}", real, std::max(8 - static_cast<int>(std::floor(std::log10(real))), 1)));
+        }
+      }
+    }
   }
   return constants;
 }
@@ -116,12 +140,17 @@ void write_c_calls(Text& text, const Blob& blob) {
 
 }  // namespace
 
-std::string assembler_include(const Blob& blob, std::string_view comment, std::string_view keyword) {
+std::string assembler_include(const Blob& blob, std::string_view comment, std::string_view keyword,
+                              bool takes_reals) {
   Text text;
   text("{}", description(blob, comment));
   for (const auto& [name, address] : blob.labels) text("{}{} = ${:04x}", keyword, name, address);
+  for (const Tensor& tensor : tensors_of(blob)) {
+    if (!tensor.reu_address)
+      text("{}{}_{} = ${:04x}", keyword, blob.request.name, tensor.alias, blob.label(tensor.suffix));
+  }
   text("");
-  for (const auto& [name, value] : constants_of(blob)) text("{}{} = {}", keyword, name, value);
+  for (const auto& [name, value] : constants_of(blob, takes_reals)) text("{}{} = {}", keyword, name, value);
   return text.str();
 }
 
@@ -139,6 +168,7 @@ std::string c_include(const Blob& blob) {
     const graph::Type type = tensor.edge.type == graph::Type::int64 ? graph::Type::int32 : tensor.edge.type;
     text("#define {}_{} ((volatile {}_t*)0x{:04x})", name, tensor.suffix, name_of(type),
          blob.label(tensor.suffix));
+    text("#define {0}_{1} {0}_{2}", name, tensor.alias, tensor.suffix);
   }
   text("");
   for (const auto& [constant, value] : constants_of(blob)) text("#define {} ({})", constant, value);
@@ -165,7 +195,7 @@ std::string basic_listing(const Blob& blob) {
   const int again = number + 10;
   bool invoked = false;
   std::vector<std::string> scales;  // of the inputs whose elements each have their own
-  for (const auto& [suffix, edge, is_input, reu_address] : tensors_of(blob)) {
+  for (const auto& [suffix, edge, is_input, reu_address, alias] : tensors_of(blob)) {
     if (!is_input && !std::exchange(invoked, true)) line(fmt::format("sys {}", blob.label("invoke")));
     // BASIC's numbers hold 32 bits, and so do the indices in an int64 tensor.
     const graph::Type type = edge.type == graph::Type::int64 ? graph::Type::int32 : edge.type;

@@ -10,7 +10,8 @@
 namespace nnc64::link {
 
 // Equates, each after `keyword`, with comments that start with `comment`.
-std::string assembler_include(const Blob& blob, std::string_view comment, std::string_view keyword);
+std::string assembler_include(const Blob& blob, std::string_view comment, std::string_view keyword,
+                              bool takes_reals = true);
 
 // Makes a blob look like the model's source, to oscar64 or another C compiler.
 std::string c_include(const Blob& blob);

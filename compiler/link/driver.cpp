@@ -8,6 +8,7 @@
 #include "compiler/link/refusal.h"
 #include "compiler/link/typical_inputs.h"
 #include "compiler/plan/dump.h"
+#include "compiler/plan/selection.h"
 #include "compiler/transform/partial_sums.h"
 #include "compiler/transform/simplify.h"
 #include "compiler/transform/spill.h"
@@ -44,7 +45,10 @@ select::Catalogue catalogue_for(const Product& product) {
   const plan::Options& code = product.code;
   const bool has_tables = code.memory == place::Memory::reu && code.optimize == plan::Optimize::speed;
   return {{code.zero_page.bytes(), has_tables ? code.reu_kilobytes * 1024 : 0, product.longest_transfer},
-          {.zero_page_first = code.zero_page.first, .longest_transfer = product.longest_transfer},
+          {.zero_page_first = code.zero_page.first,
+           .longest_transfer = product.longest_transfer,
+           .slice_cycles =
+               product.slice ? std::max(product.slice->cycles - product.slice->overhead_cycles, 1) : 0},
           code.kernels == plan::Kernels::c};
 }
 
@@ -57,6 +61,20 @@ std::vector<int> least_workspaces(const select::Workload& workload, select::Cata
     bytes.push_back(std::ranges::min(candidates, {}, &select::Candidate::bytes)->kernel->workspace_bytes);
   }
   return bytes;
+}
+
+// Names the first layer that has no kernel which can pause often enough.
+std::optional<plan::Misfit> slice_misfit(const select::Workload& workload, select::Catalogue& catalogue,
+                                         const place::Tensors& tensors, const place::Target& target) {
+  const int least_cycles = target.loading == place::Loading::by_step ? 1400 : 700;
+  plan::Misfit misfit{.space = std::string(slice_space)};
+  if (catalogue.runtime().slice_cycles < least_cycles) return misfit;
+  for (int step = 0; step < std::ssize(workload.runs); ++step) {
+    if (!usable_candidates(catalogue, workload, step, tensors.ram.mirrored[step], target).empty()) continue;
+    misfit.users.push_back(plan::layer_user(workload.program, workload.program.steps[step].layer, 0));
+    return misfit;
+  }
+  return std::nullopt;
 }
 
 // A shortage in the expansion says more than one of RAM, which another configuration has avoided.
@@ -94,6 +112,11 @@ std::optional<Driver::Result> Driver::run_stages(const Configuration& configurat
 
   const select::Workload& workload = workloads_.try_emplace(program, *program, samples_).first->second;
   select::Catalogue& catalogue = configuration.frugality == Frugality::none ? catalogue_ : compact_catalogue_;
+  if (product_.slice) {
+    // The coroutine fetches its own steps, so it must stay in sight when the expansion is.
+    if (target.loading == place::Loading::by_step && target.port == place::port::all_ram) return std::nullopt;
+    if (auto misfit = slice_misfit(workload, catalogue, *tensors, target)) return *misfit;
+  }
   if (is_utmost && !target.has_workspace_in_screen)
     tensors = &tensors_for(*program, configuration, least_workspaces(workload, catalogue, target));
 
@@ -172,6 +195,13 @@ Compiled Driver::compile() {
 plan::Outcome Driver::probe(const Hosts& hosts, const plan::Options& code, plan::Goal goal) {
   const std::vector<Host> list = hosts_for(hosts, code);
   return search(configurations(list, code, product_.longest_transfer), goal).outcome;
+}
+
+bool Driver::fits_with_slice(int cycles) const {
+  Product other = product_;
+  other.slice.value().cycles = cycles;
+  return std::holds_alternative<plan::Plan>(
+      Driver(graph_, options_, other).probe(other.hosts, other.code, plan::Goal::any_fit));
 }
 
 // Equal programs become one, so that later stages see each only once.

@@ -31,6 +31,9 @@ struct Compiled {
   [[nodiscard]] std::vector<assembler::Span> writable() const;
 };
 
+// The Misfit::space of a slice that is too short.
+inline constexpr std::string_view slice_space = "slice";
+
 // It keeps what each stage has made, so that one configuration after another costs little.
 class Driver {
  public:
@@ -42,6 +45,7 @@ class Driver {
 
   // The plan of the best configuration for a request that may differ from the product's; or the nearest miss.
   plan::Outcome probe(const Hosts& hosts, const plan::Options& code, plan::Goal goal);
+  [[nodiscard]] bool fits_with_slice(int cycles) const;
 
  private:
   using Result = std::variant<plan::Misfit, plan::Plan, Compiled>;

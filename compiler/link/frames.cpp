@@ -10,6 +10,8 @@ namespace {
 
 // Other constants may compile to a few more bytes than the skeleton's.
 constexpr int bytes_for_constants = 32;
+// Shared routines keep to their pages by alignment, and fill no gaps between the model's own tables.
+constexpr int padding_for_sharing = 256;
 
 toolchain::Job job_for(const Host& host, const plan::Plan& plan, const emit::Model& model) {
   const bool has_c_kernels = std::ranges::any_of(
@@ -23,6 +25,10 @@ toolchain::Job job_for(const Host& host, const plan::Plan& plan, const emit::Mod
       .model_zero_page = plan.runtime.zero_page_first,
       .returns_to_basic = application.returns_to_basic,
       .blob = host.blob};
+  // LLVM's linker puts shared sections where it likes, so their bytes could not be checked.
+  if (host.toolchain && host.toolchain->kind == toolchain::Kind::llvm_mos)
+    job.object = model.object.unshared();
+  if (job.blob) job.blob->has_slices = plan.runtime.slice_cycles > 0;
   job.c_files.insert(job.c_files.end(), application.c_files.begin(), application.c_files.end());
   // The entry points save the model's zero page together with cc65's.
   if (job.blob && host.blob_saves_zero_page)
@@ -54,6 +60,7 @@ toolchain::Linked link_with(const toolchain::Toolchain& toolchain, const Host& h
 place::Frame Frames::around(const plan::Plan& skeleton, const Host& host) {
   const emit::Model model = emit_skeleton(skeleton, host.settings);
   place::Frame frame{page_up(host.limits.program.start + nominal_c_bytes(skeleton)), model.object.shapes()};
+  if (host.settings.is_guest_source) frame.assembly.initialised.push_back({padding_for_sharing});
   if (!host.toolchain || !host.sizes_c_by_link) return frame;
 
   toolchain::Job job = job_for(host, skeleton, model);

@@ -24,7 +24,18 @@ emit::Settings emit_settings(const graph::Graph& graph, const LibraryRequest& re
   return {.name = request.name,
           .inputs = graph::input_edges(graph),
           .outputs = graph::output_edges(graph),
-          .save_zero_page = request.save_zero_page};
+          .save_zero_page = request.save_zero_page,
+          .slice = request.slice};
+}
+
+// Each slice must save all of the zero page that is to be given back, so then the model takes little.
+void ask_for_slices(Product& product, const LibraryRequest& request) {
+  if (!request.slice) return;
+  plan::ZeroPage& zero_page = product.code.zero_page;
+  if (request.save_zero_page) zero_page.last = zero_page.first + kernels::least_zero_page_bytes - 1;
+  product.slice = {*request.slice,
+                   emit::cycles_around_a_slice(product.code.memory != plan::Memory::ram,
+                                               request.save_zero_page ? zero_page.bytes() : 0)};
 }
 
 std::string zero_page_summary(plan::ZeroPage used, const LibraryRequest& request) {
@@ -114,6 +125,7 @@ Host guest_of(const graph::Graph& graph, const plan::Options& code, const Librar
 // source takes 22 KB of the 50, or 42 KB if that doubles its speed, or all if that doubles it again.
 std::vector<Host> source_hosts(Host host, const plan::Options& code, Kind kind) {
   const std::string& name = host.settings.name;
+  host.settings.is_guest_source = true;
   host.sizes_c_by_link = code.max_ram || code.kernels == plan::Kernels::c;
   if (code.max_ram || toolchain::is_installed(kind)) host.toolchain = toolchain::find(kind);
   // Through a pointer, so that the function keeps its symbol.
@@ -160,6 +172,9 @@ void add_labels(Blob& blob) {
   };
   add("start", blob.start);
   for (const std::string entry : {"init", "invoke", "reset"}) add(entry, blob.address_of("entry__" + entry));
+  if (blob.request.slice) {
+    for (const std::string entry : {"begin", "resume"}) add(entry, blob.address_of("entry__" + entry));
+  }
   add_variable("progress");
   for (const auto& [side, places] :
        {std::pair("input", &blob.plan.program.inputs), {"output", &blob.plan.program.outputs}}) {
@@ -177,12 +192,13 @@ Library source_library(const graph::Graph& graph, const Options& options, const 
   plan::Options code = options.code;
   code.zero_page =
       zero_page_from(toolchain::first_zero_page + own_zero_page_bytes(kind), code.zero_page, kind);
-  const Product product{.code = code,
-                        .hosts =
-                            [&](const plan::Options& wanted) {
-                              return source_hosts(guest_of(graph, wanted, request), wanted, kind);
-                            },
-                        .longest_transfer = longest_transfer_for_a_guest};
+  Product product{.code = code,
+                  .hosts =
+                      [&](const plan::Options& wanted) {
+                        return source_hosts(guest_of(graph, wanted, request), wanted, kind);
+                      },
+                  .longest_transfer = longest_transfer_for_a_guest};
+  ask_for_slices(product, request);
   const Compiled compiled = Driver(graph, options, product).compile();
   const plan::Plan& plan = compiled.plan;
   const emit::Model& model = compiled.model;
@@ -199,6 +215,8 @@ Library source_library(const graph::Graph& graph, const Options& options, const 
                           cc65 ? model.object.ca65_source() : model.object.llvm_mos_source()),
                 cc65 ? text_file(name + ".cfg", cc65_configuration(plan))
                      : text_file(name + ".ld", llvm_mos_script(plan, name))},
+      .worst_cycles = model.worst_cycles,
+      .slice = request.slice,
       .summary = fmt::format("build with {}\nRAM        about {} bytes\n{}", command, plan.ram_bytes(),
                              zero_page_summary(plan.zero_page(), request))};
   for (const assembler::Source& file : apps::print_library()) {
@@ -218,8 +236,9 @@ Blob link_blob(const graph::Graph& graph, const Options& options, const LibraryR
   const int first = options.code.zero_page.first;
   const auto hosts_at = [&](int start) {
     return [&, start](const plan::Options& code) {
-      // The entry points save the zero page, so the model itself need not.
-      Host host = guest_of(graph, code, {.name = request.name});
+      // The entry points for C save the zero page. NAME_resume() needs no C, and must save it itself.
+      Host host =
+          guest_of(graph, code, {request.name, request.save_zero_page && request.slice, request.slice});
       host.toolchain = toolchain::find(Kind::cc65);
       host.blob = {start, first};
       host.blob_saves_zero_page = request.save_zero_page;
@@ -233,8 +252,13 @@ Blob link_blob(const graph::Graph& graph, const Options& options, const LibraryR
   if (origin > lowest_origin && options.code.reserved.empty())
     product.remedies.push_back(
         {fmt::format("it fits with --origin 0x{:04x}", lowest_origin), hosts_at(lowest_origin)});
+  ask_for_slices(product, request);
   Blob blob{Driver(graph, options, product).compile(), request, input_edges(graph), output_edges(graph)};
   blob.zero_page = {first, blob.plan.zero_page().last};
+  blob.worst_cycles =
+      emit::worst_cycles(blob.plan, {.save_zero_page = request.save_zero_page && request.slice});
+  if (blob.worst_cycles && request.save_zero_page)
+    *blob.worst_cycles += int64_t{blob.zero_page.bytes()} * emit::cycles_to_keep_a_zero_page_byte;
   add_labels(blob);
   return blob;
 }
@@ -251,10 +275,12 @@ Library blob_library(const Blob& blob, const Options& options) {
                   .is_blob = true,
                   .files = {{name + ".prg", blob.linked.prg},
                             text_file(name + ".lbl", vice_labels({blob.labels.begin(), blob.labels.end()})),
-                            text_file(name + "_ca65.inc", assembler_include(blob, ";", "")),
+                            text_file(name + "_ca65.inc", assembler_include(blob, ";", "", false)),
                             text_file(name + "_acme.a", assembler_include(blob, ";", "")),
                             text_file(name + "_kickassembler.asm", assembler_include(blob, "//", ".label ")),
                             text_file(name + "_oscar64.h", c_include(blob))},
+                  .worst_cycles = blob.worst_cycles,
+                  .slice = blob.request.slice,
                   .summary = fmt::format("RAM        ${:04x}-${:04x}, {} bytes\n{}", blob.start, end - 1,
                                          end - blob.start, zero_page_summary(blob.zero_page, blob.request))};
   if (place::basic_rom.overlaps({blob.start, end}) || std::ranges::any_of(blob.plan.map, is_under_basic)) {

@@ -13,6 +13,7 @@ namespace nnc64::link {
 struct LibraryRequest {
   std::string name = "net";  // the prefix of every symbol and file
   bool save_zero_page = false;
+  std::optional<int> slice;  // the most cycles for NAME_resume()
 };
 
 struct Library {
@@ -20,7 +21,9 @@ struct Library {
   std::string name;
   bool is_blob = false;
   std::vector<OutputFile> files;  // under relative paths
-  std::string summary;            // lines for the user
+  std::optional<int64_t> worst_cycles;
+  std::optional<int> slice;
+  std::string summary;  // lines for the user
 };
 
 // For the toolchain of `options`, which need not be installed unless --max-ram is to be checked.
@@ -31,6 +34,7 @@ struct Blob : Compiled {
   std::vector<graph::Edge> inputs;
   std::vector<graph::Edge> outputs;
   plan::ZeroPage zero_page;  // all that it uses, cc65's included
+  std::optional<int64_t> worst_cycles;
   // What callers need, from NAME_start to NAME_end, in the order of the include files.
   std::vector<std::pair<std::string, int>> labels;
 

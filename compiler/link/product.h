@@ -56,10 +56,17 @@ struct Remedy {
   Hosts hosts;
 };
 
+// Asks for NAME_begin() and NAME_resume().
+struct Slice {
+  int cycles = 0;
+  int overhead_cycles = 0;  // those of them that go before and after the coroutine
+};
+
 struct Product {
   plan::Options code;  // with the zero page that is left to the model
   Hosts hosts;
   int longest_transfer = kernels::Options{}.longest_transfer;
+  std::optional<Slice> slice;
   std::optional<Medium> medium;
   std::vector<Remedy> remedies;
 };

@@ -92,9 +92,25 @@ class Adviser {
   const Product& product_;
 };
 
+DoesNotFit diagnose_slice(const Driver& driver, Slice slice, const plan::Misfit& misfit) {
+  constexpr int longest_tried = 200'000;
+  std::string text = fmt::format("a slice of {} cycles is too short", slice.cycles);
+  if (!misfit.users.empty()) text += " for " + misfit.users.front().name;
+  for (int cycles = std::max(slice.cycles, slice.overhead_cycles); cycles < longest_tried;) {
+    cycles = (cycles + cycles / 5) / 100 * 100 + 100;
+    if (driver.fits_with_slice(cycles))
+      return {fmt::format("{}\n  help: it fits with --slice {}", text, cycles), 0, {}};
+  }
+  return {
+      text + "\n  note: no longer slice was seen to fit; try without --slice, to learn what else is lacking",
+      0,
+      {}};
+}
+
 }  // namespace
 
 DoesNotFit diagnose(Driver& driver, const Product& product, const plan::Misfit& misfit) {
+  if (product.slice && misfit.space == slice_space) return diagnose_slice(driver, *product.slice, misfit);
   Adviser adviser(driver, product);
   adviser.suggest_remedy();
   adviser.suggest_memory();

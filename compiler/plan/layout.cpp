@@ -59,6 +59,22 @@ class Layouter {
       blocks_.core += part.shapes;
       if (part.buffer) layout_.constants.push_back(*part.buffer);
     }
+    if (plan_.runtime.slice_cycles > 0) blocks_.core.initialised.push_back({slicing_bytes()});
+  }
+
+  // The most that emit/slices.cpp and the pauses add to the core.
+  [[nodiscard]] int slicing_bytes() const {
+    constexpr int coroutine_bytes = 640;  // with the padding that grown routines may need
+    constexpr int fetching_bytes = 896;
+    constexpr int bytes_for_a_step = 28;
+    constexpr int bytes_for_a_fetch = 52;
+    constexpr int bytes_for_a_repeat = 52;
+    const bool fetches = target_.loading == Loading::by_step;
+    int bytes = coroutine_bytes + (fetches ? fetching_bytes : 0) +
+                bytes_for_a_repeat * static_cast<int>(plan_.program.repeats.size());
+    for (const auto& [step, part] : parts_)
+      bytes += part->size.resident_pause_bytes + bytes_for_a_step + (fetches ? bytes_for_a_fetch : 0);
+    return bytes;
   }
 
   // Leaves: the overlays' addresses as offsets into the data, which has grown to hold them.

@@ -23,7 +23,10 @@ std::string start_up_source(const Job& job) {
   text("returns_to_basic = {}", job.returns_to_basic ? 1 : 0);
   if (job.blob) {
     text("saved_bytes = {}", job.blob->saved_zero_page_bytes);
-    for (const std::string_view function : {"init", "invoke", "reset"}) {
+    text("has_slices = {:d}", job.blob->has_slices);
+    std::vector<std::string_view> functions{"init", "invoke", "reset"};
+    if (job.blob->has_slices) functions.insert(functions.end(), {"begin", "resume"});
+    for (const std::string_view function : functions) {
       text(".import _{0}_{1}\nc_{1} = _{0}_{1}", job.object.name(), function);
     }
   }

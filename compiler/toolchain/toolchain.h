@@ -46,6 +46,7 @@ struct Blob {
   int origin = 0;
   int zero_page_first = 0;        // where cc65's own goes
   int saved_zero_page_bytes = 0;  // from there on, given back as they were found
+  bool has_slices = false;
 };
 
 struct Job {

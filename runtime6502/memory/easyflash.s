@@ -5,6 +5,7 @@ easyflash_control = $de02
 easyflash_16k = $07             ; a bank shows at $8000-$BFFF when the processor port allows it
 easyflash_off = $04
 port_with_cartridge = $37
+easyflash_most_pages = 256
 
 ; easyflash_copy: copies whole pages to RAM, anywhere but under I/O.
 ; In:       4 bytes after the JSR: bank, first page in $80-$BF, first page in RAM, number of pages
@@ -30,13 +31,13 @@ easyflash_copy:
         tax
         iny
         lda (arguments),y
-@page:
+@page:  .passes easyflash_most_pages
 .repeat 4, quarter
         stx @byte + 6 * quarter + 2
         sta @byte + 6 * quarter + 5
 .endrepeat
         ldy #63
-@byte:
+@byte:  .passes 64
 .repeat 4, quarter
         lda $ff00 + 64 * quarter,y
         sta $ff00 + 64 * quarter,y

@@ -1,6 +1,6 @@
 ; The entry points of a blob. Each sets up what cc65's C needs, so that a caller needs nothing but JSR.
 ; nnc64 defines c_stack_bytes, c_stack_pointer, saved_bytes (of zero page, from there on), and the model's
-; three C functions as c_init, c_invoke and c_reset.
+; three C functions as c_init, c_invoke and c_reset; if has_slices, also c_begin and c_resume.
 
         .export entry__init, entry__invoke, entry__reset
 
@@ -16,6 +16,13 @@ entry__invoke:
         jmp invoke
 entry__reset:
         jmp reset
+.if has_slices
+        .export entry__begin, entry__resume
+entry__begin:
+        jmp c_begin
+entry__resume:
+        jmp c_resume
+.endif
 
 init:   jsr enter
         jsr c_init

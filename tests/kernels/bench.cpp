@@ -39,6 +39,15 @@ Bench::Bench(const kernels::Task& task, const kernels::Kernel& kernel, bool comp
 ::testing::AssertionResult Bench::matches_interpreter(const std::map<int, Bytes>& inputs) {
   if (!rig_) return ::testing::AssertionFailure() << "the kernel does not fit the bench";
   if (sliced_rig_) {
+    // A game may begin again in the middle of an inference, so a kernel must not count on having ended.
+    std::map<int, Bytes> before;
+    for (const int buffer : fixed::buffers_of(step_)) before[buffer] = sliced_rig_->read(buffer);
+    for (const auto& [buffer, bytes] : inputs) {
+      if (before.contains(buffer)) sliced_rig_->write(buffer, bytes);
+    }
+    sliced_rig_->run(cycles_ * 2 / 3);
+    for (const auto& [buffer, bytes] : before) sliced_rig_->write(buffer, bytes);
+
     if (auto result = matches_interpreter(*sliced_rig_, inputs); !result)
       return result << ", in slices of " << slice_cycles_;
     if (sliced_rig_->longest_slice() > slice_cycles_) {
@@ -47,7 +56,8 @@ Bench::Bench(const kernels::Task& task, const kernels::Kernel& kernel, bool comp
     }
   }
   if (auto result = matches_interpreter(*rig_, inputs); !result) return result;
-  if (cycles_ > worst_case_.cycles.value_or(cycles_)) {
+  if (!worst_case_.cycles) return ::testing::AssertionFailure() << worst_case_.obstacle;
+  if (cycles_ > *worst_case_.cycles) {
     return ::testing::AssertionFailure()
            << fmt::format("it took {} cycles, and its worst case is {}", cycles_, *worst_case_.cycles);
   }

@@ -75,6 +75,7 @@ struct EmitArguments {
   bool blob = false;
   std::optional<int> origin;
   bool save_zero_page = false;
+  std::optional<int> slice;
   CodeOptions options;
 };
 int emit(const EmitArguments& arguments);

@@ -124,6 +124,7 @@ Json describe_map(const plan::Plan& plan) {
 
 void add_program(Json& json, const link::Program& program) {
   const plan::Plan& plan = program.plan;
+  const std::optional<int64_t> worst = emit::worst_cycles(plan, {});
   json.update({{"fits", true},
                {"toolchain", name_of(program.toolchain)},
                {"memory", name_of(plan.target.memory)},
@@ -131,6 +132,7 @@ void add_program(Json& json, const link::Program& program) {
                {"bytes_free", program.bytes_free()},
                {"memory_map", describe_map(plan)},
                {"estimated_cycles", plan.cycles},
+               {"worst_cycles", worst ? Json(*worst) : Json()},
                {"estimated_seconds_pal", pal_seconds(static_cast<double>(plan.cycles))}});
   for (size_t i = 0; i < plan.layers.size(); ++i) {
     const plan::PlannedLayer& layer = plan.layers[i];

@@ -83,6 +83,8 @@ void add_totals(Text& text, const Json& model) {
          count_of(model["bytes_used"]), count_of(model["bytes_free"]));
     text("inference  about {} cycles, {} on a PAL C64 with the screen off",
          count_of(model["estimated_cycles"]), pal_time(model["estimated_cycles"]));
+    if (!model["worst_cycles"].is_null())
+      text("worst case {} cycles, for any input", count_of(model["worst_cycles"]));
   }
 }
 

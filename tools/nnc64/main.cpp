@@ -210,6 +210,10 @@ Action add_emit(CLI::App& app) {
         arguments->origin = parse_number("--origin", text, above_the_stack, place::io.start - 1);
       },
       "Where the blob starts");
+  add_parsed(
+      app, "--slice", "CYCLES",
+      [arguments](auto& text) { arguments->slice = parse_number("--slice", text, 1, 100'000'000); },
+      "Add NAME_begin and NAME_resume, which takes at most this long");
   app.add_flag("--save-zero-page", arguments->save_zero_page, "Give the zero page back as it was found");
   add_code_options(app, arguments->options);
   return [arguments] { return emit(*arguments); };

@@ -47,13 +47,36 @@ class LibraryRun {
         .inputs = edge_places(compiled_, library_.name + "_input", plan.program.inputs),
         .outputs = edge_places(compiled_, library_.name + "_output", plan.program.outputs)};
     write_inputs(machine_, edges, joined(inputs));
-    const uint64_t cycles = machine_.call(entry("invoke"), 1'000'000'000 + 10 * plan.cycles);
+    const uint64_t cycles = library_.slice ? call_in_slices() : call("invoke", library_.worst_cycles);
     if (read_outputs(machine_, edges) != joined(expected))
       throw simulator::Fault("its outputs are not the host's");
     return cycles;
   }
 
+  int calls = 0;
+
  private:
+  uint64_t call(const std::string& name, std::optional<int64_t> promised) {
+    constexpr int jsr_cycles = 6;
+    ++calls;
+    const uint64_t cycles = machine_.call(entry(name), 1'000'000'000 + 10 * compiled_.plan.cycles);
+    if (promised && static_cast<int64_t>(cycles) + jsr_cycles > *promised)
+      throw simulator::Fault("its {} function took {} cycles, and not at most {}", name, cycles + jsr_cycles,
+                             *promised);
+    return cycles;
+  }
+
+  uint64_t call_in_slices() {
+    const plan::ZeroPage zero_page = compiled_.plan.zero_page();
+    uint64_t cycles = 0;
+    machine_.call(entry("begin"));
+    do {
+      machine_.write(zero_page.first, Bytes(zero_page.bytes(), static_cast<uint8_t>(cycles)));
+      cycles += call("resume", library_.slice);
+    } while (machine_.registers().a != 0);
+    return cycles;
+  }
+
   [[nodiscard]] int entry(const std::string& name) const {
     return compiled_.address_of((library_.is_blob ? "entry_" : library_.name) + "_" + name);
   }
@@ -65,8 +88,8 @@ class LibraryRun {
 
 }  // namespace
 
-double check_library(const graph::Graph& graph, const link::Library& library,
-                     const std::vector<Bytes>& samples) {
+LibraryCosts check_library(const graph::Graph& graph, const link::Library& library,
+                           const std::vector<Bytes>& samples) {
   try {
     reference::Runner reference(graph);
     LibraryRun run(library);
@@ -75,7 +98,7 @@ double check_library(const graph::Graph& graph, const link::Library& library,
       const std::vector<Bytes> inputs = from_sample(input_edges(graph), sample);
       results.cycles.push_back(run.infer(inputs, reference.run_edges(inputs)));
     }
-    return results.mean_cycles();
+    return {results.mean_cycles(), run.calls / static_cast<double>(samples.size())};
   } catch (const simulator::Fault& fault) {
     throw Error(
         "the model failed its check in the simulator: {}\n"

@@ -4,9 +4,15 @@
 
 namespace nnc64::runner {
 
-// Calls a linked library's functions in the simulator, as its user's program would, and compares the outputs
-// with the host's. Returns the mean cycles of an inference; throws if a byte differs.
-double check_library(const graph::Graph& graph, const link::Library& library,
-                     const std::vector<Bytes>& samples);
+// The means of one inference.
+struct LibraryCosts {
+  double cycles = 0;
+  double calls = 0;
+};
+
+// Calls a linked library's functions in the simulator, as its user's program would, in slices if it has them.
+// Throws if a byte differs from the host's, or if a call takes longer than the library promises.
+LibraryCosts check_library(const graph::Graph& graph, const link::Library& library,
+                           const std::vector<Bytes>& samples);
 
 }  // namespace nnc64::runner

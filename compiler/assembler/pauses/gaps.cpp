@@ -59,6 +59,12 @@ class GapFinder {
     return flow_.entry(symbol.name);
   }
 
+  [[nodiscard]] bool is_data(Point label) const {
+    const Point end = flow_.end_of_chunk(label);
+    while (label < end && flow_.statement(label).size == 0) ++label;
+    return flow_.statement(label).opcode == nullptr;
+  }
+
   // `reach` is how far an index may go past the address.
   void close_for_use(NodeId id, int reach) {
     const Node& node = listing_.nodes[id];
@@ -70,7 +76,8 @@ class GapFinder {
                   false);
       } else if (address) {
         const int64_t distance = *address - flow_.address_of(*label);
-        if (std::abs(distance) < most_distance) close_around(*label, distance, distance + reach);
+        if (std::abs(distance) < most_distance)
+          close_around(*label, distance, distance + (is_data(*label) ? 0 : reach));
       }
     }
     for (const NodeId part : {node.left, node.right}) {

@@ -39,7 +39,7 @@ class PauseWriter {
       : listing_(listing),
         slicing_(slicing),
         flow_(listing, Flow::Growth::expected),
-        timer_(flow_),
+        timer_(flow_, Timer::Parameters::own),
         root_(flow_.entry("slice_root")),
         budget_(std::max(slicing.cycles - idle_pause_cycles, 1)),
         unit_((budget_ + units_in_a_slice - 1) / units_in_a_slice),

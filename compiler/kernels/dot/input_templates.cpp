@@ -125,7 +125,9 @@ class InputTemplates {
     }
     code_("jsr {}_sort", label_);
     if (may_flush()) set_word(code_, "templates_finish+1", label_ + "_finish");
-    code_("jsr templates_link / sta {0}_chains+1 / sty {0}_chains+2 / jsr {0}_channels", label_);
+    code_("jsr templates_link / sta {0}_chains+1 / sty {0}_chains+2", label_);
+    code_("{0}_adding = {1} / .given {0}_adding = {2} / jsr {0}_channels", label_, add_cycles(),
+          may_flush() ? 0 : add_cycles());
   }
 
   // If the sorting can flush, its worst case covers all the adds.
@@ -133,8 +135,8 @@ class InputTemplates {
     code_.start_code();
     code_("{0}_channels: ldx #{1} / {0}_each_sum: / .passes {2} / lda #0 / tay / clc", label_,
           channels_.count() - 1, channels_.count());
-    code_("{0}_chains: / .cycles {1} / .goes {0}_finish / jmp a:0 / {0}_finish:", label_,
-          all_steps_cycles + (may_flush() ? 0 : add_cycles()));
+    code_("{0}_chains: / .cycles {1} + {0}_adding / .goes {0}_finish / jmp a:0 / {0}_finish:", label_,
+          all_steps_cycles);
     if (is_wide()) emit_fourth_byte();
     outputs_.emit_take(outputs_.radix_255_form());
     code_("dex / {} {}_each_sum / rts", channels_.count() <= 128 ? "bpl" : "cpx #$ff / bne", label_);
