@@ -245,9 +245,9 @@ class Search {
     const std::vector<Values> logits = exact_logits(graph, held_out_);
     const Estimate estimate = judge_.loss(logits_, logits);
     const double counted = judge_.counted_loss(logits_, logits, split_.held_out_classes);
-    const bool stays = std::max(estimate.bound(), counted) <= request_.most_loss;
+    const bool stays = std::max(estimate.bound, counted) <= request_.most_loss;
     request_.report_progress(fmt::format("fitting all layers: {:.2f} points lost, and at most {:.2f}: {}",
-                                         100 * estimate.mean, 100 * std::max(estimate.bound(), counted),
+                                         100 * estimate.mean, 100 * std::max(estimate.bound, counted),
                                          stays ? "within the limit" : "too many"));
     return stays;
   }

@@ -88,7 +88,9 @@ Estimate mean_loss(Measure measure, double unit, const std::vector<Values>& befo
     mean += loss / count;
     squares += loss * loss / count;
   }
-  return {mean, std::sqrt(std::max(squares - mean * mean, 0.0) / (count - 1))};
+  // A few samples bear most of the loss, so a small draw tends to miss them and to understate its own error.
+  const double standard_errors = 1.645 * (1 + 20 / count);
+  return {mean, mean + standard_errors * std::sqrt(std::max(squares - mean * mean, 0.0) / (count - 1))};
 }
 
 }  // namespace

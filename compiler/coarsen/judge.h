@@ -22,10 +22,7 @@ enum class Measure : uint8_t {
 
 struct Estimate {
   double mean = 0;
-  double standard_error = 0;
-
-  // What the loss stays below, 19 times in 20.
-  [[nodiscard]] double bound() const { return mean + 1.645 * standard_error; }
+  double bound = 0;  // what the loss stays below, 19 times in 20
 };
 
 class Judge {

@@ -68,9 +68,11 @@ TEST(Judge, EstimatesWhatCountingFindsOnManySamples) {
     const double counted = judge.counted_loss(before, after, labels);
     const coarsen::Estimate few =
         judge.loss({before.begin(), before.begin() + 400}, {after.begin(), after.begin() + 400});
-    EXPECT_NEAR(judge.loss(before, after).mean, counted, 0.3 * counted);
-    EXPECT_NEAR(few.mean, counted, 0.3 * counted + 2 * few.standard_error);
-    EXPECT_LT(few.standard_error, 0.3 * counted);
+    const double estimated = judge.loss(before, after).mean;
+    EXPECT_GT(estimated, 0.9 * counted);
+    EXPECT_LT(estimated, 1.6 * counted);  // it errs on the side of caution
+    EXPECT_GT(few.bound, counted);
+    EXPECT_LT(few.bound, 2.5 * counted);
   }
 }
 

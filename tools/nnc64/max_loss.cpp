@@ -118,7 +118,7 @@ void print_summary(const Coarsened& result, Measure measure) {
   }
   fmt::print(
       "loss       {:.2f} points of {}, as estimated from the scores; below {:.2f} with 95% confidence\n",
-      100 * result.estimate.mean, name_of(measure), 100 * result.estimate.bound());
+      100 * result.estimate.mean, name_of(measure), 100 * result.estimate.bound);
 }
 
 }  // namespace
@@ -151,7 +151,7 @@ int quantize_within_loss(const QuantizeArguments& arguments, ByteView file,
   json.update({{"fitted_samples", result.fitted_samples},
                {"measure", name_of(request.measure)},
                {"loss", result.estimate.mean},
-               {"loss_bound", result.estimate.bound()},
+               {"loss_bound", result.estimate.bound},
                {"layers", layers_json(result)}});
   request.report_progress("timing the model before and after");
   const bool was_integers = original.kind == quantize::Kind::integers;
@@ -170,7 +170,7 @@ int quantize_within_loss(const QuantizeArguments& arguments, ByteView file,
     print_summary(result, request.measure);
   }
   std::fflush(stdout);
-  if (result.estimate.bound() > request.most_loss) {
+  if (result.estimate.bound > request.most_loss) {
     fmt::print(stderr,
                "{}: warning: even plain int8, which is what was written, may lose more than {:g} points\n",
                arguments.model.string(), *arguments.max_loss);
