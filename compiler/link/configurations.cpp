@@ -153,7 +153,11 @@ std::vector<Configuration> configurations(const std::vector<Host>& hosts, const 
       }
     }
   }
-  std::ranges::stable_sort(list, {}, &Configuration::tier);
+  // Where steps are fetched, any other arrangement is a better way to make room than frugality.
+  std::ranges::stable_sort(list, {}, [](const Configuration& configuration) {
+    const bool fetches = configuration.target.loading == Loading::by_step;
+    return std::pair(configuration.tier, fetches ? configuration.frugality : Frugality::none);
+  });
   return list;
 }
 

@@ -5,11 +5,32 @@
 #include <tuple>
 #include <utility>
 
+#include "compiler/plan/selection.h"
+#include "compiler/support/pages.h"
+
 namespace nnc64::plan {
 
 using select::Candidate;
 
-CoreBudget::CoreBudget(const Problem& problem, int spare_bytes) : problem_(&problem) {
+namespace {
+
+int largest_core_bytes(const Problem& problem, const place::Frame& frame, int least_bytes) {
+  const auto room_beside = [&](int core_bytes) {
+    place::Blocks blocks = bare_blocks(problem, frame, 0, 0);
+    blocks.core.initialised.push_back({core_bytes});
+    const place::Placement placement = place_blocks(problem.target, problem.limits, blocks);
+    return placement.spare_bytes < 0 ? -1 : placement.spare_data_bytes;
+  };
+  const int wanted_room = std::max(room_beside(least_bytes) / 2, 0);
+  int bytes = least_bytes;
+  // A page is left for padding.
+  while (room_beside(page_up(bytes + 1) + page_bytes) >= wanted_room) bytes = page_up(bytes + 1);
+  return bytes;
+}
+
+}  // namespace
+
+CoreBudget::CoreBudget(const Problem& problem, const place::Frame& frame) : problem_(&problem) {
   if (problem.target.loading != place::Loading::by_step) return;
   for (int step = 0; step < std::ssize(problem.workload.runs); ++step) {
     wholes_.push_back(wholes_of(problem, step));
@@ -20,7 +41,7 @@ CoreBudget::CoreBudget(const Problem& problem, int spare_bytes) : problem_(&prob
   }
   // The compact runtime is there for the tightest fits.
   const bool may_grow = !problem.catalogue.runtime().is_compact || problem.goal == Goal::size;
-  most_bytes_ = bytes_ + (may_grow ? std::max(spare_bytes - bytes_, 0) / 2 : 0);
+  most_bytes_ = may_grow ? largest_core_bytes(problem, frame, bytes_) : bytes_;
   // A full expansion needs the smallest kernels.
   for (const std::vector<const Candidate*>& wholes : wholes_) {
     const Candidate* smallest = std::ranges::min(

@@ -12,9 +12,9 @@ namespace nnc64::plan {
 
 class CoreBudget {
  public:
-  // Starts from what small kernels need, and adds what gains the most cycles for each byte, up to half of
-  // the RAM that is left. If steps are not fetched, it allows everything.
-  CoreBudget(const Problem& problem, int spare_bytes);
+  // Starts from what small kernels need, and adds what gains the most cycles for each byte, as long as that
+  // leaves the steps half of their room. If steps are not fetched, it allows everything.
+  CoreBudget(const Problem& problem, const place::Frame& frame);
 
   [[nodiscard]] bool allows(const select::Candidate& candidate) const {
     return bytes_ + further_bytes(candidate) <= most_bytes_;

@@ -10,6 +10,8 @@
 namespace nnc64::plan {
 namespace {
 
+constexpr int least_bytes_of_a_fetch = 10;
+
 // No kernel holds the weights in fewer bytes. Half of the channels may turn out to be constant.
 int least_bytes_of(const std::vector<int8_t>& weights) {
   std::bitset<256> values;
@@ -76,16 +78,17 @@ std::optional<Misfit> plain_misfit(const fixed::Program& program, const place::T
     misfit.users.push_back({"large tensors", tensors.reu.bytes});
     return misfit;
   }
+  int code_bytes = weight_bytes;
   if (target.loading == place::Loading::by_step) {
-    weight_bytes = 0;
+    code_bytes = least_bytes_of_a_fetch * static_cast<int>(program.steps.size());
     misfit.users.clear();
   }
   const place::Blocks blocks{
       .frame = {limits.program.start}, .data_bytes = tensors.ram.bytes, .edges_end = tensors.ram.edges_end};
-  misfit.shortfall = weight_bytes - place_blocks(target, limits, blocks).spare_bytes;
+  misfit.shortfall = code_bytes - place_blocks(target, limits, blocks).spare_bytes;
   misfit.users.push_back({"tensors", tensors.ram.bytes});
   // Under a tight --max-ram the kernels tell the shortfall better.
-  const bool is_far_off = weight_bytes + tensors.ram.bytes > place::cpu_vectors.start;
+  const bool is_far_off = code_bytes + tensors.ram.bytes > place::cpu_vectors.start;
   return misfit.shortfall > 0 && (is_far_off || !limits.max_ram) ? std::optional(misfit) : std::nullopt;
 }
 
@@ -126,9 +129,7 @@ Plan skeleton(const Problem& problem) {
 // The overheads are known only after the choice, so each round that finds one larger makes room for it.
 Outcome make_plan(const Problem& problem, const place::Frame& frame) {
   const bool fetches = problem.target.loading == place::Loading::by_step;
-  const int spare_bytes =
-      place_blocks(problem.target, problem.limits, bare_blocks(problem, frame, 0, 0)).spare_bytes;
-  const CoreBudget core(problem, spare_bytes);
+  const CoreBudget core(problem, frame);
   for (Overheads assumed{.core_bytes = page_up(core.bytes())};;) {
     const std::variant<Selection, Misfit> selected = select_ways(problem, frame, core, assumed);
     if (const auto* misfit = std::get_if<Misfit>(&selected)) return *misfit;

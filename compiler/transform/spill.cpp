@@ -8,13 +8,13 @@
 #include "compiler/fixed/lifetimes.h"
 #include "compiler/fixed/steps.h"
 #include "compiler/transform/partial_reductions.h"
+#include "compiler/transform/tiles.h"
 
 namespace nnc64::transform {
 namespace {
 
 using fixed::Buffer;
 using fixed::Copy;
-using fixed::Extent;
 
 constexpr int least_tile_bytes = 1024;
 constexpr int most_tiles_in_a_step = 256;
@@ -32,15 +32,23 @@ class Spiller {
   std::optional<fixed::Program> run() {
     choose_tables();
     choose_variables();
+    std::vector<fixed::Repeat> new_repeats;
     const std::vector<fixed::Step> steps = std::exchange(program_.steps, {});
     std::vector<int> starts{0};
     for (int step = 0; step < std::ssize(steps); ++step) {
       tiles_left_ = most_tiles_in_a_step;
       tile_bytes_ = static_cast<int>(std::max<int64_t>(arena_bytes_ - bytes_in_ram(step), least_tile_bytes));
-      if (!cut(steps[step])) return std::nullopt;
+      const bool is_repeated = std::ranges::any_of(program_.repeats, [&](const fixed::Repeat& repeat) {
+        return repeat.first <= step && step <= repeat.last;
+      });
+      // What must stay in RAM may put the aim far out of reach.
+      if (bytes_in_ram(step) - arena_bytes_ > arena_bytes_ / 4 || !cut(steps[step])) return std::nullopt;
+      for (const fixed::Repeat& repeat : append_tiles(program_, std::exchange(tiles_, {}), !is_repeated))
+        new_repeats.push_back(repeat);
       starts.push_back(static_cast<int>(program_.steps.size()));
     }
     stretch_repeats(program_.repeats, starts);
+    program_.repeats.insert(program_.repeats.end(), new_repeats.begin(), new_repeats.end());
     std::erase_if(program_.intermediates,
                   [&](const fixed::TensorPlace& place) { return is_far(place.buffer); });
     return std::move(program_);
@@ -103,23 +111,9 @@ class Spiller {
     }
   }
 
-  // What a step touches of each buffer in the REU.
-  [[nodiscard]] std::map<int, Extent> touched(const fixed::Step& step) const {
-    fixed::Sweep sweep = sweep_of(program_, step);
-    sweep.reads.push_back(sweep.write);
-    std::map<int, Extent> extents;
-    for (const fixed::Footprint& footprint : sweep.reads) {
-      if (!is_far(footprint.buffer)) continue;
-      const Extent whole = footprint.whole(sweep.loops);
-      Extent& extent = extents.try_emplace(footprint.buffer, whole).first->second;
-      extent = {std::min(extent.low, whole.low), std::max(extent.high, whole.high)};
-    }
-    return extents;
-  }
-
   [[nodiscard]] int64_t touched_bytes(const fixed::Step& step) const {
     int64_t bytes = 0;
-    for (const auto& [buffer, extent] : touched(step)) bytes += extent.bytes();
+    for (const auto& [buffer, extent] : touched_in_reu(program_, step)) bytes += extent.bytes();
     return bytes;
   }
 
@@ -154,11 +148,6 @@ class Spiller {
     });
   }
 
-  int add_tile_buffer(int whole, int bytes) {
-    program_.buffers.push_back({"part of " + program_.buffers[whole].name, bytes});
-    return static_cast<int>(program_.buffers.size()) - 1;
-  }
-
   // DMA has RAM on one side, so a copy within the REU goes through a tile.
   bool add_copy(const Copy& copy, int layer) {
     if (!is_far(copy.input.buffer) || !is_far(copy.output.buffer)) {
@@ -176,8 +165,9 @@ class Spiller {
         fetch.input.offset += first;
         fetch.output.offset += first;
         Copy store = fetch;
-        fetch.output = store.input = {.buffer = add_tile_buffer(copy.input.buffer, runs * fetch.bytes),
-                                      .strides = std::vector<int>(fetch.loops.size(), fetch.bytes)};
+        fetch.output =
+            store.input = {.buffer = add_tile_buffer(program_, copy.input.buffer, runs * fetch.bytes),
+                           .strides = std::vector<int>(fetch.loops.size(), fetch.bytes)};
         fetch.output_displacement = store.input_displacement = std::nullopt;
         program_.steps.insert(program_.steps.end(), {{fetch, layer}, {store, layer}});
         if (--tiles_left_ < 0) return false;
@@ -186,23 +176,8 @@ class Spiller {
     return true;
   }
 
-  bool add_tile(fixed::Step step) {
-    const fixed::Sweep sweep = sweep_of(program_, step);
-    std::optional<Copy> store;
-    for (const auto& [buffer, extent] : touched(step)) {
-      const fixed::Access in_reu{.buffer = buffer, .offset = extent.low};
-      const fixed::Access tile{.buffer = add_tile_buffer(buffer, extent.bytes())};
-      if (sweep.reads_buffer(buffer) || !sweep.writes_densely())
-        program_.steps.push_back({Copy{{}, extent.bytes(), in_reu, tile}, step.layer});
-      if (buffer == sweep.write.buffer) store = Copy{{}, extent.bytes(), tile, in_reu};
-      for (fixed::Access* access : accesses_of(step)) {
-        if (access->buffer != buffer) continue;
-        access->buffer = tile.buffer;
-        access->offset -= extent.low;
-      }
-    }
-    program_.steps.push_back(step);
-    if (store) program_.steps.push_back({*store, step.layer});
+  bool add_tile(const fixed::Step& step) {
+    tiles_.push_back(step);
     return --tiles_left_ >= 0;
   }
 
@@ -210,6 +185,7 @@ class Spiller {
   int arena_bytes_;
   std::vector<std::vector<int>> live_;
   std::vector<bool> must_stay_;
+  std::vector<fixed::Step> tiles_;  // of the step that is being cut
   int tile_bytes_ = 0;
   int tiles_left_ = 0;
 };
