@@ -4,6 +4,9 @@
 packed_pages = (packed_bytes + 255) / 256
 
 resident_main:
+        sei
+        lda #$34                        ; a long parcel lies under BASIC
+        sta $01
         ldx #packed_pages
         ldy #0
 @byte:  dey

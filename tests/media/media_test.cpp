@@ -120,6 +120,13 @@ TEST(Packing, WorksUpToTheIoArea) {
   expect_arrival({.program = packed}, program, {});
 }
 
+TEST(Packing, WorksForAFileThatReachesUnderBasic) {
+  const BasicProgram program = followed_by(followed_by(program_of(2000), Bytes(4000)), random_bytes(42'000));
+  const Bytes packed = pack_program(program.bytes);
+  ASSERT_LT(packed.size(), program.bytes.size());
+  expect_arrival({.program = packed}, program, {});
+}
+
 TEST(Packing, ComputesTablesOfMultiplesAndSquares) {
   Bytes tables(0x1000 - 0x0801 - 1998);
   for (int factor = 1; factor <= 40; ++factor) {
