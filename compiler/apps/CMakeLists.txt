@@ -1,1 +1,1 @@
-nnc64_library(apps nnc64_graph nnc64_reference nnc64_support)
+nnc64_library(apps nnc64_graph nnc64_reference nnc64_support nnc64_text)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/apps/settings.h"
+#include "compiler/apps/text_files.h"
 #include "compiler/support/error.h"
 #include "compiler/support/runtime_files.h"
 
@@ -22,8 +23,9 @@ void add_files(std::vector<assembler::Source>& files, std::string_view folder, N
   }
 }
 
-void add_assembly(Application& application, std::string_view file, Names exports) {
-  add_files(application.assembly, "apps", {file});
+void add_assembly(Application& application, std::string_view file, Names exports,
+                  std::string_view folder = "apps") {
+  add_files(application.assembly, folder, {file});
   for (const std::string_view label : exports) {
     application.exports.push_back({std::string(label), std::string(label)});
   }
@@ -34,10 +36,27 @@ void add_return_to_basic(Application& application) {
   application.returns_to_basic = true;
 }
 
-Application harness(const Request& request) {
-  Application application{.c_stack_bytes = 8};
-  add_files(application.c_files, "apps", {"harness.c", "start.h"});
+void add_text_writer(Application& application, const graph::Graph& graph, const TextRequest& request) {
+  add_files(application.c_files, "text", {"writer.h", "writer.c", "tokenizer.c", "sampler.c"});
+  add_assembly(application, "pieces.s", {"fetch_piece", "find_piece"}, "text");
+  add_assembly(
+      application, "levels.s",
+      {"find_top_level", "spend_on_levels", "levels_address", "level_weights", "top_level", "level_budget"},
+      "text");
+  add_text_settings(application, graph, request);
+}
+
+Application harness(const graph::Graph& graph, const Request& request) {
+  const bool writes = request.kind == Kind::text;
+  Application application{.c_stack_bytes = writes ? 64 : 8};
+  add_files(application.c_files, "apps", {"start.h"});
   add_assembly(application, "harness.s", {"harness_run", "harness_callee", ready_label, done_label});
+  if (writes) {
+    add_files(application.c_files, "text", {"unattended.c"});
+    add_text_writer(application, graph, request.text);
+  } else {
+    add_files(application.c_files, "apps", {"harness.c"});
+  }
   // It ends only if it finds no REU.
   if (request.has_expansion) add_return_to_basic(application);
   return application;
@@ -55,7 +74,7 @@ Application sources_for(const Subject& subject, Screen screen) {
                 done_label});
   if (screen == Screen::plainest) {
     add_assembly(application, "brief.s", {"brief_print_value", "brief_print_seconds"});
-  } else {
+  } else if (screen != Screen::story) {
     add({"values.c"});
     add_files(application.c_files, "print", {"print_wide.c", "print_dequantized.c"});
   }
@@ -70,6 +89,7 @@ Application sources_for(const Subject& subject, Screen screen) {
     case Screen::browser_with_pictures: add({"browser.c", "panel.c", "picture.c"}); break;
     case Screen::browser: add({"browser.c", "panel.c"}); break;
     case Screen::draw: add({"draw.c", "panel.c"}); break;
+    case Screen::story: add_files(application.c_files, "text", {"story.c", "wrap.h", "wrap.c"}); break;
     case Screen::plain:
     case Screen::plainest: add({"plain.c"}); break;
   }
@@ -157,12 +177,21 @@ Application assemble(const Subject& subject, const Variant& variant, std::span<c
   return application;
 }
 
+Application storyteller(const graph::Graph& graph, const Subject& subject) {
+  constexpr uint8_t run_stop = 3;  // Q may start a prompt
+  Application application = assemble(subject, {Screen::story}, run_trials(graph, {}));
+  add_text_writer(application, graph, subject.request.text);
+  application.quit_key = run_stop;
+  return application;
+}
+
 }  // namespace
 
 std::vector<Application> applications(const graph::Graph& graph, const Request& request) {
-  if (request.kind == Kind::harness) return {harness(request)};
+  if (request.kind == Kind::harness || request.text.is_unattended) return {harness(graph, request)};
   if (graph.inputs.empty()) throw Error("the model has no input, so only --app harness can run it");
   const Subject subject(graph, request);
+  if (request.kind == Kind::text) return {storyteller(graph, subject)};
   const std::vector<Variant> variants = variants_for(subject, graph);
   const int most_bytes = request.has_expansion ? most_cargo_bytes : most_stored_bytes;
   const size_t room = std::clamp<size_t>(most_bytes / byte_count(subject.inputs), 1, most_stored_samples);

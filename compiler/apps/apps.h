@@ -11,10 +11,17 @@
 
 #include "compiler/assembler/assembler.h"
 #include "compiler/graph/graph.h"
+#include "compiler/text/writer.h"
 
 namespace nnc64::apps {
 
-enum class Kind : uint8_t { demo, draw, harness };
+enum class Kind : uint8_t { demo, draw, harness, text };
+
+struct TextRequest {
+  text::Vocabulary vocabulary;
+  text::Settings settings;
+  bool is_unattended = false;  // a harness whose every inference leaves the next token at `token_label`
+};
 
 struct Request {
   Kind kind = Kind::demo;
@@ -23,6 +30,7 @@ struct Request {
   std::vector<std::string> class_names;
   std::vector<std::string> input_names;  // none, or one for each input value
   bool has_expansion = false;            // an REU or a cartridge
+  TextRequest text;
 };
 
 struct Application {
@@ -34,6 +42,7 @@ struct Application {
   Bytes cargo;                     // the samples instead, where an REU or a cartridge holds them
   bool lends_screen = false;       // it switches the screen off for each inference, and redraws it afterwards
   bool returns_to_basic = false;   // it exports what toolchain::Job::returns_to_basic calls
+  uint8_t quit_key = 'Q';          // in PETSCII
   std::vector<std::string> notes;  // for the user: what lack of room has cost
 
   // What the model's outputs hold, as the 6502 sees them, when the application first waits for a key. Empty
@@ -45,6 +54,7 @@ struct Application {
 // stops interrupts and the screen for it.
 inline constexpr std::string_view ready_label = "nnc64_ready";
 inline constexpr std::string_view done_label = "nnc64_done";
+inline constexpr std::string_view token_label = "next_token";
 
 // All but the harness test themselves before they first wait for a key, and leave the verdict in this byte.
 inline constexpr std::string_view self_test_label = "nnc64_self_test";

@@ -228,7 +228,8 @@ Subject::Subject(const graph::Graph& graph, const Request& wanted)
       inputs(input_edges(graph)),
       outputs(output_edges(graph)),
       has_probabilities(holds_probabilities(graph, outputs[0])) {
-  classes = classes_of(outputs[0], has_probabilities, !request.class_names.empty());
+  if (request.kind != Kind::text)
+    classes = classes_of(outputs[0], has_probabilities, !request.class_names.empty());
   // Whatever answers a drawing is taken for a classifier.
   if (request.kind == Kind::draw && outputs[0].elements() > 1 && outputs[0].scale != 0)
     classes = Classes::scores;
@@ -249,7 +250,8 @@ int byte_count(const std::vector<graph::Edge>& edges) {
 bool is_plain(Screen screen) { return screen == Screen::plain || screen == Screen::plainest; }
 
 bool tests_at_start(Screen screen) {
-  return screen == Screen::prompt_with_plot || screen == Screen::prompt || screen == Screen::draw;
+  return screen == Screen::prompt_with_plot || screen == Screen::prompt || screen == Screen::draw ||
+         screen == Screen::story;
 }
 
 bool shows_scores(const Subject& subject, Screen screen) {

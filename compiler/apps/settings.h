@@ -17,6 +17,7 @@ enum class Screen : uint8_t {
   browser_with_pictures,
   browser,
   draw,
+  story,
   plain,
   plainest,
 };

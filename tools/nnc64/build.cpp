@@ -34,8 +34,17 @@ CodeOptions options_for(Medium medium, CodeOptions options) {
   return options;
 }
 
+void check_text_options(const BuildArguments& arguments) {
+  const bool writes = arguments.application == apps::Kind::text;
+  if (writes == arguments.text.vocabulary.empty())
+    throw UsageError("--app text and --vocabulary FILE go together");
+  if (writes && !(arguments.samples.empty() && arguments.classes.empty()))
+    throw UsageError("--app text takes no --sample or --classes; --prompt gives it a text to start from");
+}
+
 apps::Request request_of(const BuildArguments& arguments, const graph::Graph& graph) {
   apps::Request request{.kind = arguments.application, .title = arguments.output.stem().string()};
+  if (request.kind == apps::Kind::text) request.text = text_request(arguments.model, graph, arguments.text);
   for (const Path& path : arguments.samples) {
     std::ranges::move(samples::read(path, graph::input_edges(graph), arguments.pixel_range),
                       std::back_inserter(request.samples));
@@ -108,16 +117,19 @@ void report(const BuildArguments& arguments, const link::Program& program, const
 }  // namespace
 
 int build(const BuildArguments& arguments) {
+  check_text_options(arguments);
   const Medium medium = medium_of(arguments);
   const CodeOptions options = options_for(medium, arguments.options);
   const bool has_reu = options.code.memory == plan::Memory::reu;
   const Path reu_path = has_reu ? Path(arguments.output).replace_extension(".reu") : Path();
   std::vector<Path> sources = arguments.samples;
-  sources.insert(sources.end(), {arguments.model, arguments.classes});
+  sources.insert(sources.end(), {arguments.model, arguments.classes, arguments.text.vocabulary});
   sources.insert(sources.end(), options.calibration_files.begin(), options.calibration_files.end());
   check_distinct({arguments.output, reu_path, arguments.symbols}, sources);
 
-  graph::Graph graph = load_model(arguments.model, options, arguments.pixel_range);
+  graph::Graph graph = arguments.application == apps::Kind::text
+                           ? load_language_model(arguments.model, options)
+                           : load_model(arguments.model, options, arguments.pixel_range);
   const apps::Request request = request_of(arguments, graph);
   put_classes_first(graph, request);
   const link::Program program =

@@ -9,6 +9,7 @@
 #include "compiler/apps/apps.h"
 #include "compiler/support/files.h"
 #include "tools/nnc64/loading.h"
+#include "tools/nnc64/text_options.h"
 #include "tools/runner/runner.h"
 #include "tools/samples/samples.h"
 
@@ -25,6 +26,7 @@ struct BuildArguments {
   Path symbols;
   Path keep;
   bool no_pack = false;
+  TextOptions text;
   std::optional<samples::PixelRange> pixel_range;
   CodeOptions options;
 };
@@ -86,6 +88,7 @@ struct QuantizeArguments {
   Path labels;
   Path classes;
   std::optional<double> max_loss;  // in percentage points
+  std::optional<int> context;
   bool json = false;
   std::optional<samples::PixelRange> pixel_range;
   CodeOptions options;
@@ -104,5 +107,14 @@ struct EvaluateArguments {
   CodeOptions options;
 };
 int evaluate_model(const EvaluateArguments& arguments);
+
+struct GenerateArguments {
+  Path model;
+  TextOptions text;
+  Engine engine = Engine::sim;
+  bool json = false;
+  CodeOptions options;
+};
+int generate(const GenerateArguments& arguments);
 
 }  // namespace nnc64::command

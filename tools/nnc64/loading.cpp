@@ -1,8 +1,10 @@
 #include "tools/nnc64/loading.h"
 
 #include "compiler/import/import.h"
+#include "compiler/llama/llama.h"
 #include "compiler/quantize/comparison.h"
 #include "compiler/quantize/quantize.h"
+#include "compiler/quantize/tflite_writer.h"
 #include "tools/nnc64/common.h"
 
 namespace nnc64::command {
@@ -32,6 +34,7 @@ Error needs_samples(const Path& path, quantize::Kind kind) {
 }
 
 bool needs_quantizing(const Path& path, ByteView file, const CodeOptions& options) {
+  if (llama::is_checkpoint(path, file)) return false;  // it brings its own samples
   return about_file(path, [&] {
     const quantize::Kind kind = quantize::kind_of(path, file);
     // --head may cut off all that is left in float.
@@ -43,6 +46,8 @@ bool needs_quantizing(const Path& path, ByteView file, const CodeOptions& option
 Bytes quantized_file(const Path& path, const CodeOptions& options,
                      std::optional<samples::PixelRange> pixel_range) {
   Bytes file = read_file(path);
+  if (llama::is_checkpoint(path, file))
+    return about_file(path, [&] { return llama::quantize(llama::read_checkpoint(file)).file; });
   if (!needs_quantizing(path, file, options)) return file;
   const quantize::Original original = about_file(path, [&] { return quantize::load_original(path, file); });
   if (options.calibration_files.empty()) throw FileError(path, needs_samples(path, original.kind));
@@ -53,6 +58,12 @@ Bytes quantized_file(const Path& path, const CodeOptions& options,
           disagreement_warning(quantize::compare_some(original, quantized.graph, samples, {})))
     fmt::print(stderr, "{}: warning: {}\n", path.string(), *warning);
   return std::move(quantized.file);
+}
+
+Bytes with_states(Bytes file, const Path& path, const CodeOptions& options) {
+  if (options.edges.states.empty()) return file;
+  const auto model = about_file(path, [&] { return import::load(file, {.states = options.edges.states}); });
+  return quantize::write_tflite(model.graph);
 }
 
 graph::Graph load_model(const Path& path, const CodeOptions& options,

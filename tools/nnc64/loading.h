@@ -24,6 +24,9 @@ bool needs_quantizing(const Path& path, ByteView file, const CodeOptions& option
 Bytes quantized_file(const Path& path, const CodeOptions& options,
                      std::optional<samples::PixelRange> pixel_range = {});
 
+// `file`, made from the model at `path`, with a variable for each --state.
+Bytes with_states(Bytes file, const Path& path, const CodeOptions& options);
+
 // Imports quantized_file(), and prints its warnings.
 graph::Graph load_model(const Path& path, const CodeOptions& options,
                         std::optional<samples::PixelRange> pixel_range = {});

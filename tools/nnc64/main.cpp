@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "compiler/llama/llama.h"
 #include "tools/nnc64/commands.h"
 #include "tools/nnc64/common.h"
 #include "tools/nnc64/values.h"
@@ -115,7 +116,29 @@ void add_engine(CLI::App& app, Engine& engine) {
 }
 
 void add_model(CLI::App& app, Path& model) {
-  add_path(app, "MODEL", "", model, "A .tflite or .onnx file")->required();
+  add_path(app, "MODEL", "", model, "A .tflite or .onnx file, or a llama2.c checkpoint")->required();
+}
+
+// Returns --vocabulary, which the others need.
+CLI::Option* add_text_options(CLI::App& app, TextOptions& options) {
+  app.option_defaults()->group("Text options");
+  CLI::Option* vocabulary = add_path(app, "--vocabulary", "FILE", options.vocabulary,
+                                     "llama2.c's tokenizer file, or a list of pieces");
+  app.add_option("--prompt", options.prompt, "The text to go on from")->type_name("TEXT")->needs(vocabulary);
+  add_parsed(
+      app, "--tokens", "N",
+      [&](auto& text) { options.tokens = parse_number("--tokens", text, 1, text::most_written_tokens); },
+      "The most tokens to write (256)")
+      ->needs(vocabulary);
+  add_parsed(
+      app, "--temperature", "T", [&](auto& text) { options.temperature = parse_temperature(text); },
+      "0 takes the likeliest token, and more is bolder (0.8)")
+      ->needs(vocabulary);
+  add_parsed(
+      app, "--seed", "N", [&](auto& text) { options.seed = parse_number("--seed", text, 0, INT32_MAX); },
+      "The same seed gives the same text (1)")
+      ->needs(vocabulary);
+  return vocabulary;
 }
 
 Action add_build(CLI::App& app) {
@@ -123,7 +146,10 @@ Action add_build(CLI::App& app) {
   add_model(app, arguments->model);
   add_path(app, "-o,--output", "FILE", arguments->output, "A .prg, .d64, .d81 or .crt")->required();
   add_choice(app, "--app", arguments->application,
-             {{"demo", apps::Kind::demo}, {"draw", apps::Kind::draw}, {"harness", apps::Kind::harness}},
+             {{"demo", apps::Kind::demo},
+              {"draw", apps::Kind::draw},
+              {"text", apps::Kind::text},
+              {"harness", apps::Kind::harness}},
              "The program around the model");
   app.add_option("--sample", arguments->samples, "Inputs to build in; may be repeated")
       ->type_name("FILE")
@@ -133,6 +159,7 @@ Action add_build(CLI::App& app) {
   add_path(app, "--keep", "DIR", arguments->keep, "Keep the generated C and assembly here");
   app.add_flag("--no-pack", arguments->no_pack, "Write the program as it runs, not packed");
   add_pixel_range(app, arguments->pixel_range);
+  add_text_options(app, arguments->text);
   add_code_options(app, arguments->options);
   return [arguments] { return build(*arguments); };
 }
@@ -228,6 +255,12 @@ Action add_quantize(CLI::App& app) {
   add_parsed(
       app, "--max-loss", "POINTS", [arguments](auto& text) { arguments->max_loss = parse_points(text); },
       "Spend this many percentage points of accuracy on cycles, or on bytes");
+  add_parsed(
+      app, "--context", "N",
+      [arguments](auto& text) {
+        arguments->context = parse_number("--context", text, 1, llama::largest_context);
+      },
+      "How many tokens a llama2.c checkpoint looks back on (64)");
   app.add_flag("--json", arguments->json, "Print one JSON object");
   add_pixel_range(app, arguments->pixel_range);
   add_code_options(app, arguments->options);
@@ -251,6 +284,16 @@ Action add_evaluate(CLI::App& app) {
   return [arguments] { return evaluate_model(*arguments); };
 }
 
+Action add_generate(CLI::App& app) {
+  const auto arguments = std::make_shared<GenerateArguments>();
+  add_model(app, arguments->model);
+  add_engine(app, arguments->engine);
+  app.add_flag("--json", arguments->json, "Print one JSON object");
+  add_text_options(app, arguments->text)->required();
+  add_code_options(app, arguments->options);
+  return [arguments] { return generate(*arguments); };
+}
+
 int run_command_line(int argc, char** argv) {
   CLI::App app("Compiles quantized TensorFlow Lite models for the Commodore 64.", "nnc64");
   app.set_version_flag("--version", "nnc64 " NNC64_VERSION);
@@ -263,6 +306,7 @@ int run_command_line(int argc, char** argv) {
       {"quantize",
        add_quantize(*app.add_subcommand("quantize", "Make an int8 .tflite of a float or ONNX model"))},
       {"evaluate", add_evaluate(*app.add_subcommand("evaluate", "Measure a model's accuracy on samples"))},
+      {"generate", add_generate(*app.add_subcommand("generate", "Write text with a language model"))},
       {"emit", add_emit(*app.add_subcommand("emit", "Write a model for use in your own program"))}};
   try {
     app.parse(argc, argv);
@@ -272,7 +316,7 @@ int run_command_line(int argc, char** argv) {
     throw UsageError("{}", error.what());
   }
   if (app.get_subcommands().empty())
-    throw UsageError("give a command: build, run, verify, inspect, quantize, evaluate or emit");
+    throw UsageError("give a command: build, run, verify, inspect, quantize, evaluate, generate or emit");
   return actions.at(app.get_subcommands()[0]->get_name())();
 }
 

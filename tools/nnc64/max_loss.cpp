@@ -160,7 +160,7 @@ int quantize_within_loss(const QuantizeArguments& arguments, ByteView file,
                          : result.plain.graph,
             result.held_out, arguments.options);
   add_costs(json, "", result.coarse.graph, result.held_out, arguments.options);
-  write_file(arguments.output, result.coarse.file);
+  write_file(arguments.output, with_states(result.coarse.file, arguments.model, arguments.options));
 
   if (arguments.json) {
     print_json(json);

@@ -2,7 +2,9 @@
 
 #include "compiler/import/import.h"
 #include "compiler/import/reader.h"
+#include "compiler/llama/checkpoint.h"
 #include "compiler/quantize/comparison.h"
+#include "tools/nnc64/checkpoint.h"
 #include "tools/nnc64/commands.h"
 #include "tools/nnc64/common.h"
 #include "tools/nnc64/json.h"
@@ -36,8 +38,9 @@ samples::Labelled read_calibration(const QuantizeArguments& arguments, const rea
 
 int copy_integer_model(const QuantizeArguments& arguments, ByteView file) {
   about_file(arguments.model, [&] { return import::load(file); });
-  write_file(arguments.output,
-             import::is_flatbuffer(file) ? Bytes(file.begin(), file.end()) : import::read_c_array(file));
+  write_file(arguments.output, with_states(import::is_flatbuffer(file) ? Bytes(file.begin(), file.end())
+                                                                       : import::read_c_array(file),
+                                           arguments.model, arguments.options));
   fmt::print(stderr,
              "note: the model is in integers already, and stays as it is; --max-loss would make it faster\n");
   if (arguments.json) {
@@ -62,6 +65,9 @@ int quantize_model(const QuantizeArguments& arguments) {
   check_distinct({arguments.output}, sources);
 
   const Bytes file = read_file(path);
+  if (llama::is_checkpoint(path, file)) return quantize_checkpoint(arguments, file);
+  if (arguments.context)
+    throw UsageError("--context is for a llama2.c checkpoint, and {} is none", path.string());
   if (!arguments.max_loss &&
       about_file(path, [&] { return quantize::kind_of(path, file); }) == quantize::Kind::integers)
     return copy_integer_model(arguments, file);
@@ -77,7 +83,7 @@ int quantize_model(const QuantizeArguments& arguments) {
   std::optional<Comparison> comparison;
   if (samples.size() > 0)
     comparison = quantize::compare_some(original, quantized.graph, samples, labelled.labels.classes);
-  write_file(arguments.output, quantized.file);
+  write_file(arguments.output, with_states(quantized.file, path, arguments.options));
 
   if (arguments.json) {
     Json json{{"model", path.string()}, {"output", arguments.output.string()}, {"samples", samples.size()}};

@@ -6,6 +6,7 @@
 
 #include "compiler/support/error.h"
 #include "compiler/support/text.h"
+#include "compiler/text/writer.h"
 
 namespace nnc64::command {
 
@@ -55,6 +56,17 @@ double parse_points(std::string_view text) {
     return points;
   throw UsageError("--max-loss takes percentage points from 0 to 100, such as 1 or 0.5, not \"{}\"",
                    printable(text));
+}
+
+double parse_temperature(std::string_view text) {
+  double temperature = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), temperature);
+  if (failure == std::errc() && end == text.data() + text.size() && temperature >= 0 &&
+      temperature <= text::highest_temperature) {
+    return temperature;
+  }
+  throw UsageError("--temperature takes a number from 0 to {}, such as 0.8, not \"{}\"",
+                   text::highest_temperature, printable(text));
 }
 
 }  // namespace nnc64::command

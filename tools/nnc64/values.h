@@ -16,5 +16,6 @@ int parse_reu_size(std::string_view text);
 
 // The value of --max-loss.
 double parse_points(std::string_view text);
+double parse_temperature(std::string_view text);
 
 }  // namespace nnc64::command

@@ -108,11 +108,11 @@ double check_application(const Target& target) {
               target.program.application.self_test_outputs.at(i);
   }
   if (!passed) throw simulator::Fault("its self-test does not give the host's answer");
-  machine.type(Bytes{'Q'});
+  machine.type(Bytes{target.program.application.quit_key});
   // After a cartridge, BASIC starts afresh.
   if (machine.run(harness.cycle_limit) != simulator::Stop::returned_to_basic ||
       (harness.media.cartridge.empty() && basic_zero_page(machine) != zero_page)) {
-    throw simulator::Fault("Q does not bring BASIC back as it was");
+    throw simulator::Fault("quitting does not bring BASIC back as it was");
   }
   return static_cast<double>(cycles);
 }

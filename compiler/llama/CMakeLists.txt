@@ -1,0 +1,1 @@
+nnc64_library(llama nnc64_quantize nnc64_reference)

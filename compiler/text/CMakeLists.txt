@@ -1,0 +1,1 @@
+nnc64_library(text nnc64_reference nnc64_support)
