@@ -9,8 +9,9 @@ namespace nnc64::kernels::dot {
 namespace {
 
 constexpr size_t most_adds_in_a_chain = 240;
+constexpr int least_shared_depth = 4;
 
-// Places in zero page, from its start. The notes of A are spent before a finished sum overwrites them.
+// Places in zero page, as in chain_endings.s. The notes of A are spent before a finished sum overwrites them.
 constexpr int sum_notes = 0;
 constexpr int count_notes = 11;
 constexpr int high_part = 21;
@@ -33,6 +34,7 @@ struct Term {
 struct Notes {
   std::vector<Term> sums;
   std::vector<Term> counts;
+  int shared = 0;      // how many more notes of each kind runtime6502/dot/chain_endings.s is to add
   int most_count = 0;  // that Y can hold so far
 };
 
@@ -40,8 +42,10 @@ std::string zero_page_byte(int offset) { return fmt::format("zero_page+{}", offs
 
 // The carry of each add falls into the next one, so the running sum is A + C + 255 * Y. Small inputs seldom
 // carry or borrow, so those are what is counted.
-Notes emit_chain(Writer& code, const std::vector<Digit>& chain, const std::vector<std::string>& inputs) {
+Notes emit_chain(Writer& code, const std::vector<Digit>& chain, const std::vector<std::string>& inputs,
+                 Endings endings) {
   Notes notes{.most_count = subtractions_of(chain) - (!chain.empty() && chain.front().value < 0 ? 1 : 0)};
+  if (endings == Endings::shared && depth_of(chain) >= least_shared_depth) notes.shared = depth_of(chain) - 1;
   code("ldy #{} / clc", notes.most_count);
   if (chain.empty()) code("tya");
   for (size_t index = 0; index < chain.size(); ++index) {
@@ -59,6 +63,11 @@ Notes emit_chain(Writer& code, const std::vector<Digit>& chain, const std::vecto
     }
     if (steps == 0) continue;
     const int level = std::abs(value) - 2;
+    if (notes.shared > 0) {
+      for (int note = level; note > level - steps; --note)
+        code("sta {} / sty {}", zero_page_byte(sum_notes + note), zero_page_byte(count_notes + note));
+      continue;
+    }
     code("sta {}", zero_page_byte(sum_notes + level));
     notes.sums.insert(notes.sums.end(), steps, {zero_page_byte(sum_notes + level)});
     if (index == 0) {
@@ -73,14 +82,19 @@ Notes emit_chain(Writer& code, const std::vector<Digit>& chain, const std::vecto
 }
 
 // Leaves the low part in A, with the carry clear, and the count in Y.
-void emit_sum_of_sums(Writer& code, const std::vector<Term>& terms) {
-  for (const Term& term : terms) code("adc {} / bcc :+ / iny / :", term.operand);
-  code("adc #0");
+void emit_sum_of_sums(Writer& code, const Notes& notes) {
+  for (const Term& term : notes.sums) code("adc {} / bcc :+ / iny / :", term.operand);
+  notes.shared > 0 ? code("jsr add_{}_sum_notes", notes.shared) : code("adc #0");
 }
 
-// Adds to A, which holds at most `most`, with carries into Y. Returns whether there can be any.
-bool emit_sum_of_counts(Writer& code, const std::vector<Term>& terms, int most) {
-  for (const Term& term : terms) {
+// Adds to that count, now in A, with carries into Y. Returns whether there can be any.
+bool emit_sum_of_counts(Writer& code, const Notes& notes) {
+  int most = notes.most_count + static_cast<int>(notes.sums.size());
+  if (notes.shared > 0) {
+    code("jsr add_{}_count_notes", notes.shared);
+    most = 256;
+  }
+  for (const Term& term : notes.counts) {
     most += term.most;
     code("adc {}{}", term.operand, most > 255 ? " / bcc :+ / iny / clc / :" : "");
   }
@@ -103,10 +117,9 @@ int64_t least_promising_count(const WeightDigits& digits, int64_t missing) {
 // 16 * (low + 255 * count) moves every half byte up by one place. The top byte also takes `constant`.
 void emit_high_part(Writer& code, const Notes& notes, int constant, int64_t least_count,
                     std::string_view give_up) {
-  emit_sum_of_sums(code, notes.sums);
+  emit_sum_of_sums(code, notes);
   code("tax / lda swapped_nibbles,x / sta {} / tya / ldy #0", zero_page_byte(high_part));
-  const bool has_two_bytes =
-      emit_sum_of_counts(code, notes.counts, notes.most_count + static_cast<int>(notes.sums.size()));
+  const bool has_two_bytes = emit_sum_of_counts(code, notes);
   code("tax");
   const bool may_give_up = least_count > 0 && least_count <= UINT16_MAX && !give_up.empty();
   if (may_give_up) {
@@ -129,27 +142,27 @@ void emit_pool_test(Writer& code, int64_t slack, const GiveUp& give_up) {
 }
 
 void emit_part(Writer& code, const WeightDigits& digits, const std::vector<std::string>& inputs,
-               int64_t constant, const std::optional<GiveUp>& give_up) {
+               int64_t constant, const std::optional<GiveUp>& give_up, Endings endings) {
   const int64_t lacking = constant - 16 * excess_of(digits.high) - excess_of(digits.low);
   const Radix255 missing = to_radix_255(lacking);
   const bool has_high = !digits.high.empty();
   if (has_high) {
-    emit_high_part(code, emit_chain(code, digits.high, inputs), byte_of(missing.high, 1),
+    emit_high_part(code, emit_chain(code, digits.high, inputs, endings), byte_of(missing.high, 1),
                    least_promising_count(digits, lacking), give_up && !give_up->largest ? give_up->code : "");
     if (give_up && give_up->largest)
       emit_pool_test(code, byte_of(missing.high, 0) + largest_count(digits.low) + 2, *give_up);
   }
 
-  Notes notes = emit_chain(code, digits.low, inputs);
+  Notes notes = emit_chain(code, digits.low, inputs, endings);
   notes.sums.push_back({fmt::format("#{}", missing.low)});
   if (has_high) {
     notes.sums.push_back({zero_page_byte(high_part)});
     notes.counts.push_back({zero_page_byte(high_part + 1)});
   }
-  emit_sum_of_sums(code, notes.sums);
+  emit_sum_of_sums(code, notes);
   code("sta sum_low / tya");
   code("ldy {}", has_high ? zero_page_byte(high_part + 2) : fmt::format("#{}", byte_of(missing.high, 1)));
-  emit_sum_of_counts(code, notes.counts, notes.most_count + static_cast<int>(notes.sums.size()));
+  emit_sum_of_counts(code, notes);
   code("adc #{} / sta sum_middle / tya / adc #0", byte_of(missing.high, 0));
 }
 
@@ -174,11 +187,11 @@ std::vector<WeightDigits> chain_parts(std::span<const int8_t> weights, LowDigits
 
 void emit_chain_sum(Writer& code, const std::vector<WeightDigits>& parts,
                     const std::vector<std::string>& inputs, int64_t constant,
-                    const std::optional<GiveUp>& give_up) {
-  emit_part(code, parts.front(), inputs, constant, parts.size() == 1 ? give_up : std::nullopt);
+                    const std::optional<GiveUp>& give_up, Endings endings) {
+  emit_part(code, parts.front(), inputs, constant, parts.size() == 1 ? give_up : std::nullopt, endings);
   for (size_t index = 1; index < parts.size(); ++index) {
     code("sta {0}+2 / lda sum_middle / sta {0}+1 / lda sum_low / sta {0}", scratch_place);
-    emit_part(code, parts[index], inputs, 0, std::nullopt);
+    emit_part(code, parts[index], inputs, 0, std::nullopt, endings);
     code("tay / clc / lda sum_low / adc {} / bcc :+ / adc #0 / sec / : sta sum_low", scratch_place);
     code("lda sum_middle / adc {0}+1 / sta sum_middle / tya / adc {0}+2", scratch_place);
   }

@@ -16,6 +16,7 @@ namespace {
 // No machine has room for more.
 constexpr int most_unrolled_weights = 7000;
 constexpr int weights_like_a_channel = 8;  // in bytes of code
+constexpr int least_channels_that_share_endings = 8;
 
 enum class SumMethod { constant, horner, triangular, chains };
 
@@ -72,6 +73,11 @@ class Unrolled {
   [[nodiscard]] LowDigits low_digits() const {
     const bool pays = group_.keeps_largest() && outputs_.may_give_up() && channels_.follows_relu();
     return pays ? LowDigits::mostly_negative : LowDigits::cheapest;
+  }
+
+  [[nodiscard]] Endings endings() const {
+    return group_.is_lean && channels_.count() >= least_channels_that_share_endings ? Endings::shared
+                                                                                    : Endings::own;
   }
 
   [[nodiscard]] SumChoice by_chains(const Channel& channel) const {
@@ -167,7 +173,8 @@ class Unrolled {
       case SumMethod::triangular:
         return emit_triangular(code_, channel.weights, inputs, constant, give_up(index, label));
       case SumMethod::chains:
-        return emit_chain_sum(code_, choices_[index].parts, inputs, constant, give_up(index, label));
+        return emit_chain_sum(code_, choices_[index].parts, inputs, constant, give_up(index, label),
+                              endings());
     }
   }
 
