@@ -213,8 +213,8 @@ TEST(DotKernels, TakeSumsThatWrapTheirThirdByte) {
     dot.bias = {-30'000'000, 8'355'000, 0};
     for (const kernels::Kernel& kernel : tested.kernels()) {
       Bench bench(tested.task(), kernel);
-      if (bench.fits())
-        EXPECT_TRUE(bench.matches_interpreter({{input_buffer, Bytes(1500, ~zero_point)}})) << kernel.method;
+      if (!bench.fits()) continue;
+      EXPECT_TRUE(bench.matches_interpreter({{input_buffer, Bytes(1500, ~zero_point)}})) << kernel.method;
     }
   }
 }

@@ -81,8 +81,8 @@ void sweep_all_kernels(Case tested, const Bytes& input, bool compact_runtime) {
   for (const kernels::Kernel& kernel : tested.kernels()) {
     Bench bench(tested.task(), kernel, compact_runtime);
     ++number;
-    if (bench.fits())
-      EXPECT_TRUE(bench.matches_interpreter({{input_buffer, input}})) << number << ": " << kernel.method;
+    if (!bench.fits()) continue;
+    EXPECT_TRUE(bench.matches_interpreter({{input_buffer, input}})) << number << ": " << kernel.method;
   }
 }
 
