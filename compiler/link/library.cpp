@@ -249,7 +249,8 @@ Blob link_blob(const graph::Graph& graph, const Options& options, const LibraryR
       .code = options.code, .hosts = hosts_at(origin), .longest_transfer = longest_transfer_for_a_guest};
   product.code.zero_page =
       zero_page_from(first + own_zero_page_bytes(Kind::cc65), options.code.zero_page, Kind::cc65);
-  if (origin > lowest_origin && options.code.reserved.empty())
+  if (origin > lowest_origin &&
+      !place::Limits{.reserved = options.code.reserved}.reserves({lowest_origin, lowest_origin + 1}))
     product.remedies.push_back(
         {fmt::format("it fits with --origin 0x{:04x}", lowest_origin), hosts_at(lowest_origin)});
   ask_for_slices(product, request);
@@ -266,8 +267,11 @@ Blob link_blob(const graph::Graph& graph, const Options& options, const LibraryR
 Library blob_library(const Blob& blob, const Options& options) {
   const std::string& name = blob.request.name;
   const int end = blob.linked.end;
+  // A model that switches banks reaches its own RAM anyway, but its caller must see the inputs and outputs.
   const auto is_under_basic = [&](const plan::Region& region) {
-    return blob.plan.target.port == place::port::unchanged && region.space == plan::Region::Space::fixed &&
+    const bool matters =
+        blob.plan.target.port == place::port::unchanged || region.address == blob.plan.layout.arena_address;
+    return matters && region.space == plan::Region::Space::fixed &&
            place::basic_rom.overlaps({region.address, region.address + region.bytes});
   };
   Library library{.compiled = blob,
@@ -284,7 +288,8 @@ Library blob_library(const Blob& blob, const Options& options) {
                   .summary = fmt::format("RAM        ${:04x}-${:04x}, {} bytes\n{}", blob.start, end - 1,
                                          end - blob.start, zero_page_summary(blob.zero_page, blob.request))};
   if (place::basic_rom.overlaps({blob.start, end}) || std::ranges::any_of(blob.plan.map, is_under_basic)) {
-    library.summary += "note       it lies under the BASIC ROM: clear bit 0 of $01 before calling it\n";
+    library.summary +=
+        "note       it lies under the BASIC ROM: clear bit 0 of $01 to call it and to read its outputs\n";
   } else if (blob.request.save_zero_page && leaves_room_for_basic(blob)) {
     library.files.push_back(text_file(name + ".bas", basic_listing(blob)));
   }

@@ -27,6 +27,8 @@ std::string describe(plan::Misfit misfit, const plan::Options& options) {
   text += "\n  note: the largest users, in bytes:";
   for (const auto& user : users)
     text += fmt::format("{} {} {}", text.ends_with(':') ? "" : ",", user.name, user.bytes);
+  if (!options.reserved.empty() && misfit.space == "RAM")
+    text += "\n  note: the C and the calls must end below the first reserved range that follows their start";
   return text;
 }
 
@@ -76,6 +78,12 @@ class Adviser {
     }
   }
 
+  void suggest_no_reserve() {
+    plan::Options other = product_.code;
+    if (!std::exchange(other.reserved, {}).empty() && fit(other, product_.hosts))
+      add("it fits without --reserve");
+  }
+
   std::string help;
   std::optional<Memory> would_fit;
 
@@ -115,6 +123,7 @@ DoesNotFit diagnose(Driver& driver, const Product& product, const plan::Misfit& 
   adviser.suggest_remedy();
   adviser.suggest_memory();
   adviser.suggest_max_ram(misfit.space == "RAM" ? misfit.shortfall : 0);
+  adviser.suggest_no_reserve();
   if (adviser.help.empty()) {
     const bool is_limited = product.code.max_ram || !product.code.reserved.empty();
     adviser.help = fmt::format("\n  help: no --memory value holds it{}; use smaller tensors or fewer weights",

@@ -183,11 +183,14 @@ std::optional<Candidate> Catalogue::measure(const KnownStep& known, Candidate ca
     if (table.is_shared)
       candidate.shared.push_back(share({.name = table.label, .bytes = table.bytes, .is_in_reu = true}));
   }
+  // It can only be split, for which its size is all that matters.
+  if (!candidate.cycles) kernel.chunks.clear();
   candidate.kernel = std::make_shared<const kernels::Kernel>(std::move(kernel));
   return candidate;
 }
 
 const Candidate* Catalogue::with_tables_in_code(const Candidate& candidate) {
+  if (!candidate.cycles) return &candidate;
   const auto [found, is_new] = records_->rearranged.try_emplace(&candidate, candidate);
   if (is_new) {
     kernels::Kernel kernel = *candidate.kernel;
