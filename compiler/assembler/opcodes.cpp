@@ -1,6 +1,7 @@
 #include "compiler/assembler/opcodes.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace nnc64::assembler {
 namespace {
@@ -97,11 +98,18 @@ bool writes_memory(const Opcode& opcode) {
 }
 
 const Opcode* find_opcode(std::string_view mnemonic, Mode mode) {
-  const auto* opcode = std::ranges::lower_bound(table, mnemonic, {}, &Opcode::mnemonic);
-  for (; opcode != std::end(table) && opcode->mnemonic == mnemonic; ++opcode) {
-    if (opcode->mode == mode) return opcode;
-  }
-  return nullptr;
+  // Timing a model's kernels assembles millions of instructions.
+  const auto key = [](std::string_view letters, Mode of) {
+    return static_cast<uint32_t>(letters[0] << 24 | letters[1] << 16 | letters[2] << 8 |
+                                 static_cast<int>(of));
+  };
+  static const auto index = [&] {
+    std::unordered_map<uint32_t, const Opcode*> opcodes;
+    for (const Opcode& opcode : table) opcodes.emplace(key(opcode.mnemonic, opcode.mode), &opcode);
+    return opcodes;
+  }();
+  const auto found = mnemonic.size() == 3 ? index.find(key(mnemonic, mode)) : index.end();
+  return found == index.end() ? nullptr : found->second;
 }
 
 }  // namespace nnc64::assembler

@@ -138,7 +138,8 @@ class Reader {
 
   bool line_is(std::string_view word) {
     Scanner ahead = line_;
-    if (lower_case(ahead.word()) != word || !ahead.at_end()) return false;
+    const std::string_view found = ahead.word();
+    if (found.size() != word.size() || lower_case(found) != word || !ahead.at_end()) return false;
     line_ = ahead;
     return true;
   }
@@ -244,7 +245,11 @@ class Reader {
   void binary() {
     const size_t number = count();
     if (number >= file_.binaries.size()) throw Error("there is no binary {}", number);
-    for (const uint8_t byte : file_.binaries[number]) literal(byte);
+    const Bytes& bytes = file_.binaries[number];
+    if (bytes.empty()) return;
+    literal(bytes.front());
+    listing_.literals.insert(listing_.literals.end(), bytes.begin() + 1, bytes.end());
+    statements().back().size += static_cast<int>(bytes.size()) - 1;
   }
 
   void reserve() {

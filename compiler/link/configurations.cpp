@@ -11,7 +11,7 @@ namespace {
 using place::Loading;
 using place::Memory;
 
-constexpr double gain_to_take_full = 1.1;
+constexpr double gain_to_take_full = 1.03;
 // Keeping the inputs is worth a five-hundredth of the cycles.
 constexpr double worth_of_keeping_inputs = 0.998;
 // An REU that was asked for is used, unless the model is clearly faster without it.
@@ -97,6 +97,12 @@ Arrangements with_a_cartridge(const Host& host) {
   return list;
 }
 
+bool has_small_inputs(const Host& host) {
+  int bytes = 0;
+  for (const graph::Edge& input : host.settings.inputs) bytes += input.bytes;
+  return bytes <= host.limits.max_ram.value_or(host.limits.program.bytes() - host.limits.spare_bytes) / 32;
+}
+
 Arrangements arrangements(const Host& host, const plan::Options& options, int longest_transfer) {
   if (host.leaves_reu_unused) return on_a_stock_machine(host, Memory::ram);
   if (options.memory == Memory::reu) return with_an_reu(host, options, longest_transfer);
@@ -142,10 +148,13 @@ std::vector<Configuration> configurations(const std::vector<Host>& hosts, const 
       for (const Frugality frugality : {Frugality::none, Frugality::compact_runtime, Frugality::utmost}) {
         if (is_for_size && frugality == Frugality::none) continue;
         next.frugality = frugality;
+        // Planning fetched steps twice takes long, and small inputs hardly lessen their room.
+        next.keeps_inputs =
+            frugality == Frugality::none && next.target.loading == Loading::by_step && has_small_inputs(host);
         list.push_back(next);
-        if (!is_for_size) {
+        if (!is_for_size && !next.keeps_inputs) {
           list.push_back(next);
-          list.back().keeps_inputs = true;
+          list.back().keeps_inputs = list.back().refines_last = true;
           list.back().handicap *= worth_of_keeping_inputs;
         }
         next.handicap *= 1.003;

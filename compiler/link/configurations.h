@@ -30,7 +30,8 @@ struct Configuration {
   place::Target target;
   Rewrite rewrite;
   Frugality frugality = Frugality::none;
-  bool keeps_inputs = false;  // it is tried only if the one before it is the best so far
+  bool keeps_inputs = false;
+  bool refines_last = false;  // it is tried only if the one before it is the best so far
 
   int tier = 0;         // once something fits, no later tier is tried
   double handicap = 1;  // its cycles count this many times

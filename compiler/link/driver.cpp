@@ -148,7 +148,7 @@ Driver::Found Driver::search(const std::vector<Configuration>& list, plan::Goal 
   for (const Configuration& next : list) {
     if (plan && (next.tier > best->tier || goal == plan::Goal::any_fit)) break;
     const bool is_worth_trying =
-        next.keeps_inputs ? best == &next - 1 && !plan->inputs_survive
+        next.refines_last ? best == &next - 1 && !plan->inputs_survive
                           : !plan || static_cast<double>(plan->cycles) >=
                                          static_cast<double>(plan->roomiest_cycles) * next.least_cramping;
     std::optional<Result> result = is_worth_trying ? run_stages(next, goal, false) : std::nullopt;

@@ -36,7 +36,7 @@ struct Host {
   std::optional<toolchain::Blob> blob;
   bool blob_saves_zero_page = false;
 
-  bool may_take_full = false;  // unasked, if that saves a tenth
+  bool may_take_full = false;  // unasked, if that is faster
   bool leaves_reu_unused = false;
   bool reaches_reu_edges = false;    // it can use inputs and outputs that lie in the REU
   std::optional<double> parts_gain;  // how many times faster loading in parts must be; none if it cannot

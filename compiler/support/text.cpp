@@ -46,7 +46,7 @@ std::string printable(std::string_view text, size_t longest) {
 }
 
 std::string lower_case(std::string_view text) {
-  return each_changed(text, [](int c) { return std::tolower(c); });
+  return each_changed(text, [](int c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
 }
 
 std::string upper_case(std::string_view text) {
