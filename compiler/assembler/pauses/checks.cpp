@@ -180,11 +180,39 @@ class CheckPlacer::Sweep {
     throw CannotPause("{}: this loop has no place for a check", flow_.describe(point(head)));
   }
 
+  // Whether each turn goes straight to the check of an inner loop or a call, and so needs none of its own.
+  bool opens_with_check(int head) {
+    std::vector<int> way;
+    for (int rank = head; edges(rank).size() == 1; ++rank) {
+      if (members_[rank].loop == rank && rank != head) {
+        if (is_short(rank) || !(opens_with_check(rank) || opens_with_cut(rank))) return false;
+        break;
+      }
+      if (routine_.rank(edges(rank).front().to) != rank + 1) return false;
+      way.push_back(rank);
+      if (placer_.set_off(point(rank)).has_checks) break;
+      if (edges(rank + 1).size() != 1) return false;
+    }
+    std::for_each(way.rbegin(), way.rend(), [&](int step) { add_up(step); });
+    return !way.empty();
+  }
+
+  bool opens_with_cut(int head) {
+    const int cut = cut_of(head);
+    for (int rank = head; rank < cut; ++rank) {
+      if (members_[rank].loop != head || edges(rank).size() != 1) return false;
+    }
+    add_check(cut);
+    for (int rank = cut - 1; rank >= head; --rank) add_up(rank);
+    return true;
+  }
+
   void sweep_loop(int head) {
     const int end = members_[head].end;
     const bool is_whole = is_short(head);
     std::fill(whole_loop_.begin() + head, whole_loop_.begin() + end, is_whole ? head : Routine::no_loop);
     if (is_whole) return;
+    if (opens_with_check(head)) return sweep(head, head, end);
     const int cut = cut_of(head);
     add_check(cut);
     sweep(head, head, cut);
