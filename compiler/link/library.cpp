@@ -33,7 +33,8 @@ void ask_for_slices(Product& product, const LibraryRequest& request) {
   if (!request.slice) return;
   plan::ZeroPage& zero_page = product.code.zero_page;
   const int more_bytes = request.save_zero_page ? 0 : std::max(*request.slice - 8000, 0) / 200;
-  zero_page.last = std::min(zero_page.last, zero_page.first + kernels::least_zero_page_bytes + more_bytes - 1);
+  zero_page.last =
+      std::min(zero_page.last, zero_page.first + kernels::least_zero_page_bytes + more_bytes - 1);
   product.slice = {*request.slice,
                    emit::cycles_around_a_slice(product.code.memory != plan::Memory::ram,
                                                request.save_zero_page ? zero_page.bytes() : 0)};

@@ -12,7 +12,7 @@ PADDLE_TOP, PADDLE_BOTTOM = 21, 179
 # A paddle this near to its goal stays.
 NEAR_ENOUGH = 9
 
-WIDTHS = [5, 14, 8, 3]
+WIDTHS = [5, 10, 6, 3]
 STEPS = 30_000
 BATCH = 256
 

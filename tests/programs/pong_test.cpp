@@ -11,8 +11,10 @@ namespace {
 class Pong : public ::testing::Test {
  protected:
   void SetUp() override {
-    const ProcessResult made = run_process(
-        {"make", {"NNC64=" NNC64_PROGRAM, "-f", testing::source_folder() / "examples/pong/Makefile"}, folder.path()});
+    const ProcessResult made =
+        run_process({"make",
+                     {"NNC64=" NNC64_PROGRAM, "-f", testing::source_folder() / "examples/pong/Makefile"},
+                     folder.path()});
     ASSERT_EQ(made.status, 0) << made.output << made.errors;
     labels = testing::read_labels(folder / "pong.lbl");
     program = read_file(folder / "pong.prg");

@@ -21,7 +21,8 @@ class LoadedBlob {
  public:
   explicit LoadedBlob(const Path& from, std::vector<std::string> options = {})
       : inputs_(read_file(from / "inputs.bin")), expected_(read_file(from / "expected.bin")) {
-    options.insert(options.begin(), {"emit", from / "model.tflite", "-o", ".", "--format=blob", "--origin=0x1000"});
+    options.insert(options.begin(),
+                   {"emit", from / "model.tflite", "-o", ".", "--format=blob", "--origin=0x1000"});
     const ProcessResult result = testing::run_nnc64(options, folder.path());
     if (result.status != 0) throw Error("{}", result.errors);
     labels = testing::read_labels(folder / "net.lbl");
@@ -34,10 +35,14 @@ class LoadedBlob {
     const std::string include = read_text(folder / "net_ca65.inc");
     return std::stoi(include.substr(include.find(name + " = ") + name.size() + 3));
   }
-  [[nodiscard]] int samples() const { return static_cast<int>(inputs_.size()) / constant("NET_INPUT0_BYTES"); }
+  [[nodiscard]] int samples() const {
+    return static_cast<int>(inputs_.size()) / constant("NET_INPUT0_BYTES");
+  }
   [[nodiscard]] Bytes input(int sample) const { return part(inputs_, sample); }
   [[nodiscard]] Bytes expected(int sample) const { return part(expected_, sample); }
-  [[nodiscard]] Bytes output() const { return machine.read(labels.at("net_output0"), constant("NET_OUTPUT0_BYTES")); }
+  [[nodiscard]] Bytes output() const {
+    return machine.read(labels.at("net_output0"), constant("NET_OUTPUT0_BYTES"));
+  }
 
   // These count the JSR too.
   int64_t call(const std::string& label) { return static_cast<int64_t>(machine.call(labels.at(label))) + 6; }
@@ -69,14 +74,17 @@ int64_t hunt_slow_input(LoadedBlob& blob, Bytes slowest) {
     Bytes input = slowest;
     for (size_t changes = 1 + random() % (input.size() / 4 + 1); changes > 0; --changes)
       input[random() % input.size()] = static_cast<uint8_t>(random() >> 8U);
-    if (const int64_t cycles = blob.invoke(input); cycles >= most) std::tie(most, slowest) = std::pair(cycles, input);
+    if (const int64_t cycles = blob.invoke(input); cycles >= most)
+      std::tie(most, slowest) = std::pair(cycles, input);
   }
   return most;
 }
 
 TEST(WorstCase, HoldsAndIsNearTheSlowestSample) {
-  const std::pair<const char*, double> cases[] = {
-      {"found/pong", 1.5}, {"trained/iris", 2.5}, {"trained/digits_mlp", 2.5}, {"trained/digits_cnn", 2.5}};
+  const std::pair<const char*, double> cases[] = {{"found/pong", 1.5},
+                                                  {"trained/bench_dense", 2.5},
+                                                  {"trained/digits_mlp", 2.5},
+                                                  {"trained/digits_cnn", 2.5}};
   for (const auto& [name, slack] : cases) {
     LoadedBlob blob(own_case(name));
     std::pair<int64_t, Bytes> slowest;
@@ -94,7 +102,8 @@ TEST(WorstCase, OfAGamesOpponentFitsAFrameAndIsTheSameEverywhere) {
   const std::string worst = std::to_string(blob.constant("NET_WORST_CYCLES"));
   EXPECT_LE(std::stoi(worst), 14000);
   EXPECT_LE(LoadedBlob(model.parent_path(), {"--head=logits"}).constant("NET_WORST_CYCLES"), 8000);
-  EXPECT_THAT(testing::run_nnc64({"inspect", model, "--json"}).output, HasSubstr("\"worst_cycles\": " + worst));
+  EXPECT_THAT(testing::run_nnc64({"inspect", model, "--format=json"}).output,
+              HasSubstr("\"worst_cycles\": " + worst));
   testing::run_nnc64({"emit", model, "-o", blob.folder.path()});
   EXPECT_THAT(read_text(blob.folder / "net.h"), HasSubstr("NET_WORST_CYCLES " + worst));
 }
@@ -117,8 +126,8 @@ void expect_slices(LoadedBlob& blob, int limit) {
 TEST(Slices, KeepToTheirLimitWithAnyMemory) {
   for (const char* option : {"--optimize=size", "--memory=full", "--memory=reu", "--save-zero-page"}) {
     SCOPED_TRACE(option);
-    LoadedBlob blob(own_case("trained/iris"), {"--slice=4000", option});
-    expect_slices(blob, 4000);
+    LoadedBlob blob(own_case("found/pong"), {"--slice=3000", option});
+    expect_slices(blob, 3000);
   }
 }
 
@@ -129,7 +138,8 @@ TEST(Slices, OneThatIsTooShortGetsAdviceThatWorks) {
       testing::run_nnc64({"emit", from / "model.tflite", "-o", folder.path(), "--slice=200"});
   EXPECT_EQ(refusal.status, 1);
   std::smatch advice;
-  ASSERT_TRUE(std::regex_search(refusal.errors, advice, std::regex("fits with --slice (\\d+)"))) << refusal.errors;
+  ASSERT_TRUE(std::regex_search(refusal.errors, advice, std::regex("fits with --slice (\\d+)")))
+      << refusal.errors;
   LoadedBlob blob(from, {"--slice", advice[1]});
   expect_slices(blob, std::stoi(advice[1]));
 }
@@ -167,7 +177,8 @@ sample  !binary "sample.bin"
         * = net_start
         !binary "net.prg",, 2
 )");
-  run_process({"acme", {"-f", "cbm", "--vicelabels", "user.lbl", "-o", "user.prg", "user.a"}, blob.folder.path()});
+  run_process(
+      {"acme", {"-f", "cbm", "--vicelabels", "user.lbl", "-o", "user.prg", "user.a"}, blob.folder.path()});
   const auto labels = testing::read_labels(blob.folder / "user.lbl");
   vice::Emulator emulator({.program = read_file(blob.folder / "user.prg")});
   for (const char* label : {"before", "after"}) emulator.add_breakpoint(labels.at(label));
