@@ -81,14 +81,33 @@ void convolve_channels_by_map(Lowering& lowering, const Operator& op, const Wind
   source.strides = {by[0], by[1], by[2], by[5], 0, by[3], by[4]};
   const int bytes = size_of(input.type);
   const ConstantFactors factors({weights.begin(), weights.end()}, 1);
-  const Digits x = Digits::of(load(source), bytes);
-  const Value term = paired(x, factors.each(lowering, {0, 0, 0, copies * taps, taps, columns, 1})) -
-                     own_part(lowering, x, 1);
   const Numbers constant_parts = factors.constant_parts(lowering, taps, bytes);
   Scaling scaling = scaling_of(lowering.graph, op, 0, 2);
   for (size_t at = 0; at < weights.size(); ++at)
     scaling.bias[at / taps] -= int64_t{input.zero_point()} * weights[at];
   for (int channel = 0; channel < shape[3]; ++channel) scaling.bias[channel] += constant_parts[channel];
+
+  // Where there is room, each channel has its own map, with its weights and its multiplier in the code.
+  constexpr int most_taps_in_code = 160;
+  if (lowering.goal == Goal::speed && shape[3] * taps <= most_taps_in_code &&
+      graph::element_count(shape) >= 16 * shape[3]) {
+    for (int channel = 0; channel < shape[3]; ++channel) {
+      std::vector<Digits> inputs;
+      for (int tap = 0; tap < taps; ++tap) {
+        const int offset =
+            source.offset + channel / copies * by[5] + tap / columns * by[3] + tap % columns * by[4];
+        inputs.push_back(
+            Digits::of(fixed::load({source.buffer, source.element, offset, {by[0], by[1], by[2]}}), bytes));
+      }
+      const Value sum = written_out(inputs, std::span(weights).subspan(size_t{1} * channel * taps, taps));
+      lowering.map({shape[0], shape[1], shape[2]}, moved(lowering.output(op), channel),
+                   scaling.part(channel, 1).apply(lowering, sum, {}));
+    }
+    return;
+  }
+  const Digits x = Digits::of(load(source), bytes);
+  const Value term = paired(x, factors.each(lowering, {0, 0, 0, copies * taps, taps, columns, 1})) -
+                     own_part(lowering, x, 1);
   lowering.map(loops, strided(lowering.output(op), dense_strides(loops)),
                scaling.apply(lowering, sum_over(term), {0, 0, 0, copies, 1}),
                {window.rows.filter_size, columns});
@@ -121,18 +140,8 @@ void convolve_channels(Lowering& lowering, const Operator& op, const Filter& fil
   }
 }
 
-// For int16, a dot for each channel is twice as fast as a map, if there is room for their code and sums.
-bool suits_a_dot_a_channel(const Lowering& lowering, const Operator& op) {
-  const Tensor& input = lowering.graph.input(op);
-  const Tensor& output = lowering.graph.output(op);
-  return lowering.goal == Goal::speed && input.type == Type::int16 && input.shape[3] <= 16 &&
-         input.bytes() <= 8192 && output.elements() >= 16 * input.shape[3] &&
-         output.elements() <= 1024 * input.shape[3];
-}
-
 void convolve(Lowering& lowering, const Operator& op, const Filter& filter) {
-  const int channels = lowering.graph.input(op).shape[3];
-  if (filter.depth == 1 && channels > 1 && !suits_a_dot_a_channel(lowering, op)) {
+  if (filter.depth == 1 && lowering.graph.input(op).shape[3] > 1) {
     convolve_channels(lowering, op, filter);
   } else {
     convolve_groups(lowering, op, filter);

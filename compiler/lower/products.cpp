@@ -50,6 +50,22 @@ Value own_part(Lowering& lowering, const Digits& a, int other_bytes) {
   return sum;
 }
 
+Value written_out(const std::vector<Digits>& terms, std::span<const int8_t> weights) {
+  const int64_t most_own =
+      std::ssize(terms) * fixed::triangle(INT8_MAX).constant();  // keeps each partial sum unsigned
+  Value total = 0;
+  for (int digit = 0; digit < std::ssize(terms.front().digits); ++digit) {
+    Value sum = 0;
+    for (size_t at = 0; at < terms.size(); ++at) {
+      const Value& x = terms[at].digits[digit];
+      const Value pair = triangle(x, weights[at]);
+      sum = (at == 0 ? within(pair + most_own, 0, INT32_MAX) : sum + pair) - triangle(x);
+    }
+    total = total + (sum << (8 * digit)) - (most_own << (8 * digit));
+  }
+  return total;
+}
+
 Digits ConstantFactors::each(Lowering& lowering, const std::vector<int>& strides) const {
   std::vector<Value> bytes;
   bytes.reserve(bytes_);

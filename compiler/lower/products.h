@@ -5,6 +5,8 @@
 // which for two int8 is three table reads, with no signs to correct. In a sum of products, only the first
 // needs to be read for every term: the others can often be summed once, or at compile time.
 
+#include <span>
+
 #include "compiler/lower/lowering.h"
 
 namespace nnc64::lower {
@@ -22,6 +24,9 @@ struct Digits {
 // a b = paired(a, b) - own_part(a, b's size) - own_part(b, a's size) + a.rest * b.rest.
 Value paired(const Digits& a, const Digits& b);
 Value own_part(Lowering& lowering, const Digits& a, int other_bytes);
+
+// The sum of paired(a, weight) - own_part(a) over all terms, in the order that is quickest.
+Value written_out(const std::vector<Digits>& terms, std::span<const int8_t> weights);
 
 // Constant factors of one or two bytes.
 class ConstantFactors {

@@ -40,7 +40,7 @@ struct Operand {
     memory_x,   // at symbol + number + index
     memory_y,   // at symbol + number + index
     pointer,    // at the address in variable and variable + 1, + number + index (if any)
-    pointer_x,  // at the address in variable and variable + 1, + index; it always lives in code
+    pointer_x,  // the same by X, and always in code; with a symbol, its high byte stays that of the symbol
     label,      // number
     routine,    // symbol
   };

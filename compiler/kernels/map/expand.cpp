@@ -59,7 +59,15 @@ class Expander : public Rewriter {
       if (!std::has_single_bit(rest)) continue;
       return inside(make(op, {left(x, std::countr_zero(rest)), left(x, lowest)}), range(product));
     }
-    return product;
+    if (effort_ != Effort::tables || factor < 256 || factor >= 1 << 16 || range(x).bytes() < 3)
+      return product;
+    // All bytes of x but the top one share a table.
+    int sum = number(0);
+    for (int bit = 0, top = 8 * (range(x).bytes() - 1); bit <= top; bit += 8) {
+      const int digit = bit == top ? right(x, bit) : make(Op::bit_and, {right(x, bit), number(255)});
+      sum = make(Op::add, {sum, left(look_up(digit, [&](int64_t it) { return it * factor; }), bit)});
+    }
+    return inside(sum, range(product));
   }
 
   int divided(int x, int64_t divisor) {

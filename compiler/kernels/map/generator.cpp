@@ -75,8 +75,6 @@ class Generator {
     code_.insert(0, [&] {
       if (!formula_.reu_tables.empty()) code_.call("reu_look_up_start", {}, {});
       multiplication_.prepare();
-      for (size_t i = 0; i < row_pointers_.size(); ++i)
-        code_.move(address_of(triangle_tables[i % 2], 0).bytes[1], variable(row_pointers_[i] + 1));
     });
 
     const Listing listing = finish(std::move(code_), task_.options.zero_page_bytes);
@@ -222,10 +220,7 @@ class Generator {
   Number point_at_row(const Node& node) {
     const int first = code_.places;
     code_("lda", values_[node.operands[0]].value().bytes[0]);
-    for (size_t i = 0; i < triangle_tables.size(); ++i) {
-      row_pointers_.push_back(code_.new_pointer());
-      code_("sta", variable(row_pointers_.back()));
-    }
+    for (size_t i = 0; i < triangle_tables.size(); ++i) code_("sta", variable(code_.new_pointer()));
     return cells(first, 1);
   }
 
@@ -237,8 +232,9 @@ class Generator {
         value.bytes.push_back(
             {Kind::memory_x, static_cast<int>(node.value), nowhere, index, triangle_tables[byte]});
       } else {
-        value.bytes.push_back(
-            {Kind::pointer_x, 0, values_[node.operands[1]].value().bytes[0].variable + 2 * byte, index});
+        value.bytes.push_back({Kind::pointer_x, 0,
+                               values_[node.operands[1]].value().bytes[0].variable + 2 * byte, index,
+                               triangle_tables[byte]});
       }
     }
     return value;
@@ -455,8 +451,7 @@ class Generator {
   Multiplication multiplication_;
   Tables tables_;
   std::vector<std::optional<Number>> values_;
-  std::vector<int> open_loops_;    // when each value was evaluated
-  std::vector<int> row_pointers_;  // into each table of triangles in turn
+  std::vector<int> open_loops_;  // when each value was evaluated
 };
 
 }  // namespace

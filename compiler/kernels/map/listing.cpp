@@ -76,7 +76,8 @@ class Printer {
     }
     text_("{}:", use_label(pointer, printed_uses_[pointer]++));
     const bool by_x = instruction.operand.kind == Kind::pointer_x;
-    print(instruction, by_x ? "$ffff,x" : "$ffff,y");
+    print(instruction,
+          (instruction.operand.symbol.empty() ? "$ffff" : instruction.operand.symbol) + (by_x ? ",x" : ",y"));
   }
 
   void print(const Instruction& instruction) {

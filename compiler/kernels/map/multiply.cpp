@@ -53,8 +53,9 @@ Number Multiplication::difference(const std::vector<Operand>& tables, bool with_
 }
 
 std::vector<int> Multiplication::new_pointers() {
-  for (size_t i = 0; i < square_tables.size(); ++i) all_pointers_.push_back(code_.new_pointer());
-  return {all_pointers_.end() - square_tables.size(), all_pointers_.end()};
+  std::vector<int> pointers(square_tables.size());
+  for (int& pointer : pointers) pointer = code_.new_pointer();
+  return pointers;
 }
 
 void Multiplication::point(const std::vector<int>& pointers, const Operand& digit) {
@@ -93,9 +94,12 @@ std::vector<Multiplication::Partial> Multiplication::looked_up(const Number& a, 
       if (digit.is_immediate()) {
         tables = tables_for(digit.number, b.bytes[j]);
       } else {
-        for (const int pointer : is_held ? held_pointers(digit, *depth) : shared_)
-          tables.push_back(
-              {is_held ? Operand::Kind::pointer_x : Operand::Kind::pointer, 0, pointer, b.bytes[j].variable});
+        for (const int pointer : is_held ? held_pointers(digit, *depth) : shared_) {
+          Operand table{Operand::Kind::pointer, 0, pointer, b.bytes[j].variable};
+          if (is_held)
+            table = {Operand::Kind::pointer_x, 0, pointer, table.index, square_tables[tables.size()]};
+          tables.push_back(table);
+        }
       }
       found.push_back({i + j, digit.is(1) ? b.part(j, 1) : difference(tables, i + j + 1 < width)});
     }
@@ -104,10 +108,8 @@ std::vector<Multiplication::Partial> Multiplication::looked_up(const Number& a, 
 }
 
 void Multiplication::prepare() {
-  for (size_t i = 0; i < square_tables.size(); ++i) {
-    for (size_t at = i; at < all_pointers_.size(); at += square_tables.size())
-      code_.move(address_of(square_tables[i], 0).bytes[1], variable(all_pointers_[at] + 1));
-  }
+  for (size_t i = 0; i < shared_.size(); ++i)
+    code_.move(address_of(square_tables[i], 0).bytes[1], variable(shared_[i] + 1));
 }
 
 Number Multiplication::called(const Number& a, const Number& b) {

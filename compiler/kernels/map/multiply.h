@@ -52,7 +52,6 @@ class Multiplication {
   bool in_line_;
   bool carry_is_set_ = false;  // between one `difference` and the next
   // Pointers come in fours, one into each table of squares.
-  std::vector<int> all_pointers_;
   std::vector<int> shared_;               // once needed
   std::map<int, std::vector<int>> held_;  // by the variable that they stay at while a loop runs
 };

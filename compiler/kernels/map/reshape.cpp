@@ -55,8 +55,10 @@ class Reshaper : public Rewriter {
         if (is_constant(built.operands[0])) std::swap(built.operands[0], built.operands[1]);
         if (!is_constant(built.operands[1])) break;
         return requantize(built.operands[0], built.operands[1], number(0));
-      case Op::shift_left:
       case Op::shift_right:
+        if (const int joined = as_one_shift(built.operands[0], built.operands[1]); joined >= 0) return joined;
+        [[fallthrough]];
+      case Op::shift_left:
         built.operands[1] =
             make(Op::within, {make(Op::minimum, {built.operands[1], number(64)}), number(0), number(64)});
         break;
@@ -92,6 +94,19 @@ class Reshaper : public Rewriter {
       if (wrapped != raised) return make(Op::requantize, {wrapped, mantissa, number(0)});
     }
     return make(Op::requantize, {x, mantissa, shift});
+  }
+
+  // ((x >> a) + c) >> b, which is how TFLM often rounds, is (x + (c << a)) >> (a + b). Returns -1 for other
+  // forms.
+  int as_one_shift(int shifted, int bits) {
+    const auto [rest, addend] = split_constant(shifted);
+    const Node inner = node(rest);
+    if (inner.op != Op::shift_right || !is_constant(bits) || !is_constant(inner.operands[1]) || addend < 0 ||
+        addend > 255)
+      return -1;
+    const int64_t first = value(inner.operands[1]);
+    if (value(bits) < 0 || value(bits) > 32 || first > 30 || range(inner.operands[0]).bytes() > 7) return -1;
+    return right(plus(inner.operands[0], addend << first), static_cast<int>(first + value(bits)));
   }
 
   // A positive factor changes no sign, and is cheaper to apply to a magnitude.
