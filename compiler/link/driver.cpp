@@ -110,7 +110,8 @@ std::optional<Driver::Result> Driver::run_stages(const Configuration& configurat
   const place::Tensors* tensors = &tensors_for(*program, configuration);
   if (auto misfit = plan::plain_misfit(*program, *tensors, target, host.limits)) return *misfit;
 
-  const select::Workload& workload = workloads_.try_emplace(program, *program, samples_).first->second;
+  const select::Workload& workload =
+      workloads_.try_emplace(program, *program, samples_, !options_.calibration.empty()).first->second;
   select::Catalogue& catalogue = configuration.frugality == Frugality::none ? catalogue_ : compact_catalogue_;
   if (product_.slice) {
     // The coroutine fetches its own steps, so it must stay in sight when the expansion is.

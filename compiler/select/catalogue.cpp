@@ -20,13 +20,13 @@ std::string label_for(const fixed::Layer& layer, size_t number) {
                      name);
 }
 
-int64_t effort_for(const fixed::Program& program) {
+int64_t effort_for(const fixed::Program& program, bool is_thorough) {
   constexpr int64_t in_all = 8'000'000;
   const int64_t sums = std::ranges::count_if(program.steps, [](const fixed::Step& step) {
     return std::holds_alternative<fixed::Dot>(step.primitive) ||
            std::holds_alternative<fixed::Depthwise>(step.primitive);
   });
-  return std::clamp<int64_t>(in_all / (sums + 1), 25'000, 400'000);
+  return std::clamp<int64_t>(in_all / (sums + 1), 25'000, is_thorough ? 3'000'000 : 400'000);
 }
 
 bool is_same_step(const Workload& one, int one_step, const Workload& other, int other_step) {
@@ -42,11 +42,11 @@ bool is_same_step(const Workload& one, int one_step, const Workload& other, int 
 
 }  // namespace
 
-Workload::Workload(fixed::Program given, const Samples& samples)
+Workload::Workload(fixed::Program given, const Samples& samples, bool is_thorough)
     : program(std::move(given)),
       snapshots(take_snapshots(program, samples)),
       runs(fixed::run_counts(program)),
-      effort(effort_for(program)),
+      effort(effort_for(program, is_thorough)),
       users(program.buffers.size()) {
   for (const fixed::Step& step : program.steps) {
     for (const int buffer : fixed::buffers_of(step)) ++users[buffer];

@@ -17,7 +17,8 @@ namespace nnc64::select {
 
 // A program, and what its steps read on typical inputs.
 struct Workload {
-  Workload(fixed::Program program, const Samples& samples);
+  // Real samples differ more than seeded ones, and so are worth a thorough timing.
+  Workload(fixed::Program program, const Samples& samples, bool is_thorough = false);
 
   fixed::Program program;
   std::vector<std::vector<Snapshot>> snapshots;  // for each step

@@ -1,8 +1,8 @@
 #include "compiler/kernels/dot/weight_digits.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
-#include <map>
 #include <tuple>
 #include <utility>
 
@@ -33,16 +33,28 @@ int best_high_digit(int weight, Depths depths) {
   return std::min({0, below, below + 1}, [&](int a, int b) { return cost(a) < cost(b); });
 }
 
+// For each pair of depths, the adds that a weight of each size takes.
+using AddCounts = std::array<std::array<std::array<uint8_t, 129>, deepest_low + 1>, deepest_high + 1>;
+
+AddCounts count_adds() {
+  AddCounts counts{};
+  for (int high = 0; high <= deepest_high; ++high) {
+    for (int low = 1; low <= deepest_low; ++low) {
+      for (int size = 0; size <= 128; ++size)
+        counts[high][low][size] = adds_for(size, best_high_digit(size, {high, low}), {high, low});
+    }
+  }
+  return counts;
+}
+
 Depths fastest_depths(std::span<const int8_t> weights, ChainCosts costs) {
-  std::map<int, int> sizes;
-  for (const int8_t weight : weights) ++sizes[std::abs(weight)];
+  static const AddCounts adds = count_adds();
   Depths best;
   int fewest_cycles = INT32_MAX;
   for (int high = 0; high <= deepest_high; ++high) {
     for (int low = 1; low <= deepest_low; ++low) {
       int cycles = (high + low) * costs.step + (high > 0 ? costs.high_chain : 0);
-      for (const auto& [size, count] : sizes)
-        cycles += count * costs.add * adds_for(size, best_high_digit(size, {high, low}), {high, low});
+      for (const int8_t weight : weights) cycles += costs.add * adds[high][low][std::abs(weight)];
       if (cycles < fewest_cycles) std::tie(fewest_cycles, best) = std::pair(cycles, Depths{high, low});
     }
   }
