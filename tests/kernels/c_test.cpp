@@ -142,5 +142,27 @@ TEST(CKernels, DotsAndDepthwiseMatchTheInterpreter) {
   expect_exact(cases);
 }
 
+TEST(CKernels, PoolsAndInputTablesMatchTheInterpreter) {
+  std::mt19937 random(2);
+  const Bytes weights = random_bytes(random, 30);
+  const Bytes table = random_bytes(random, 256);
+  fixed::Dot dot{.positions = {3, 2},
+                 .window = {2, 5},
+                 .channels = 3,
+                 .input = {0, Element::int8, 100, {-40, 5, 20, 2, 60, 1}},
+                 .input_zero_point = 5,
+                 .weights = {weights.begin(), weights.end()},
+                 .bias = {0, -7000, 1234},
+                 .requantization = {{{{1 << 30, -8}, {INT32_MAX, -10}, {1234567890, -9}}, -20, -100, 90}},
+                 .output = {1, Element::int8, 20, {6, 3}},
+                 .pool = {2, 2}};
+  std::vector<StepCase> cases{with_random_buffers(dot, random)};
+  dot.pools_by_mean = true;
+  cases.push_back(with_random_buffers(dot, random));
+  dot.input_table.assign(table.begin(), table.end());
+  cases.push_back(with_random_buffers(dot, random));
+  expect_exact(cases);
+}
+
 }  // namespace
 }  // namespace nnc64::testing

@@ -112,8 +112,11 @@ int64_t write_dot(Function& c, const fixed::Dot& dot) {
   if (dot.pools_by_mean) {
     c.line("pooled += {};", c::element(Element::int8, output));
     c.close(pool.size());
-    c.line("{0} = (int8_t)((pooled + (pooled < 0 ? -{1} : {1})) / {2});", c::element(Element::int8, output),
-           product(dot.pool) / 2, product(dot.pool));
+    // Unsigned, because cc65 2.19 rounds down where it divides a negative number by a power of two.
+    const int64_t size = product(dot.pool);
+    c.line("if (pooled < 0) --pooled;");
+    c.line("{} = (int8_t)((uint16_t)(pooled + {}) / {}U - 128);", c::element(Element::int8, output),
+           128 * size + size / 2, size);
   }
   c.close(positions.size() + 1);
   return product(dot.positions) * dot.channels *
