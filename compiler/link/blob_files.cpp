@@ -75,7 +75,7 @@ std::string description(const Blob& blob, std::string_view comment) {
 std::vector<std::pair<std::string, std::string>> constants_of(const Blob& blob, bool takes_reals = true) {
   std::vector<std::pair<std::string, std::string>> constants;
   const auto add = [&](const std::string& suffix, const auto& value) {
-    constants.emplace_back(upper_case(blob.request.name + "_" + suffix), fmt::to_string(value));
+    constants.emplace_back(upper_case(blob.request.name + "_" + suffix), fmt::format("{}", value));
   };
   // Assemblers count in 32 bits.
   if (blob.worst_cycles && *blob.worst_cycles <= INT32_MAX) add("worst_cycles", *blob.worst_cycles);
@@ -89,11 +89,11 @@ std::vector<std::pair<std::string, std::string>> constants_of(const Blob& blob, 
       add(id + "_bytes", tensor.edge.bytes);
       for (const auto& [suffix, value] : emit::scale_symbols(tensor.edge)) {
         if (const auto* integer = std::get_if<int32_t>(&value)) {
-          add(id + "_" + suffix, *integer);
+          add(fmt::format("{}_{}", id, suffix), *integer);
         } else if (takes_reals) {
           // ACME knows no exponents.
           const float real = std::get<float>(value);
-          add(id + "_" + suffix,
+          add(fmt::format("{}_{}", id, suffix),
               fmt::format("{:.{}f}", real, std::max(8 - static_cast<int>(std::floor(std::log10(real))), 1)));
         }
       }

@@ -16,7 +16,7 @@ struct Rewrite {
   bool moves_tables = false;       // to the REU, where only their rows are read
   bool moves_edges = false;
 
-  auto operator<=>(const Rewrite&) const = default;
+  auto operator<=>(const Rewrite&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 enum class Frugality : uint8_t {

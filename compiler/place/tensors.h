@@ -17,7 +17,7 @@ struct TensorRules {
   bool is_for_size = false;
   std::vector<int> workspaces;  // if given, the bytes to keep free for each step at the start of the arena
 
-  auto operator<=>(const TensorRules&) const = default;
+  auto operator<=>(const TensorRules&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 class Tensors {

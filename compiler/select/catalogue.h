@@ -58,7 +58,7 @@ struct ChannelRange {
   int first = 0;
   int count = 0;
 
-  auto operator<=>(const ChannelRange&) const = default;
+  auto operator<=>(const ChannelRange&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 class Catalogue {
