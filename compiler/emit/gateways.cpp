@@ -74,16 +74,22 @@ class Gateways {
 
   // NAME_resume() returns its status in A and X, and sets Z by it.
   void slices() {
-    subroutine("begin");
-    code_("lda #0 / sta model_progress / jmp {}", locate_("slice_begin"));
-    subroutine("resume");
+    // The coroutine may lie under a ROM, and NAME_begin() has no time to switch banks.
+    const bool begins_late = target_.port != place::port::unchanged;
     const bool brackets = has_brackets(plan_, settings_);
+    subroutine("begin");
+    code_("lda #0 / sta model_progress");
+    code_("{}", begins_late ? "sta model_has_begun / rts" : "jmp " + locate_("slice_begin"));
+    subroutine("resume");
     code_("cld{}", brackets ? " / jsr model_enter" : "");
+    if (begins_late)
+      code_("lda model_has_begun / bne :+ / inc model_has_begun / jsr {} / :", locate_("slice_begin"));
     code_("jsr {} / ldx {} / stx model_progress", locate_("slice_resume"), locate_("slice_progress"));
     if (brackets) code_("pha / jsr model_leave / pla");
     code_("ldx #0 / cmp #0 / rts");
     subroutine("abandon");
-    code_("jmp {} / model_progress: .byte 0", locate_("slice_end"));
+    code_("lda #1 / sta model_has_begun / jmp {}", locate_("slice_end"));
+    code_("model_has_begun: .byte 1 / model_progress: .byte 0");
     export_as("model_progress", "progress");
   }
 
@@ -147,7 +153,7 @@ bool has_gateway(const plan::Plan& plan, const Call& call) {
 int cycles_around_a_slice(bool may_switch_banks, int saved_zero_page_bytes) {
   constexpr int own_cycles = 35;  // with the caller's JSR, and a blob's JMP
   constexpr int bracket_cycles = 40;
-  constexpr int bank_cycles = 240;
+  constexpr int bank_cycles = 320;  // with a late beginning
   return own_cycles + (may_switch_banks || saved_zero_page_bytes > 0 ? bracket_cycles : 0) +
          (may_switch_banks ? bank_cycles : 0) + saved_zero_page_bytes * cycles_to_keep_a_zero_page_byte;
 }

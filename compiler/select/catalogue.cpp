@@ -151,13 +151,14 @@ std::optional<Candidate> Catalogue::measure(const KnownStep& known, Candidate ca
   kernels::Kernel& kernel = *written;
   try {
     candidate.size = size_of(candidate.label, kernel);
+    if (kernel.c) {
+      candidate.cycles = kernel.c->rough_cycles;
+    } else if (candidate.bytes() < place::cpu_vectors.start) {
+      candidate.cycles =
+          time_kernel(task, kernel, runtime_, workload.snapshots[known.index], workload.effort);
+    }
   } catch (const assembler::CannotPause&) {
     return std::nullopt;
-  }
-  if (kernel.c) {
-    candidate.cycles = kernel.c->rough_cycles;
-  } else if (candidate.bytes() < place::cpu_vectors.start) {
-    candidate.cycles = time_kernel(task, kernel, runtime_, workload.snapshots[known.index], workload.effort);
   }
   // A Dot may be split, and then its parts need the same constants.
   const bool may_own_constants = !kernel.c && !std::holds_alternative<fixed::Dot>(task.step.primitive);

@@ -86,7 +86,9 @@ def main() -> None:
     generator = np.random.default_rng(1)
     layers = train(generator)
     inputs, moves = situations(generator, 2000)
-    print(f"best move in {np.mean(activations(layers, inputs)[-1].argmax(axis=1) == moves):.1%} of new situations")
+    print(
+        f"best move in {np.mean(activations(layers, inputs)[-1].argmax(axis=1) == moves):.1%} of new situations"
+    )
     save_onnx(layers, "trained.onnx")
     # The heading is -1 or 127/128, which gives the quantized input the scale 1/128 and the zero point 0.
     np.save("situations.npy", inputs)

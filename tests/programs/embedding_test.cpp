@@ -140,8 +140,26 @@ TEST_F(Embedding, IncludeFilesForCa65AndCGiveTheLabelsAddresses) {
   run("clang", {"-fsyntax-only", "-Wall", "-Werror", "user.c"});
 }
 
+TEST_F(Embedding, TensorsGoByTheirNamesAndHaveTheirScales) {
+  const Path model = source_folder() / "examples/pong/opponent.tflite";
+  run(NNC64_PROGRAM, {"emit", model, "-o", ".", "--format=blob", "--origin=0x4000"});
+  write_text(folder / "user.a",
+             "!source \"net_acme.a\"\n!if net_input_situation != net_input0 | NET_INPUT0_SCALE * 128 != 1 | "
+             "NET_OUTPUT_MOVE_ZERO_POINT != -128 | NET_INPUT_SITUATION_SCALE_MANTISSA != 1 << 23 | "
+             "NET_INPUT0_SCALE_EXPONENT != -30 { !error \"wrong\" }\n");
+  run("acme", {"-o", "user.prg", "user.a"});
+  run(NNC64_PROGRAM, {"emit", model, "-o", ".", "--toolchain=cc65"});
+  write_text(folder / "user.c",
+             "#include \"net.h\"\n_Static_assert(sizeof net_output_move == NET_OUTPUT_MOVE_BYTES && "
+             "NET_INPUT_SITUATION_DIM1 == 5, \"wrong\");\n");
+  run("clang", {"-fsyntax-only", "-Wall", "-Werror", "user.c"});
+}
+
 TEST_F(Embedding, TwoModelsShareOneProgram) {
   make("two_models");
+  run("cl65", {"-t", "c64", "-O", "-C", "sine.cfg", "-o", "apart.prg", "main.o", "sine.c", "sine_kernels.s",
+               "digits.c", "digits_kernels.s"});
+  EXPECT_LE(file_size(folder / "two_models.prg") + 1024, file_size(folder / "apart.prg"));
   machine.fill_ram(1);
   machine.start({.program = read_file(folder / "two_models.prg")});
   const Bytes zero_page = machine.read(2, 0x90 - 2);
