@@ -259,7 +259,7 @@ Plan draft_plan(const Problem& problem, const std::vector<select::Way>& ways) {
     for (const Candidate* part : ways[step].parts) {
       const int64_t cycles =
           part->cycles.value_or(0) + footprint_of(*part, problem.target).fetch_cycles + call_cycles;
-      plan.program.steps.push_back(*part->step);
+      plan.program.steps.push_back(part->step());
       plan.steps.push_back({part->label, part->kernel, cycles * problem.workload.runs[step], part->bytes()});
       plan.zero_page_bytes = std::max(plan.zero_page_bytes, part->kernel->zero_page_bytes);
     }

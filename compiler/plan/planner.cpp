@@ -130,7 +130,7 @@ Plan skeleton(const Problem& problem) {
 Outcome make_plan(const Problem& problem, const place::Frame& frame) {
   const bool fetches = problem.target.loading == place::Loading::by_step;
   const CoreBudget core(problem, frame);
-  for (Overheads assumed{.core_bytes = page_up(core.bytes())};;) {
+  for (Overheads assumed = likely_overheads(problem, frame, core);;) {
     const std::variant<Selection, Misfit> selected = select_ways(problem, frame, core, assumed);
     if (const auto* misfit = std::get_if<Misfit>(&selected)) return *misfit;
     const auto& selection = std::get<Selection>(selected);

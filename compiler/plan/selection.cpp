@@ -206,11 +206,11 @@ class Selector {
     const Candidate* smallest = std::ranges::min(wholes_[step], {}, &Candidate::bytes);
     const select::Room free = room(step);
     const int bytes = footprint_of(*smallest, target_).ram_bytes;
-    const bool is_dot = std::holds_alternative<fixed::Dot>(smallest->step->primitive);
+    const bool is_dot = std::holds_alternative<fixed::Dot>(smallest->whole->primitive);
     int missing = bytes - free.kernel_bytes(0);
     if (!fetches_) missing = bytes - place_bare(0).spare_bytes;
     Misfit misfit = ram_misfit(free.may_split && is_dot && fetches_ ? 1 : missing);
-    misfit.users.push_back(layer_user(problem_.workload.program, smallest->step->layer, bytes));
+    misfit.users.push_back(layer_user(problem_.workload.program, smallest->whole->layer, bytes));
     return misfit;
   }
 
@@ -229,6 +229,29 @@ class Selector {
 };
 
 }  // namespace
+
+Overheads likely_overheads(const Problem& problem, const place::Frame& frame, const CoreBudget& core) {
+  // Each group has code and tables of its own.
+  constexpr double growth_by_splitting = 1.2;
+  Overheads overheads{.core_bytes = page_up(core.bytes())};
+  if (problem.target.loading != Loading::by_step) return overheads;
+  std::vector<int> least_bytes;
+  for (int step = 0; step < std::ssize(problem.workload.runs); ++step) {
+    const Candidate* smallest = std::ranges::min(wholes_of(problem, step), {}, &Candidate::bytes);
+    least_bytes.push_back(footprint_of(*smallest, problem.target).ram_bytes);
+  }
+  while (true) {
+    place::Blocks blocks = bare_blocks(problem, frame, overheads.parts, 0);
+    blocks.core.initialised.push_back({overheads.core_bytes});
+    const int room =
+        place_blocks(problem.target, problem.limits, blocks).spare_data_bytes + blocks.data_bytes;
+    int parts = 0;
+    for (const int bytes : least_bytes)
+      parts += bytes > room ? static_cast<int>(growth_by_splitting * bytes / std::max(room, 1)) : 0;
+    if (parts <= overheads.parts || room < 4 * page_bytes) return overheads;
+    overheads.parts = std::min(parts, overheads.parts + room / 2 / bytes_of_a_call);
+  }
+}
 
 std::variant<Selection, Misfit> select_ways(const Problem& problem, const place::Frame& frame,
                                             const CoreBudget& core, const Overheads& overheads) {

@@ -27,6 +27,9 @@ struct Selection {
 std::variant<Selection, Misfit> select_ways(const Problem& problem, const place::Frame& frame,
                                             const CoreBudget& core, const Overheads& overheads);
 
+// A first guess, which saves writing groups of channels that their own calls then leave no room for.
+Overheads likely_overheads(const Problem& problem, const place::Frame& frame, const CoreBudget& core);
+
 // Where a step can be fetched to.
 std::vector<place::Span> gaps_for_code(const Problem& problem, const Selection& selection, int step,
                                        int workspace_bytes);

@@ -53,6 +53,11 @@ Workload::Workload(fixed::Program given, const Samples& samples, bool is_thoroug
   }
 }
 
+fixed::Step Candidate::step() const {
+  if (channels.count > 0) return channel_slice(*whole, channels.first, channels.count);
+  return backwards ? mirrored(*whole) : *whole;
+}
+
 int Candidate::reu_bytes() const {
   int total = 0;
   for (const kernels::ReuTable& table : kernel->reu_tables) {
@@ -125,27 +130,22 @@ Catalogue::KnownStep& Catalogue::known(const Workload& workload, int step) {
 
 const Candidate* Catalogue::find(KnownStep& known, const kernels::Method& method, bool backwards,
                                  ChannelRange channels) {
-  Variant& variant = known.variants[{backwards, channels}];
-  if (!variant.step) {
-    const fixed::Step& whole = known.workload->program.steps[known.index];
-    variant.step = std::make_shared<const fixed::Step>(
-        channels.count > 0 ? fixed::channel_slice(whole, channels.first, channels.count)
-        : backwards        ? fixed::mirrored(whole)
-                           : whole);
-  }
-  const auto [found, is_new] = variant.candidates.try_emplace({&method, runtime_.is_compact});
+  const auto [found, is_new] =
+      known.candidates.try_emplace({&method, backwards, channels, runtime_.is_compact});
   if (!is_new) return found->second;
-  const auto other = variant.candidates.find({&method, !runtime_.is_compact});
-  if (other != variant.candidates.end() && (!other->second || !depends_on_flavour(*other->second)))
+  const auto other = known.candidates.find({&method, backwards, channels, !runtime_.is_compact});
+  if (other != known.candidates.end() && (!other->second || !depends_on_flavour(*other->second)))
     return found->second = other->second;
   const std::string suffix = channels.count > 0 ? fmt::format("_channel{}", channels.first) : "";
-  std::optional<Candidate> measured = measure(known, {&method, variant.step, known.label + suffix});
+  std::optional<Candidate> measured = measure(known, {&method, &known.workload->program.steps[known.index],
+                                                      backwards, channels, known.label + suffix});
   return found->second = measured ? &records_->candidates.emplace_back(std::move(*measured)) : nullptr;
 }
 
 std::optional<Candidate> Catalogue::measure(const KnownStep& known, Candidate candidate) {
   const Workload& workload = *known.workload;
-  const kernels::Task task{workload.program, *candidate.step, candidate.label, options_};
+  const fixed::Step step = candidate.step();
+  const kernels::Task task{workload.program, step, candidate.label, options_};
   std::optional<kernels::Kernel> written = (*candidate.method)(task);
   if (!written) return std::nullopt;
   kernels::Kernel& kernel = *written;

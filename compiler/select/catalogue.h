@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "compiler/assembler/assembler.h"
@@ -37,28 +38,32 @@ struct SharedPart {
   bool is_in_reu = false;
 };
 
-// A kernel for a step, or for some of its channels.
-struct Candidate {
-  const kernels::Method* method = nullptr;
-  std::shared_ptr<const fixed::Step> step;
-  std::string label;
-  std::shared_ptr<const kernels::Kernel> kernel;  // with the constant buffers that no other step reads
-  assembler::Size size;
-  std::vector<int> shared;        // indices into Catalogue::shared_parts
-  std::optional<int64_t> cycles;  // of one run; none if it cannot fit into a C64 with its buffers
-
-  [[nodiscard]] int bytes() const { return size.code_bytes + size.rodata_bytes; }
-  // With a guess for a kernel that is too large to be timed.
-  [[nodiscard]] int64_t rough_cycles() const { return cycles.value_or(int64_t{20} * bytes()); }
-  [[nodiscard]] int reu_bytes() const;  // of the tables that are its own
-};
-
 // Some of a Dot's output channels.
 struct ChannelRange {
   int first = 0;
   int count = 0;
 
   auto operator<=>(const ChannelRange&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+// A kernel for a step, or for some of its channels.
+struct Candidate {
+  const kernels::Method* method = nullptr;
+  const fixed::Step* whole = nullptr;
+  bool backwards = false;
+  ChannelRange channels;  // none for all
+  std::string label;
+  std::shared_ptr<const kernels::Kernel> kernel;  // with the constant buffers that no other step reads
+  assembler::Size size;
+  std::vector<int> shared;        // indices into Catalogue::shared_parts
+  std::optional<int64_t> cycles;  // of one run; none if it cannot fit into a C64 with its buffers
+
+  // What the kernel runs. It is made anew, since a copy of the weights for each candidate would be too much.
+  [[nodiscard]] fixed::Step step() const;
+  [[nodiscard]] int bytes() const { return size.code_bytes + size.rodata_bytes; }
+  // With a guess for a kernel that is too large to be timed.
+  [[nodiscard]] int64_t rough_cycles() const { return cycles.value_or(int64_t{20} * bytes()); }
+  [[nodiscard]] int reu_bytes() const;  // of the tables that are its own
 };
 
 class Catalogue {
@@ -84,15 +89,13 @@ class Catalogue {
   [[nodiscard]] const Runtime& runtime() const { return runtime_; }
 
  private:
-  struct Variant {
-    std::shared_ptr<const fixed::Step> step;
-    std::map<std::pair<const kernels::Method*, bool>, const Candidate*> candidates;  // and if compact
-  };
+  // A method, backwards, some channels or none for all, and a compact runtime.
+  using Variant = std::tuple<const kernels::Method*, bool, ChannelRange, bool>;
   struct KnownStep {
     const Workload* workload;  // where it was first seen
     int index;
     std::string label;
-    std::map<std::pair<bool, ChannelRange>, Variant> variants;  // backwards, and no channels for all
+    std::map<Variant, const Candidate*> candidates;
   };
 
   struct Records {
