@@ -92,6 +92,7 @@ TEST(Shortcuts, AttentionIsExactWithAndWithoutAMask) {
     const int product = model.add(Opcode::batch_matmul, {0, 1}, scores, {.adjoint_y = is_turned});
     if (round >= 8) model.add(Opcode::minimum, {product, 2}, scores);
     std::vector<Bytes> inputs;
+    inputs.reserve(3);
     for (int input = 0; input < 3; ++input)
       inputs.push_back(random_constant(random, model.graph.tensors[input].shape, 1, Type::int8).data);
     inputs[2][round % 10] = 0x80;
