@@ -132,6 +132,7 @@ TEST(Sites, GiveAnInt8ModelThatMatchesTheirSimulation) {
   const double simulated = judge.loss(before, coarsen::Batch(stage.draft, reals)[output]).mean;
   reference::Runner runner(graph);
   std::vector<Values> exact;
+  exact.reserve(others.size());
   for (const Bytes& sample : others)
     exact.push_back(real::from_bytes(output_edges(graph), runner.run(sample))[0]);
   EXPECT_LT(simulated, 0.5);
