@@ -1,5 +1,7 @@
 """Trains Pong's opponent to move to where the ball will arrive. Writes trained.onnx and situations.npy."""
 
+from itertools import pairwise
+
 import numpy as np
 import onnx
 from numpy.typing import NDArray
@@ -47,7 +49,7 @@ def train(generator: np.random.Generator) -> list[Floats]:
     """Adam on the cross-entropy, with fresh situations at each step."""
     layers = [
         generator.normal(0, np.sqrt(2 / inputs), (inputs + 1, outputs)).astype(np.float32)
-        for inputs, outputs in zip(WIDTHS, WIDTHS[1:], strict=False)
+        for inputs, outputs in pairwise(WIDTHS)
     ]
     means = [np.zeros_like(layer) for layer in layers]
     squares = [np.zeros_like(layer) for layer in layers]

@@ -133,10 +133,11 @@ TEST(Slices, KeepToTheirLimitWithAnyMemory) {
 
 TEST(Slices, PassEmitsOwnCheckAsSourceThatFetchesItsSteps) {
   const TemporaryFolder folder;
-  for (const char* memory : {"--memory=reu", "--memory=easyflash"}) {
+  for (const auto& [name, memory] :
+       {std::pair("trained/digits_cnn_logits", "--memory=reu"), {"found/pong", "--memory=easyflash"}}) {
     const ProcessResult result =
-        testing::run_nnc64({"emit", own_case("found/pong/model.tflite"), "-o", folder.path(),
-                            "--toolchain=cc65", "--slice=5000", "--max-ram=6800", memory});
+        testing::run_nnc64({"emit", own_case(name) / "model.tflite", "-o", folder.path(), "--toolchain=cc65",
+                            "--slice=5000", "--max-ram=16000", memory});
     EXPECT_THAT(result.output, HasSubstr("calls of net_resume")) << result.errors;
     EXPECT_THAT(result.output, HasSubstr("for tensors and fetched steps"));
   }
