@@ -18,8 +18,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # GCC 12 warns of overlaps inside std::string that cannot happen
 endif()
-# With -DCMAKE_UNITY_BUILD=ON, as in CI, each folder is one unit. GCC then takes its sources for headers, and
-# one file's constants are in scope in the next.
+# The scripts in tools/ pass -DCMAKE_UNITY_BUILD=ON, which halves a first build: each folder is then one unit.
+# GCC takes its sources for headers, and one file's constants are in scope in the next.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 if(CMAKE_UNITY_BUILD)
   add_compile_options(-Wno-shadow "$<$<CXX_COMPILER_ID:GNU>:-Wshadow=local;-Wno-subobject-linkage>")
