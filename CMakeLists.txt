@@ -16,7 +16,8 @@ option(NNC64_TESTS "Build the tests" ON)
 # Fused multiply-adds would round scale arithmetic differently from TFLM.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict)  # GCC 12 warns of overlaps inside std::string that cannot happen
+  # GCC 12 warns of overlaps inside std::string that cannot happen, and of copying an empty std::optional.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
 # The scripts in tools/ pass -DCMAKE_UNITY_BUILD=ON, which halves a first build: each folder is then one unit.
 # GCC takes its sources for headers, and one file's constants are in scope in the next.

@@ -138,7 +138,8 @@ TEST_F(Sharing, NoTransferFromTheReuHoldsAnInterruptUpForLong) {
 TEST_F(Sharing, ABlobKeepsOutOfReservedRangesWithEveryMemory) {
   for (const std::string memory : {"ram", "full", "reu", "easyflash"}) {
     for (const std::string top : {"0x9000-0x9fff", "0xc000-0xffff"}) {
-      SCOPED_TRACE(memory + " " + top);
+      SCOPED_TRACE(memory);
+      SCOPED_TRACE(top);
       clear_folder();
       const std::string summary =
           emit_blob("0x1000", {"--memory", memory, "--reserve", "0x2000-0x47ff", "--reserve", top});
