@@ -49,10 +49,11 @@ int Builder::part(int tensor, int first, const Shape& shape) {
       shape);
 }
 
-int Builder::join(int first, int second) {
-  Shape shape = graph.tensors[first].shape;
-  shape.back() += graph.tensors[second].shape.back();
-  return apply(Opcode::concatenation, {first, second}, int8("joined", shape, steps(first)),
+int Builder::join(const std::vector<int>& parts) {
+  Shape shape = graph.tensors[parts[0]].shape;
+  shape.back() = 0;
+  for (const int part : parts) shape.back() += graph.tensors[part].shape.back();
+  return apply(Opcode::concatenation, parts, int8("joined", shape, steps(parts[0])),
                {.axis = static_cast<int>(shape.size()) - 1});
 }
 
@@ -82,12 +83,10 @@ int Builder::dense(std::string_view name, int input, const Matrix& weights, Step
   return apply(Opcode::fully_connected, {input, matrix, add(std::move(bias))}, int8(name, {1, rows}, output));
 }
 
-int Builder::variable(std::string_view name, const Shape& shape, const std::vector<Update>& updates) {
-  const graph::Tensor whole = int8(name, shape, steps(updates[0].item));
+int Builder::cache(std::string_view name, const Shape& shape, int item, int corner) {
+  const graph::Tensor whole = int8(name, shape, steps(item));
   const int before = add(whole);
-  int after = before;
-  for (const auto& [item, corner] : updates)
-    after = apply(Opcode::dynamic_update_slice, {after, item, corner}, whole);
+  const int after = apply(Opcode::dynamic_update_slice, {before, item, corner}, whole);
   graph.variables.push_back({whole.name, before, after, graph::initial_state(whole)});
   return after;
 }

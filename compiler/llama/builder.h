@@ -31,18 +31,12 @@ class Builder {
   int reshape(int tensor, const Shape& shape);
   // The elements of a tensor [1, n] from `first` on, in a new shape.
   int part(int tensor, int first, const Shape& shape);
-  int join(int first, int second);  // along the last axis
+  int join(const std::vector<int>& parts);  // along the last axis
   int remainder(int tensor, int divisor);
   // The output is [1, rows]. All weights have one scale, so that one quick table requantizes every row.
   int dense(std::string_view name, int input, const Matrix& weights, Steps output, Values biases = {});
-
-  // Something to lay over a variable, from a corner on.
-  struct Update {
-    int item;
-    int corner;
-  };
-  // Adds a variable, and returns it as the updates leave it.
-  int variable(std::string_view name, const Shape& shape, const std::vector<Update>& updates);
+  // Adds a variable, and returns it with `item` laid over it from `corner` on.
+  int cache(std::string_view name, const Shape& shape, int item, int corner);
 };
 
 }  // namespace nnc64::llama

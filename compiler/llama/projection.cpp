@@ -37,14 +37,14 @@ std::vector<Head> heads_of(const Matrix& weights, const Matrix& seen, int first_
   return heads;
 }
 
-// Centres the elements of `key` from `first` on, and gives each of its queries a slope.
-void take_out_clock(const Sizes& sizes, int first, Head& key, std::span<Head> queries,
+// Centres the elements of `key` that are not turned, and gives each of its queries a slope.
+void take_out_clock(const Sizes& sizes, const Turning& turning, Head& key, std::span<Head> queries,
                     std::span<Values> tops) {
   const int width = sizes.head_width();
   for (Head& query : queries) query.push_back({Values(sizes.width), Values(key[0].seen.size())});
-  for (int i = first; i < width; ++i) {
+  for (int i = 2 * turning.pairs; i < width; ++i) {
     const float mean = key[i].take_mean();
-    const auto turn = static_cast<float>((i % 2 == 0 ? -INT8_MAX : INT8_MAX) * frequency(sizes, i / 2));
+    const auto turn = static_cast<float>((i % 2 == 0 ? -1 : 1) * frequency(sizes, i / 2) / turning.clock_frequency);
     for (size_t member = 0; member < queries.size(); ++member) {
       Head& query = queries[member];
       query[width].add(query[i ^ 1], turn * mean);
@@ -94,16 +94,14 @@ float choose_units(std::vector<Head>& queries, std::vector<Head>& keys, int turn
 
 }  // namespace
 
-int turned_pairs(const Sizes& sizes, int window) {
+Turning::Turning(const Sizes& sizes, int window) : clock_frequency(0.5 / window) {
   constexpr double small_angle = 0.13;
-  const bool ages_fit_int8 = window <= 128;
-  int pairs = 1;
-  while (2 * pairs < sizes.head_width() && (!ages_fit_int8 || window * frequency(sizes, pairs) > small_angle))
-    ++pairs;
-  return pairs;
+  while (2 * pairs < sizes.head_width() && window * frequency(sizes, pairs) > small_angle) ++pairs;
+  has_clock = 2 * pairs < sizes.head_width();
 }
 
-Projection::Projection(const Sizes& sizes, int turned, const Matrix& attention_in, const LayerRecord& seen) {
+Projection::Projection(const Sizes& sizes, const Turning& turning, const Matrix& attention_in, const LayerRecord& seen) {
+  const int turned = turning.pairs;
   const int width = sizes.head_width();
   const size_t members = sizes.heads / sizes.key_heads;
   const auto heads_from = [&](int row, int count) {
@@ -116,8 +114,8 @@ Projection::Projection(const Sizes& sizes, int turned, const Matrix& attention_i
   for (int head = 0; head < sizes.heads; ++head) tops.push_back(seen.top_scores.column(head));
 
   for (size_t group = 0; group < keys.size(); ++group) {
-    if (2 * turned < width) {
-      take_out_clock(sizes, 2 * turned, keys[group], std::span(queries).subspan(group * members, members),
+    if (turning.has_clock) {
+      take_out_clock(sizes, turning, keys[group], std::span(queries).subspan(group * members, members),
                      std::span(tops).subspan(group * members, members));
     }
     for (Element& element : values[group]) element.unit = peak(element.seen);
@@ -141,8 +139,9 @@ Projection::Projection(const Sizes& sizes, int turned, const Matrix& attention_i
     add_rows(queries, 2 * pair, 2);
     add_rows(keys, 2 * pair, 2);
   }
-  add_rows(queries, 2 * turned);
+  add_rows(queries, 2 * turned, width - 2 * turned);
   add_rows(keys, 2 * turned);
+  add_rows(queries, width);
   add_rows(values, 0);
 }
 

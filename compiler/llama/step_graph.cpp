@@ -66,7 +66,7 @@ struct TopLogit {
 class StepWriter : Builder {
  public:
   StepWriter(const Checkpoint& model, int window)
-      : model_(model), sizes_(model.sizes), window_(window), turned_(turned_pairs(sizes_, window)) {}
+      : model_(model), sizes_(model.sizes), window_(window), turning_(sizes_, window) {}
 
   graph::Graph write(const Record& record) && {
     token_ = add(plain("token", {1}));
@@ -89,50 +89,45 @@ class StepWriter : Builder {
     const int slot = remainder(position, window_);
     key_corner_ = apply(Opcode::mul, {slot, integers({0, 0, 1})}, plain("key_corner", {3}));
     value_corner_ = apply(Opcode::mul, {slot, integers({0, 1, 0})}, plain("value_corner", {3}));
-    if (2 * turned_ < sizes_.head_width()) ages_ = ages(slot);
     std::vector<int> slots(window_);
     std::iota(slots.begin(), slots.end(), 0);
     is_filled_ = apply(Opcode::less_equal, {integers(slots), position},
                        plain("is_filled", {window_}, graph::Type::boolean));
-    rotations_ = rotations(position);
+    find_angles(position);
   }
 
-  // Of each slot's key, in steps of int8, for each key head.
-  int ages(int slot) {
-    std::vector<int> distances;
-    for (int i = 0; i < window_; ++i) distances.push_back(window_ - i);
-    Values wrapped;
-    for (int i = 0; i < 2 * window_; ++i)
-      wrapped.push_back(static_cast<float>(i % window_) * within_one.scale);
-    const int table = constant("wrapped", {2 * window_}, within_one, wrapped);
-    const int places = apply(Opcode::add, {slot, integers(distances)}, plain("distances", {window_}));
-    const int row = apply(Opcode::gather, {table, places}, int8("ages", {window_}, within_one));
-    const Shape shape{sizes_.key_heads, 1, window_};
-    return apply(Opcode::broadcast_to, {row, integers(shape)}, int8("ages", shape, within_one));
-  }
-
-  // RoPE's matrix for each pair. Angles are whole parts of a turn, so they wrap exactly at any position.
-  int rotations(int position) {
-    constexpr int turn = 1 << 16, entries = 1 << 10, quarter = turn / 4, entry = turn / entries;
+  // RoPE's matrix for each pair, and the clock's hands. Angles are whole parts of a turn, so they wrap exactly
+  // at any position.
+  void find_angles(int position) {
+    constexpr int turn = 1 << 16, entries = 1 << 10, entry = turn / entries;
+    constexpr int sine = 0, cosine = turn / 4, negated = turn / 2;
     constexpr double radians = 2 * std::numbers::pi / turn;
-    const int pairs = turned_;
     std::vector<int> speeds, phases;
-    for (int pair = 0; pair < pairs; ++pair) {
-      for (const int phase : {quarter, 0, 2 * quarter, quarter}) {  // cos, sin, -sin, cos
-        speeds.push_back(static_cast<int>(std::lround(frequency(sizes_, pair) / radians)));
+    const auto add_waves = [&](double frequency, std::initializer_list<int> waves) {
+      for (const int phase : waves) {
+        speeds.push_back(static_cast<int>(std::lround(frequency / radians)));
         phases.push_back(phase + entry / 2);
       }
-    }
+    };
+    for (int pair = 0; pair < turning_.pairs; ++pair)
+      add_waves(frequency(sizes_, pair), {cosine, sine, negated + sine, cosine});
+    if (turning_.has_clock) add_waves(turning_.clock_frequency, {sine, negated + cosine, cosine, sine});
     Values sines;
     for (int i = 0; i < entries; ++i) sines.push_back(static_cast<float>(std::sin(i * entry * radians)));
-    const Shape shape{4 * pairs};
+
+    const Shape shape{static_cast<int>(speeds.size())};
     int angles = apply(Opcode::mul, {remainder(position, turn), integers(speeds)}, plain("angles", shape));
     angles = apply(Opcode::add, {angles, integers(phases)}, plain("phases", shape));
     angles = apply(Opcode::div, {angles, integers({entry})}, plain("entries", shape));
     const int table = constant("sines", {entries}, within_one, sines);
-    return reshape(
-        apply(Opcode::gather, {table, remainder(angles, entries)}, int8("rotations", shape, within_one)),
-        {pairs, 2, 2});
+    const int waves = reshape(
+        apply(Opcode::gather, {table, remainder(angles, entries)}, int8("waves", shape, within_one)), {1, shape[0]});
+    rotations_ = part(waves, 0, {turning_.pairs, 2, 2});
+    if (!turning_.has_clock) return;
+    query_clock_ = part(waves, 4 * turning_.pairs, {1, 2});
+    const Shape clocks{sizes_.key_heads, 2};
+    key_clocks_ = apply(Opcode::broadcast_to, {part(waves, 4 * turning_.pairs + 2, {1, 2}), integers(clocks)},
+                        int8("clocks", clocks, within_one));
   }
 
   // The token's row.
@@ -175,28 +170,27 @@ class StepWriter : Builder {
   // Takes a Projection's outputs apart, turns what RoPE must, and brings the two caches up to date.
   Attention remember(int projected) {
     const int heads = sizes_.heads, groups = sizes_.key_heads, width = sizes_.head_width();
-    const int others = width - 2 * turned_, terms = others == 0 ? width : width + 1;
+    const int others = width - 2 * turning_.pairs, terms = turning_.has_clock ? width + 2 : width;
     int first = 0;
     const auto next = [&](const Shape& shape) {
       return part(projected, std::exchange(first, first + graph::element_count(shape)), shape);
     };
-    const Shape by_pair{turned_, heads + groups, 2};
+    const Shape by_pair{turning_.pairs, heads + groups, 2};
     int turned = apply(Opcode::batch_matmul, {next(by_pair), rotations_}, int8("rope", by_pair, within_one));
     turned = apply(Opcode::transpose, {turned, integers({1, 0, 2})},
-                   int8("by_head", {heads + groups, turned_, 2}, within_one));
+                   int8("by_head", {heads + groups, turning_.pairs, 2}, within_one));
     turned = reshape(turned, {1, graph::element_count(by_pair)});
-    int queries = part(turned, 0, {heads, 2 * turned_});
-    int key = part(turned, heads * 2 * turned_, {groups, 2 * turned_});
-    std::vector<Update> updates;
-    if (others > 0) {
-      queries = join(queries, next({heads, others + 1}));
-      key = join(key, next({groups, others}));
-      updates.push_back({ages_, integers({0, width, 0})});
+    int queries = part(turned, 0, {heads, 2 * turning_.pairs});
+    int key = part(turned, heads * 2 * turning_.pairs, {groups, 2 * turning_.pairs});
+    if (turning_.has_clock) {
+      const int other_queries = next({heads, others});
+      key = join({key, next({groups, others}), key_clocks_});
+      const int clocks = apply(Opcode::mul, {next({heads, 1}), query_clock_}, int8("clocks", {heads, 2}, within_one));
+      queries = join({queries, other_queries, clocks});
     }
-    updates.push_back({reshape(key, {groups, width, 1}), key_corner_});
     return {reshape(queries, {groups, heads / groups, terms}),
-            variable("keys", {groups, terms, window_}, updates),
-            variable("values", {groups, window_, width}, {{next({groups, 1, width}), value_corner_}})};
+            cache("keys", {groups, terms, window_}, reshape(key, {groups, terms, 1}), key_corner_),
+            cache("values", {groups, window_, width}, next({groups, 1, width}), value_corner_)};
   }
 
   void add_to_stream(int change, const Matrix& sums) {
@@ -216,7 +210,7 @@ class StepWriter : Builder {
 
   void attend(const Layer& layer, const LayerRecord& seen) {
     const int groups = sizes_.key_heads, members = sizes_.heads / groups, width = sizes_.head_width();
-    const Projection projection(sizes_, turned_, layer.attention_in, seen);
+    const Projection projection(sizes_, turning_, layer.attention_in, seen);
     const auto [queries, keys, values] = remember(project(projection, &layer == model_.layers.data()));
     Steps score = around_tops(projection.top_scores, attention_depth);
     score.scale /= projection.score_unit;
@@ -283,19 +277,20 @@ class StepWriter : Builder {
         dense("head", norm(typical_for_logits), weights, logit, Values(weights.rows(), -top.offset));
     if (weights.rows() == sizes_.tokens) return computed;
     const int lowest = constant("lowest", {1, 1}, logit, Values{-256 * logit.scale});
-    return apply(Opcode::gather, {join(lowest, computed), integers(places)},
+    return apply(Opcode::gather, {join({lowest, computed}), integers(places)},
                  int8("logits", {1, sizes_.tokens}, logit), {.axis = 1});
   }
 
   const Checkpoint& model_;
   const Sizes& sizes_;
   int window_;
-  int turned_;
+  Turning turning_;
   // Tensors that all layers use.
   int token_ = 0;
   int key_corner_ = 0;
   int value_corner_ = 0;
-  int ages_ = 0;
+  int query_clock_ = 0;
+  int key_clocks_ = 0;
   int is_filled_ = 0;
   int rotations_ = 0;
   int stream_ = 0;
