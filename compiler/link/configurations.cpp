@@ -57,7 +57,7 @@ Arrangements on_a_stock_machine(const Host& host, Memory memory) {
   return list;
 }
 
-Arrangements with_an_reu(const Host& host, const plan::Options& options, int longest_transfer) {
+Arrangements with_an_reu(const Host& host, const plan::Options& options, int longest_transfer, int state_bytes) {
   const std::vector<int> ports = may_switch_kernal_out(host)
                                      ? std::vector{place::port::ram_and_io, place::port::all_ram}
                                      : std::vector{place::port::unchanged};
@@ -75,6 +75,9 @@ Arrangements with_an_reu(const Host& host, const plan::Options& options, int lon
   add({}, 0);
   add({.partial_sums_room = usual_room_for_a_step}, 0);
   list.push_back({target(Loading::fetched_once, ports.back())});
+  // State that fills RAM for the whole inference is mostly used by one step, so it is cheap to move out.
+  if (constexpr int small_arena = 12 * 1024; state_bytes > small_arena)
+    list.push_back({target(Loading::by_step, ports.back()), {.arena_bytes = small_arena, .moves_tables = true}, 1, 1.03});
   // The less of the RAM that tensors take, the more there is for kernels.
   constexpr int arena_kilobytes[] = {40, 28, 20, 12, 6, 3};
   double cramping = 1.1;
@@ -103,9 +106,9 @@ bool has_small_inputs(const Host& host) {
   return bytes <= host.limits.max_ram.value_or(host.limits.program.bytes() - host.limits.spare_bytes) / 32;
 }
 
-Arrangements arrangements(const Host& host, const plan::Options& options, int longest_transfer) {
+Arrangements arrangements(const Host& host, const plan::Options& options, int longest_transfer, int state_bytes) {
   if (host.leaves_reu_unused) return on_a_stock_machine(host, Memory::ram);
-  if (options.memory == Memory::reu) return with_an_reu(host, options, longest_transfer);
+  if (options.memory == Memory::reu) return with_an_reu(host, options, longest_transfer, state_bytes);
   if (options.memory == Memory::easyflash) return with_a_cartridge(host);
   return on_a_stock_machine(host, options.memory);
 }
@@ -126,13 +129,13 @@ std::vector<Host> hosts_for(const Hosts& hosts, const plan::Options& options) {
 }
 
 std::vector<Configuration> configurations(const std::vector<Host>& hosts, const plan::Options& options,
-                                          int longest_transfer) {
+                                          int longest_transfer, int state_bytes) {
   const bool is_for_size = options.optimize == plan::Optimize::size;
   std::vector<Configuration> list;
   for (const Host& host : hosts) {
     if (const int start = host.limits.program.start; host.limits.reserves({start, start + 1}))
       throw Error("--reserve covers ${:04x}, where the code starts\n  help: leave that address free", start);
-    for (const Arrangement& arrangement : arrangements(host, options, longest_transfer)) {
+    for (const Arrangement& arrangement : arrangements(host, options, longest_transfer, state_bytes)) {
       if (arrangement.rewrite.partial_sums_room && options.kernels == plan::Kernels::c) continue;
       Configuration next{
           .host = &host,

@@ -44,6 +44,6 @@ std::vector<Host> hosts_for(const Hosts& hosts, const plan::Options& options);
 
 // The hosts must outlive the list.
 std::vector<Configuration> configurations(const std::vector<Host>& hosts, const plan::Options& options,
-                                          int longest_transfer);
+                                          int longest_transfer, int state_bytes);
 
 }  // namespace nnc64::link

@@ -41,6 +41,12 @@ std::optional<fixed::Program> rewritten(const fixed::Program& program, const Rew
   return result;
 }
 
+int variable_bytes(const graph::Graph& graph) {
+  size_t bytes = 0;
+  for (const graph::Variable& variable : graph.variables) bytes += variable.initial.size();
+  return static_cast<int>(bytes);
+}
+
 select::Catalogue catalogue_for(const Product& product) {
   const plan::Options& code = product.code;
   const bool has_tables = code.memory == place::Memory::reu && code.optimize == plan::Optimize::speed;
@@ -181,7 +187,7 @@ Compiled Driver::compile() {
   const plan::Options& code = product_.code;
   const plan::Goal goal = code.optimize == plan::Optimize::size ? plan::Goal::size : plan::Goal::speed;
   const std::vector<Host> hosts = hosts_for(product_.hosts, code);
-  const Found found = search(configurations(hosts, code, product_.longest_transfer), goal);
+  const Found found = search(configurations(hosts, code, product_.longest_transfer, variable_bytes(graph_)), goal);
   if (!found.configuration) throw diagnose(*this, product_, std::get<plan::Misfit>(found.outcome));
   Compiled result = std::get<Compiled>(run_stages(*found.configuration, goal, true).value());
   if (result.bytes_free() < 0) {
@@ -195,7 +201,7 @@ Compiled Driver::compile() {
 
 plan::Outcome Driver::probe(const Hosts& hosts, const plan::Options& code, plan::Goal goal) {
   const std::vector<Host> list = hosts_for(hosts, code);
-  return search(configurations(list, code, product_.longest_transfer), goal).outcome;
+  return search(configurations(list, code, product_.longest_transfer, variable_bytes(graph_)), goal).outcome;
 }
 
 bool Driver::fits_with_slice(int cycles) const {

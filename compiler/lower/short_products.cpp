@@ -41,21 +41,24 @@ struct OwnParts {
   Value of(Lowering& lowering, const Value& element) const {
     return lowering.look_up_bytes("own parts", table, element + 128);
   }
-  [[nodiscard]] Value loaded(const Access& sums, int terms) const {
-    return within(load(sums), 0, terms * std::ranges::max(table));
+  [[nodiscard]] Value loaded(const Access& sums, int terms, int64_t less = 0) const {
+    return within(load(sums), -less, terms * std::ranges::max(table) - less);
   }
 
   // Their sums as [matrix][line], for matrices that lie from `first` on.
-  Access summed(Lowering& lowering, const Access& first, const Matrices& side) const {
+  Access summed(Lowering& lowering, const Access& first, const Matrices& side, int64_t less = 0) const {
     Access sums = lowering.temporary("own sums", Element::int32, {side.count(), side.lines});
     const Value element = load(strided(first, {side.lines * side.terms, side.line_stride, side.term_stride}));
-    lowering.map({side.count(), side.lines}, sums, sum_over(of(lowering, element)), {side.terms});
+    lowering.map({side.count(), side.lines}, sums, sum_over(of(lowering, element)) - less, {side.terms});
     return sums;
   }
 
   Numbers table;
   int64_t raised = 0;
 };
+
+// The sum for a line of zeros. Sums beside a cache are kept less that, so that a reset mostly only clears them.
+int64_t empty_sum(const OwnParts& parts, const Matrices& side) { return side.terms * parts.table[128]; }
 
 // If the right side is a variable that has just had whole lines replaced, its sums are kept as state beside
 // it.
@@ -72,7 +75,7 @@ std::optional<Access> sums_beside_cache(Lowering& lowering, const Operator& op, 
   const Matrices fresh(graph.input(*update, 1), op.options.adjoint_y);
   if (fresh.batch_shape != right.batch_shape || fresh.terms != right.terms) return std::nullopt;
 
-  Numbers first_sums(size_t{1} * right.count() * right.lines);
+  Numbers first_sums(size_t{1} * right.count() * right.lines, -empty_sum(parts, right));
   for (int at = 0; at < std::ssize(variable->initial); ++at) {
     const int line = at / (right.lines * right.terms) * right.lines + at / right.line_stride % right.lines;
     first_sums[line] += parts.table[variable->initial[at] ^ 0x80];
@@ -86,7 +89,7 @@ std::optional<Access> sums_beside_cache(Lowering& lowering, const Operator& op, 
   lowering.add(
       fixed::Copy{.loops = {right.count()},
                   .bytes = fresh.lines * size_of(sums.element),
-                  .input = strided(parts.summed(lowering, lowering.input(*update, 1), fresh), {fresh.lines}),
+                  .input = strided(parts.summed(lowering, lowering.input(*update, 1), fresh, empty_sum(parts, right)), {fresh.lines}),
                   .output = strided(sums, {right.lines}),
                   .output_displacement = displacement});
   return sums;
@@ -115,18 +118,18 @@ void multiply_by_triangles(Lowering& lowering, const Operator& op, const Matrice
   const OwnParts right_parts(left_zero_point);
 
   std::optional<Access> right_sums = sums_beside_cache(lowering, op, right, right_parts);
+  const int64_t less = right_sums ? empty_sum(right_parts, right) : 0;
   const bool is_reused = graph::element_count(loops) >= 4 * right.count() * right.lines;
   if (!right_sums && is_reused) right_sums = right_parts.summed(lowering, b, right);
   Value sum =
       left_parts.loaded(walk(left_parts.summed(lowering, a, left), left, left.lines, 1, 0), left.terms);
-  if (right_sums) sum = sum + right_parts.loaded(walk(*right_sums, right, right.lines, 0, 1), left.terms);
+  if (right_sums) sum = sum + right_parts.loaded(walk(*right_sums, right, right.lines, 0, 1), left.terms, less);
   for (int term = 0; term < left.terms; ++term) {
     const Value column = load(moved(b, term * right.term_stride));
     sum = sum + triangle(load(moved(a, term * left.term_stride)), column);
     if (!right_sums) sum = sum + right_parts.of(lowering, column);
   }
-  sum = sum +
-        left.terms * (int64_t{left_zero_point} * right_zero_point - left_parts.raised - right_parts.raised);
+  sum = sum + (less + left.terms * (int64_t{left_zero_point} * right_zero_point - left_parts.raised - right_parts.raised));
   const int64_t largest = int64_t{left.terms} * 255 * 255;
   std::vector<int> channel_strides(loops.size());
   channel_strides.back() = 1;
