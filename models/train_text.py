@@ -26,7 +26,7 @@ STREAMS = 128
 UNROLLED = 32
 
 
-class Writer(nn.Module):
+class Writer(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.embedding = nn.Embedding(len(CHARACTERS), UNITS)
@@ -86,7 +86,6 @@ def train(model: Writer, text: Tensor, steps: int) -> None:
             print(f"step {step}: loss {loss:.3f}, {active:.0%} active", flush=True)
 
 
-@torch.no_grad()
 def export(model: Writer, text: Tensor, folder: Path, nnc64: str) -> None:
     tokens = text[: len(text) // STREAMS * STREAMS].reshape(STREAMS, -1).T
     memories = model.read(tokens[:-1], torch.zeros(STREAMS, UNITS))
@@ -117,7 +116,8 @@ def main() -> None:
     verses = read_verses(arguments.text)
     model = Writer()
     train(model, tokens_of(verses[500:]), arguments.steps)
-    export(model, tokens_of(verses[:500]), arguments.folder, arguments.nnc64)
+    with torch.no_grad():
+        export(model, tokens_of(verses[:500]), arguments.folder, arguments.nnc64)
 
 
 if __name__ == "__main__":

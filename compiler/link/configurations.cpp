@@ -57,7 +57,8 @@ Arrangements on_a_stock_machine(const Host& host, Memory memory) {
   return list;
 }
 
-Arrangements with_an_reu(const Host& host, const plan::Options& options, int longest_transfer, int state_bytes) {
+Arrangements with_an_reu(const Host& host, const plan::Options& options, int longest_transfer,
+                         int state_bytes) {
   const std::vector<int> ports = may_switch_kernal_out(host)
                                      ? std::vector{place::port::ram_and_io, place::port::all_ram}
                                      : std::vector{place::port::unchanged};
@@ -77,7 +78,10 @@ Arrangements with_an_reu(const Host& host, const plan::Options& options, int lon
   list.push_back({target(Loading::fetched_once, ports.back())});
   // State that fills RAM for the whole inference is mostly used by one step, so it is cheap to move out.
   if (constexpr int small_arena = 12 * 1024; state_bytes > small_arena)
-    list.push_back({target(Loading::by_step, ports.back()), {.arena_bytes = small_arena, .moves_tables = true}, 1, 1.03});
+    list.push_back({target(Loading::by_step, ports.back()),
+                    {.arena_bytes = small_arena, .moves_tables = true},
+                    1,
+                    1.03});
   // The less of the RAM that tensors take, the more there is for kernels.
   constexpr int arena_kilobytes[] = {40, 28, 20, 12, 6, 3};
   double cramping = 1.1;
@@ -106,7 +110,8 @@ bool has_small_inputs(const Host& host) {
   return bytes <= host.limits.max_ram.value_or(host.limits.program.bytes() - host.limits.spare_bytes) / 32;
 }
 
-Arrangements arrangements(const Host& host, const plan::Options& options, int longest_transfer, int state_bytes) {
+Arrangements arrangements(const Host& host, const plan::Options& options, int longest_transfer,
+                          int state_bytes) {
   if (host.leaves_reu_unused) return on_a_stock_machine(host, Memory::ram);
   if (options.memory == Memory::reu) return with_an_reu(host, options, longest_transfer, state_bytes);
   if (options.memory == Memory::easyflash) return with_a_cartridge(host);

@@ -187,7 +187,8 @@ Compiled Driver::compile() {
   const plan::Options& code = product_.code;
   const plan::Goal goal = code.optimize == plan::Optimize::size ? plan::Goal::size : plan::Goal::speed;
   const std::vector<Host> hosts = hosts_for(product_.hosts, code);
-  const Found found = search(configurations(hosts, code, product_.longest_transfer, variable_bytes(graph_)), goal);
+  const Found found =
+      search(configurations(hosts, code, product_.longest_transfer, variable_bytes(graph_)), goal);
   if (!found.configuration) throw diagnose(*this, product_, std::get<plan::Misfit>(found.outcome));
   Compiled result = std::get<Compiled>(run_stages(*found.configuration, goal, true).value());
   if (result.bytes_free() < 0) {

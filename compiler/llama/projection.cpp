@@ -44,7 +44,8 @@ void take_out_clock(const Sizes& sizes, const Turning& turning, Head& key, std::
   for (Head& query : queries) query.push_back({Values(sizes.width), Values(key[0].seen.size())});
   for (int i = 2 * turning.pairs; i < width; ++i) {
     const float mean = key[i].take_mean();
-    const auto turn = static_cast<float>((i % 2 == 0 ? -1 : 1) * frequency(sizes, i / 2) / turning.clock_frequency);
+    const auto turn =
+        static_cast<float>((i % 2 == 0 ? -1 : 1) * frequency(sizes, i / 2) / turning.clock_frequency);
     for (size_t member = 0; member < queries.size(); ++member) {
       Head& query = queries[member];
       query[width].add(query[i ^ 1], turn * mean);
@@ -100,7 +101,8 @@ Turning::Turning(const Sizes& sizes, int window) : clock_frequency(0.5 / window)
   has_clock = 2 * pairs < sizes.head_width();
 }
 
-Projection::Projection(const Sizes& sizes, const Turning& turning, const Matrix& attention_in, const LayerRecord& seen) {
+Projection::Projection(const Sizes& sizes, const Turning& turning, const Matrix& attention_in,
+                       const LayerRecord& seen) {
   const int turned = turning.pairs;
   const int width = sizes.head_width();
   const size_t members = sizes.heads / sizes.key_heads;

@@ -96,8 +96,8 @@ class StepWriter : Builder {
     find_angles(position);
   }
 
-  // RoPE's matrix for each pair, and the clock's hands. Angles are whole parts of a turn, so they wrap exactly
-  // at any position.
+  // RoPE's matrix for each pair, and the clock's hands. Angles are whole parts of a turn, so they wrap
+  // exactly at any position.
   void find_angles(int position) {
     constexpr int turn = 1 << 16, entries = 1 << 10, entry = turn / entries;
     constexpr int sine = 0, cosine = turn / 4, negated = turn / 2;
@@ -120,8 +120,9 @@ class StepWriter : Builder {
     angles = apply(Opcode::add, {angles, integers(phases)}, plain("phases", shape));
     angles = apply(Opcode::div, {angles, integers({entry})}, plain("entries", shape));
     const int table = constant("sines", {entries}, within_one, sines);
-    const int waves = reshape(
-        apply(Opcode::gather, {table, remainder(angles, entries)}, int8("waves", shape, within_one)), {1, shape[0]});
+    const int waves =
+        reshape(apply(Opcode::gather, {table, remainder(angles, entries)}, int8("waves", shape, within_one)),
+                {1, shape[0]});
     rotations_ = part(waves, 0, {turning_.pairs, 2, 2});
     if (!turning_.has_clock) return;
     query_clock_ = part(waves, 4 * turning_.pairs, {1, 2});
@@ -185,7 +186,8 @@ class StepWriter : Builder {
     if (turning_.has_clock) {
       const int other_queries = next({heads, others});
       key = join({key, next({groups, others}), key_clocks_});
-      const int clocks = apply(Opcode::mul, {next({heads, 1}), query_clock_}, int8("clocks", {heads, 2}, within_one));
+      const int clocks =
+          apply(Opcode::mul, {next({heads, 1}), query_clock_}, int8("clocks", {heads, 2}, within_one));
       queries = join({queries, other_queries, clocks});
     }
     return {reshape(queries, {groups, heads / groups, terms}),

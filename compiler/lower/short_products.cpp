@@ -57,7 +57,8 @@ struct OwnParts {
   int64_t raised = 0;
 };
 
-// The sum for a line of zeros. Sums beside a cache are kept less that, so that a reset mostly only clears them.
+// The sum for a line of zeros. Sums beside a cache are kept less that, so that a reset mostly only clears
+// them.
 int64_t empty_sum(const OwnParts& parts, const Matrices& side) { return side.terms * parts.table[128]; }
 
 // If the right side is a variable that has just had whole lines replaced, its sums are kept as state beside
@@ -86,12 +87,13 @@ std::optional<Access> sums_beside_cache(Lowering& lowering, const Operator& op, 
       clamp(load(strided(moved(lowering.input(*update, 2), axis), {})), 0, right.lines - fresh.lines);
   const Access displacement = lowering.temporary("displacement", Element::int32, {});
   lowering.map({}, displacement, line * size_of(sums.element));
-  lowering.add(
-      fixed::Copy{.loops = {right.count()},
-                  .bytes = fresh.lines * size_of(sums.element),
-                  .input = strided(parts.summed(lowering, lowering.input(*update, 1), fresh, empty_sum(parts, right)), {fresh.lines}),
-                  .output = strided(sums, {right.lines}),
-                  .output_displacement = displacement});
+  lowering.add(fixed::Copy{
+      .loops = {right.count()},
+      .bytes = fresh.lines * size_of(sums.element),
+      .input = strided(parts.summed(lowering, lowering.input(*update, 1), fresh, empty_sum(parts, right)),
+                       {fresh.lines}),
+      .output = strided(sums, {right.lines}),
+      .output_displacement = displacement});
   return sums;
 }
 
@@ -123,13 +125,15 @@ void multiply_by_triangles(Lowering& lowering, const Operator& op, const Matrice
   if (!right_sums && is_reused) right_sums = right_parts.summed(lowering, b, right);
   Value sum =
       left_parts.loaded(walk(left_parts.summed(lowering, a, left), left, left.lines, 1, 0), left.terms);
-  if (right_sums) sum = sum + right_parts.loaded(walk(*right_sums, right, right.lines, 0, 1), left.terms, less);
+  if (right_sums)
+    sum = sum + right_parts.loaded(walk(*right_sums, right, right.lines, 0, 1), left.terms, less);
   for (int term = 0; term < left.terms; ++term) {
     const Value column = load(moved(b, term * right.term_stride));
     sum = sum + triangle(load(moved(a, term * left.term_stride)), column);
     if (!right_sums) sum = sum + right_parts.of(lowering, column);
   }
-  sum = sum + (less + left.terms * (int64_t{left_zero_point} * right_zero_point - left_parts.raised - right_parts.raised));
+  sum = sum + (less + left.terms * (int64_t{left_zero_point} * right_zero_point - left_parts.raised -
+                                    right_parts.raised));
   const int64_t largest = int64_t{left.terms} * 255 * 255;
   std::vector<int> channel_strides(loops.size());
   channel_strides.back() = 1;

@@ -29,6 +29,7 @@ TEST(Vocabulary, ListsReadAlikeHoweverTheyAreSaved) {
 
 TEST(Vocabulary, SaysWhatIsWrong) {
   EXPECT_THAT([] { spellings("a\nb\nc\n", 2); }, refuses_with("has 3 pieces, but the model gives 2 logits"));
+  EXPECT_THAT([] { spellings("a \nb \n", 2); }, refuses_with("end in spaces"));
   EXPECT_THAT([] { spellings("", 2); }, refuses_with("has 0 pieces"));
   EXPECT_THAT([] { spellings("a\n\nc\n", 3); }, refuses_with("line 2 is empty"));
   EXPECT_THAT([] { spellings("\"a\"\nb\n\"c\"\n", 3); }, refuses_with("b is no string in quotes"));

@@ -74,6 +74,13 @@ std::vector<Piece> line_pieces(const std::string& contents, size_t wanted) {
   };
   const bool are_quoted = 2 * std::ranges::count_if(lines, is_quoted) > std::ssize(lines);
   if (are_quoted) std::erase_if(lines, [](const std::string& line) { return trimmed(line).empty(); });
+  const auto is_padded = [](const std::string& line) {
+    return line.size() > 1 && (line.ends_with(' ') || line.ends_with('\t'));
+  };
+  if (!are_quoted && 2 * std::ranges::count_if(lines, is_padded) > std::ssize(lines))
+    throw Error(
+        "most of its lines end in spaces\n  help: remove those or, if they belong to the pieces, put each "
+        "piece in quotes");
   std::vector<Piece> pieces;
   for (const std::string& line : lines) {
     if (line.empty()) {
