@@ -4,15 +4,13 @@
 //
 // Four directives say what the instructions do not. They take no room, and their operands are expressions.
 //   .passes N        Control passes here at most N times in one run of the innermost loop around it. Every
-//   way
-//                    round a loop needs one, usually after its label; more, on rare paths, tighten the bound.
-//                    Loops nest by their first label in the text. With N = 0 control never comes here.
+//                    way round a loop needs one, usually after its label; more, on rare paths, tighten the
+//                    bound. Loops nest by their first label in the text. With N = 0 control never comes here.
 //   .given NAME = N  The equate NAME counts as N in these directives, in all that the next JSR or JMP runs.
 //   .cycles N        What the next instruction sets off takes at most N cycles: a DMA, code that the 6502 has
 //                    written, or a whole subroutine. An instruction whose opcode is patched needs one too.
 //   .goes A, B       The labels to which the next instruction, a patched or indirect one, can lead. A JMP
-//   with
-//                    `.cycles` alone ends in an RTS.
+//                    with `.cycles` alone ends in an RTS.
 
 #include <map>
 #include <set>

@@ -6,7 +6,8 @@
 namespace nnc64::emit {
 namespace {
 
-// Reading megabytes of tables would take minutes, so no more of their pages are read than 512 KB has.
+// Reading megabytes of tables would take minutes, so from 1 MB on only some of their pages are read:
+// about this many, and always fewer than twice as many.
 constexpr int most_table_pages_read = 2048;
 
 uint32_t reu_sum(const Bytes& image, int table_pages, int stride) {

@@ -149,7 +149,7 @@ std::vector<Configuration> configurations(const std::vector<Host>& hosts, const 
           .tier = 2 * host.tier + arrangement.is_last_resort,
           .handicap = host.gain * arrangement.handicap,
           .least_cramping = std::max(arrangement.least_cramping, host.gain > 1 ? host.gain : 0)};
-      // For size, the first that fits is taken.
+      // A plan for size never counts as cramped, so the first that fits is taken.
       if (is_for_size) next.least_cramping = 2;
       // A step that is fetched gains little room from a smaller runtime.
       const double cramping_for_frugality = next.target.loading == Loading::by_step ? 1.25 : 1.02;

@@ -35,7 +35,8 @@ struct Configuration {
 
   int tier = 0;         // once something fits, no later tier is tried
   double handicap = 1;  // its cycles count this many times
-  // It offers nothing but room, so it is tried only if lack of RAM makes the best so far this much slower.
+  // For one that only offers more room: it is tried only if the best plan so far takes at least this many
+  // times its Plan::roomiest_cycles.
   double least_cramping = 0;
 };
 

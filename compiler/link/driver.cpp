@@ -27,7 +27,7 @@ fixed::Program simplified(fixed::Program program) {
   return program;
 }
 
-// Nothing comes back if the rewrite fails, or if what it is meant for is not there.
+// Nothing comes back if the rewrite fails, or if it finds no sum to cut or no tensor to spill.
 std::optional<fixed::Program> rewritten(const fixed::Program& program, const Rewrite& rewrite) {
   std::optional<fixed::Program> result =
       rewrite.partial_sums_room ? transform::with_partial_sums(program, *rewrite.partial_sums_room) : program;
@@ -83,7 +83,7 @@ std::optional<plan::Misfit> slice_misfit(const select::Workload& workload, selec
   return std::nullopt;
 }
 
-// A shortage in the expansion says more than one of RAM, which another configuration has avoided.
+// A configuration that ran out of something other than RAM has got further, so its miss is reported.
 bool is_nearer(const plan::Misfit& one, const plan::Misfit& other) {
   return std::pair(one.space == "RAM", one.shortfall) < std::pair(other.space == "RAM", other.shortfall);
 }

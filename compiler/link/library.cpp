@@ -13,7 +13,7 @@ namespace {
 
 using toolchain::Kind;
 
-// Its interrupts then wait no longer than about two raster lines.
+// An interrupt of the user's program then waits no longer than about two raster lines.
 constexpr int longest_transfer_for_a_guest = 64;
 // Lack of room is worth a note if it costs this much.
 constexpr double notable_slowdown = 1.25;

@@ -15,7 +15,7 @@ void lower_transpose_conv(Lowering& lowering, const Operator& op);
 void lower_fully_connected(Lowering& lowering, const Operator& op);
 void lower_batch_matmul(Lowering& lowering, const Operator& op);
 
-// recurrent.cpp
+// lstm.cpp and svdf.cpp
 void lower_lstm(Lowering& lowering, const Operator& op);
 void lower_svdf(Lowering& lowering, const Operator& op);
 
@@ -24,7 +24,7 @@ void lower_pool(Lowering& lowering, const Operator& op);
 void lower_reduction(Lowering& lowering, const Operator& op);
 void lower_arg_extreme(Lowering& lowering, const Operator& op);
 
-// normalizations.cpp
+// softmax.cpp and l2_normalization.cpp
 void lower_softmax(Lowering& lowering, const Operator& op);
 void lower_l2_normalization(Lowering& lowering, const Operator& op);
 

@@ -39,10 +39,10 @@ CoreBudget::CoreBudget(const Problem& problem, const place::Frame& frame) : prob
       return further_bytes(*whole) + whole->kernel->workspace_bytes + whole->bytes() / 4 + whole->reu_bytes();
     }));
   }
-  // The compact runtime is there for the tightest fits.
+  // For speed, the compact runtime is tried only when RAM is short, so then the core stays at its least.
   const bool may_grow = !problem.catalogue.runtime().is_compact || problem.goal == Goal::size;
   most_bytes_ = may_grow ? largest_core_bytes(problem, frame, bytes_) : bytes_;
-  // A full expansion needs the smallest kernels.
+  // If the expansion runs out, each step must be able to fall back on its smallest kernel.
   for (const std::vector<const Candidate*>& wholes : wholes_) {
     const Candidate* smallest = std::ranges::min(
         wholes, {}, [](const Candidate* whole) { return whole->bytes() + whole->reu_bytes(); });
@@ -66,7 +66,8 @@ void CoreBudget::add(const Candidate& candidate) {
   parts_.insert(candidate.shared.begin(), candidate.shared.end());
 }
 
-// Once with tables in the REU and once without, since the REU may not hold them.
+// The fastest kernels that the core has all parts for. Each step counts twice, once with tables in the REU
+// and once without, since the REU may not hold them.
 int64_t CoreBudget::fewest_cycles() const {
   int64_t total = 0;
   for (size_t step = 0; step < wholes_.size(); ++step) {

@@ -39,7 +39,7 @@ class Layouter {
     } else {
       for (const auto& [step, part] : parts_) blocks_.kernels.push_back(part->size.shapes);
     }
-    // The REU is checked through the first page.
+    // NAME_init() reads the REU's image through the data's first page.
     if (target_.has_reu()) blocks_.data_bytes = std::max(blocks_.data_bytes, page_bytes);
     const place::Placement placement = place_blocks(target_, problem_.limits, blocks_);
     take_addresses(placement);

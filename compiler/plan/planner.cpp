@@ -12,7 +12,7 @@ namespace {
 
 constexpr int least_bytes_of_a_fetch = 10;
 
-// No kernel holds the weights in fewer bytes. Half of the channels may turn out to be constant.
+// A floor for any kernel: the bits of the nonzero weights, halved because constant channels need none.
 int least_bytes_of(const std::vector<int8_t>& weights) {
   std::bitset<256> values;
   for (const int8_t weight : weights) values.set(static_cast<uint8_t>(weight));
@@ -87,7 +87,7 @@ std::optional<Misfit> plain_misfit(const fixed::Program& program, const place::T
       .frame = {limits.program.start}, .data_bytes = tensors.ram.bytes, .edges_end = tensors.ram.edges_end};
   misfit.shortfall = code_bytes - place_blocks(target, limits, blocks).spare_bytes;
   misfit.users.push_back({"tensors", tensors.ram.bytes});
-  // Under a tight --max-ram the kernels tell the shortfall better.
+  // With --max-ram this floor would understate the shortfall, so near misses go on to be planned.
   const bool is_far_off = code_bytes + tensors.ram.bytes > place::cpu_vectors.start;
   return misfit.shortfall > 0 && (is_far_off || !limits.max_ram) ? std::optional(misfit) : std::nullopt;
 }

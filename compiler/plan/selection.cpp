@@ -165,7 +165,7 @@ class Selector {
     return result;
   }
 
-  // Between reserved ranges, a kernel that leaves half of the longest stretch is easy to place.
+  // The largest kernel to allow. Between reserved ranges it is half of the longest gap, so that all pack.
   [[nodiscard]] int longest_piece() const {
     if (problem_.limits.reserved.empty() || target_.loading == Loading::linked) return place::cpu_vectors.end;
     std::vector<place::Span> ram = without(target_.ram, {0, frame_.c_end});
@@ -192,7 +192,7 @@ class Selector {
     return cycles;
   }
 
-  // Blocks start on pages, so a few more bytes may bring a whole page.
+  // Blocks start on pages, so the true shortfall may be up to a page less than `bytes`.
   [[nodiscard]] Misfit ram_misfit(int bytes) const {
     return {.shortfall = std::max(bytes - page_bytes, 1),
             .users = {{"tensors", tensors_.ram.bytes},

@@ -9,7 +9,8 @@ namespace nnc64::quantize {
 void normalize(graph::Graph& graph);
 
 // Fuses activations, and folds scaling and shifting by constants into the layer before or after, wherever
-// that is exact. Fewer tensors are then rounded. Needs: normalize().
+// that is exact. Fewer tensors are then rounded.
+// Needs: normalize().
 void simplify(graph::Graph& graph);
 
 }  // namespace nnc64::quantize

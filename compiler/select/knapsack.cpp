@@ -258,7 +258,7 @@ Choice choose(const Knapsack& knapsack) {
   Tally best = tally_at(price);
   best.improve();
 
-  // If nothing fits so, what is shared is the matter, and speed must still count.
+  // If no price makes them fit, the shared parts are to blame, and the beam must still weigh cycles.
   const double beam_price = tally_at(price).fits() ? price : byte_cycles;
   const auto picks = Beam(knapsack, beam_price, std::max(best.choice().excess, 0)).run(byte_cycles);
   if (!picks) return best.choice();

@@ -82,7 +82,7 @@ class WayFinder {
 
   void add(std::vector<const Candidate*> parts) {
     const Way& way = ways_.emplace_back(way_of(std::move(parts)));
-    // A way that relies on tables in the REU may have to give them up, so others must not yield to it.
+    // The REU may not hold a way's tables, so such a way is no reason to skip slower ones.
     if (way.parts.front()->kernel->reu_tables.empty()) fewest_cycles_ = std::min(fewest_cycles_, way.cycles);
   }
 

@@ -60,7 +60,7 @@ callers_port:                   ; here, because a BSS chunk would take a page of
 ; Each handler shows the caller's handler the machine as the caller had it, with its banks and its vector, and
 ; pushes a second interrupt frame, so that the handler's RTI comes back here. The frame's status has I set and
 ; B clear. The handler may have changed the vector, as a screen split does, so it is read again.
-; Cycles:   56 before the caller's handler, and about 60 after it
+; Cycles:   56 before the caller's handler; after it, 77 for an IRQ and 56 for an NMI
 pass_on_nmi:
         pha
         lda processor_port

@@ -4,8 +4,7 @@
 // Needs:  sized chunks, and `slice_root`: a subroutine that calls the steps, keeps nothing in registers or in
 //         the zero page across those calls, and ends by jumping to slice_end.
 // Leaves: checks in all that it reaches, and for each step that has any, a routine that saves and restores
-// the
-//         zero page that is in use at them.
+//         the zero page that is in use at them.
 
 #include "compiler/assembler/listing.h"
 
