@@ -35,9 +35,11 @@ void write_roles(Text& header, const text::Roles& roles) {
 
 void write_ranks(Text& source, const std::vector<text::Piece>& pieces) {
   std::vector<float> scores;
+  scores.reserve(pieces.size());
   for (const text::Piece& piece : pieces) scores.push_back(-piece.score);
   std::ranges::sort(scores);
   std::vector<ptrdiff_t> ranks;
+  ranks.reserve(pieces.size());
   for (const text::Piece& piece : pieces)
     ranks.push_back(std::ranges::lower_bound(scores, -piece.score) - scores.begin());
   write_array(source, "const uint16_t piece_ranks[]", ranks);

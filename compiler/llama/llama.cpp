@@ -21,27 +21,9 @@ Record stories_for(const Checkpoint& model, int context, int wanted_tokens, uint
   return write_stories(model, context, tokens / length, length, seed);
 }
 
-}  // namespace
-
-Quantized quantize(Checkpoint model, std::optional<int> context) {
-  constexpr int calibration_tokens = 4096;
-  const int window = context.value_or(std::min(usual_context, model.sizes.positions));
-  if (window > model.sizes.positions) {
-    throw Error(
-        "--context is {0}, but this checkpoint was trained on {1} positions\n  help: use --context {1}",
-        window, model.sizes.positions);
-  }
-  rotate_stream(model, stories_for(model, window, calibration_tokens / 8, 0));
-  const Record record = stories_for(model, window, calibration_tokens, 1);
-  return {quantize::write_tflite(step_graph(model, record, window)), window,
-          static_cast<int>(record.steps.size())};
-}
-
-Agreement compare(const Checkpoint& model, const Quantized& quantized) {
-  constexpr int compared_tokens = 1024;
-  const auto imported = import::load(quantized.file);
+double agreement(ByteView file, const std::vector<Step>& steps) {
+  const auto imported = import::load(file);
   reference::Runner runner(imported.graph);
-  const std::vector<Step> steps = stories_for(model, quantized.context, compared_tokens, 2).steps;
   double agreed = 0;
   for (const Step& step : steps) {
     if (step.position == 0) runner.reset();
@@ -52,7 +34,32 @@ Agreement compare(const Checkpoint& model, const Quantized& quantized) {
     const auto best = std::ranges::max_element(logits, {}, [](uint8_t x) { return static_cast<int8_t>(x); });
     if (best - logits.begin() == step.first_choice) ++agreed;
   }
-  return {static_cast<int>(steps.size()), agreed / static_cast<double>(steps.size())};
+  return agreed / static_cast<double>(steps.size());
+}
+
+}  // namespace
+
+Quantized quantize(Checkpoint model, std::optional<int> context) {
+  constexpr int calibration_tokens = 4096;
+  constexpr double good_agreement = 0.9;
+  const int window = context.value_or(std::min(usual_context, model.sizes.positions));
+  if (window > model.sizes.positions) {
+    throw Error(
+        "--context is {0}, but this checkpoint was trained on {1} positions\n  help: use --context {1}",
+        window, model.sizes.positions);
+  }
+  const std::vector<Step> unseen = stories_for(model, window, calibration_tokens / 4, 2).steps;
+  rotate_stream(model, stories_for(model, window, calibration_tokens / 8, 0));
+  const Record record = stories_for(model, window, calibration_tokens, 1);
+  Quantized result{.context = window,
+                   .calibration_tokens = static_cast<int>(record.steps.size()),
+                   .compared_tokens = static_cast<int>(unseen.size())};
+  for (const Precision& precision : {coarse, fine}) {
+    result.file = quantize::write_tflite(step_graph(model, record, window, precision));
+    result.agreement = agreement(result.file, unseen);
+    if (result.agreement >= good_agreement) break;
+  }
+  return result;
 }
 
 }  // namespace nnc64::llama

@@ -15,17 +15,12 @@ struct Quantized {
   Bytes file;
   int context = 0;
   int calibration_tokens = 0;
+  // The share of further tokens after which both models have the same first choice.
+  int compared_tokens = 0;
+  double agreement = 0;
 };
 
 // `context` is how many positions attention sees. Errors leave out the file's name.
 Quantized quantize(Checkpoint model, std::optional<int> context = {});
-
-struct Agreement {
-  int tokens = 0;
-  double share = 0;
-};
-
-// How often both have the same first choice, in stories that calibration has not seen.
-Agreement compare(const Checkpoint& model, const Quantized& quantized);
 
 }  // namespace nnc64::llama

@@ -112,8 +112,8 @@ Projection::Projection(const Sizes& sizes, const Turning& turning, const Matrix&
   std::vector<Head> queries = heads_from(0, sizes.heads);
   std::vector<Head> keys = heads_from(sizes.width, sizes.key_heads);
   std::vector<Head> values = heads_from(sizes.width + sizes.key_width(), sizes.key_heads);
-  std::vector<Values> tops;
-  for (int head = 0; head < sizes.heads; ++head) tops.push_back(seen.top_scores.column(head));
+  std::vector<Values> tops(sizes.heads);
+  for (int head = 0; head < sizes.heads; ++head) tops[head] = seen.top_scores.column(head);
 
   for (size_t group = 0; group < keys.size(); ++group) {
     if (turning.has_clock) {

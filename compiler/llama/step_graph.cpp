@@ -17,11 +17,6 @@ namespace {
 // How far below the top score a softmax must still tell scores apart.
 constexpr float attention_depth = 6;
 constexpr float logit_depth = 7;
-// A dense layer adds once for each hex digit of its inputs, so these use no more of int8 than they need.
-constexpr float typical_for_attention = 10;
-constexpr float typical_for_hidden = 8;
-constexpr float typical_for_logits = 10;
-constexpr float largest_mixed = 40;
 // TFLM fixes these two.
 constexpr Steps unit_vector{1.0F / 128, 0};
 constexpr Steps probability{1.0F / 256, -128};
@@ -65,8 +60,12 @@ struct TopLogit {
 
 class StepWriter : Builder {
  public:
-  StepWriter(const Checkpoint& model, int window)
-      : model_(model), sizes_(model.sizes), window_(window), turning_(sizes_, window) {}
+  StepWriter(const Checkpoint& model, int window, const Precision& precision)
+      : model_(model),
+        sizes_(model.sizes),
+        window_(window),
+        precision_(precision),
+        turning_(sizes_, window) {}
 
   graph::Graph write(const Record& record) && {
     token_ = add(plain("token", {1}));
@@ -140,10 +139,10 @@ class StepWriter : Builder {
   // `typical` is the root mean square of the integers that come out.
   int norm(float typical) {
     const Shape shape{1, sizes_.width};
-    const int fine = apply(Opcode::l2_normalization, {stream_}, int8("norm", shape, unit_vector));
+    const int unit = apply(Opcode::l2_normalization, {stream_}, int8("norm", shape, unit_vector));
     const float scale = 1 / (typical * std::sqrt(static_cast<float>(sizes_.width)));
-    return scale <= unit_vector.scale ? fine
-                                      : apply(Opcode::quantize, {fine}, int8("coarse", shape, {scale, 0}));
+    return scale <= unit_vector.scale ? unit
+                                      : apply(Opcode::quantize, {unit}, int8("coarse", shape, {scale, 0}));
   }
 
   // The first layer's projection depends on the token alone. It becomes a table if that is a small part of
@@ -151,7 +150,7 @@ class StepWriter : Builder {
   int project(const Projection& projection, bool is_first) {
     const int64_t added_bytes = int64_t{sizes_.tokens - sizes_.width} * projection.weights.rows();
     if (!is_first || 4 * added_bytes > sizes_.macs())
-      return dense("attention_in", norm(typical_for_attention), projection.weights, within_one,
+      return dense("attention_in", norm(precision_.for_attention), projection.weights, within_one,
                    projection.biases);
     Matrix rows;
     for (int token = 0; token < sizes_.tokens; ++token) {
@@ -223,9 +222,10 @@ class StepWriter : Builder {
         apply(Opcode::minimum, {scores, limits}, int8("masked", {groups, members, window_}, score));
     const int odds = apply(Opcode::softmax, {masked}, int8("odds", {groups, members, window_}, probability),
                            {.beta = projection.score_unit});
-    const int mixed = apply(Opcode::batch_matmul, {odds, values},
-                            int8("mixed", {groups, members, width},
-                                 symmetric(divided(seen.mixed, projection.mixed_units), largest_mixed)));
+    const int mixed =
+        apply(Opcode::batch_matmul, {odds, values},
+              int8("mixed", {groups, members, width},
+                   symmetric(divided(seen.mixed, projection.mixed_units), precision_.largest_mixed)));
     Matrix weights = layer.attention_out;
     weights.scale_columns(projection.mixed_units);
     add_to_stream(
@@ -246,7 +246,7 @@ class StepWriter : Builder {
       units.push_back(peak(seen.hidden_in.column(count + i)) / top);
       for (float& weight : weights.row(count + i)) weight /= units.back();
     }
-    const int both = dense("hidden_in", norm(typical_for_hidden), weights, {top / INT8_MAX, 0});
+    const int both = dense("hidden_in", norm(precision_.for_hidden), weights, {top / INT8_MAX, 0});
     const int gate = part(both, 0, shape);
     const int sigmoid = apply(Opcode::logistic, {gate}, int8("sigmoid", shape, probability));
     constexpr float least_silu = -0.28F;
@@ -276,7 +276,7 @@ class StepWriter : Builder {
     for (size_t i = 0; i < weights.values.size(); ++i) weights.values[i] -= top.slopes[i % sizes_.width];
     const Steps logit = around_tops(top.errors, logit_depth);
     const int computed =
-        dense("head", norm(typical_for_logits), weights, logit, Values(weights.rows(), -top.offset));
+        dense("head", norm(precision_.for_logits), weights, logit, Values(weights.rows(), -top.offset));
     if (weights.rows() == sizes_.tokens) return computed;
     const int lowest = constant("lowest", {1, 1}, logit, Values{-256 * logit.scale});
     return apply(Opcode::gather, {join({lowest, computed}), integers(places)},
@@ -286,6 +286,7 @@ class StepWriter : Builder {
   const Checkpoint& model_;
   const Sizes& sizes_;
   int window_;
+  Precision precision_;
   Turning turning_;
   // Tensors that all layers use.
   int token_ = 0;
@@ -300,8 +301,9 @@ class StepWriter : Builder {
 
 }  // namespace
 
-graph::Graph step_graph(const Checkpoint& model, const Record& record, int window) {
-  return StepWriter(model, window).write(record);
+graph::Graph step_graph(const Checkpoint& model, const Record& record, int window,
+                        const Precision& precision) {
+  return StepWriter(model, window, precision).write(record);
 }
 
 }  // namespace nnc64::llama

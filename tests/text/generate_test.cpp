@@ -107,6 +107,7 @@ TEST_F(Generate, ATransformerWritesPastItsWindowFromTheLongestPrompt) {
   const std::string checkpoint = saved("tiny.bin", checkpoint_file({8, 8, 1, 2, 1, 300, 16}));
   model_ = folder_ / "tiny.tflite";
   ASSERT_EQ(run_nnc64({"quantize", checkpoint, "-o", model_, "--context", "4"}).status, 0);
+  EXPECT_THAT(run_nnc64({"inspect", checkpoint}).output, HasSubstr("L2_NORMALIZATION"));
   std::string prompt = "éü";
   for (std::mt19937 random(1); prompt.size() < 1000;) prompt += "aabbcc "[random() % 7];
   const nlohmann::json json = generated({"--prompt", prompt, "--tokens", "20", "--temperature", "1.3"});

@@ -14,22 +14,21 @@ int quantize_checkpoint(const QuantizeArguments& arguments, ByteView file) {
   const llama::Checkpoint model = about_file(path, [&] { return llama::read_checkpoint(file); });
   const llama::Quantized quantized =
       about_file(path, [&] { return llama::quantize(model, arguments.context); });
-  const llama::Agreement agreement = about_file(path, [&] { return llama::compare(model, quantized); });
   write_file(arguments.output, quantized.file);
   if (arguments.json) {
     print_json({{"model", path.string()},
                 {"output", arguments.output.string()},
                 {"samples", quantized.calibration_tokens},
                 {"context", quantized.context},
-                {"agreement", agreement.share}});
+                {"agreement", quantized.agreement}});
     return 0;
   }
   fmt::print("wrote      {}\n", arguments.output.string());
   fmt::print("model      {} layers of width {}, {} pieces, a context of {}\n", model.sizes.layers,
              model.sizes.width, runner::grouped(model.sizes.tokens), quantized.context);
   fmt::print("calibrated on {} tokens that it wrote\n", runner::grouped(quantized.calibration_tokens));
-  fmt::print("agreement  {:.1f}% of {} others have the original's first choice\n", 100 * agreement.share,
-             runner::grouped(agreement.tokens));
+  fmt::print("agreement  {:.1f}% of {} others have the original's first choice\n", 100 * quantized.agreement,
+             runner::grouped(quantized.compared_tokens));
   return 0;
 }
 

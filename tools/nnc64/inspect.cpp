@@ -5,6 +5,7 @@
 
 #include "compiler/import/definition.h"
 #include "compiler/import/import.h"
+#include "compiler/llama/checkpoint.h"
 #include "tools/nnc64/commands.h"
 
 namespace nnc64::command {
@@ -161,9 +162,10 @@ void add_fit(Json& json, const Graph& graph, const link::Options& options) {
 // A .tflite file in floats can be described as it is, with its blockers.
 auto examine(const InspectArguments& arguments) {
   const Path& path = arguments.model;
-  const bool is_described_as_it_is =
-      arguments.options.calibration_files.empty() && lower_case_extension(path) != ".onnx";
-  const Bytes file = is_described_as_it_is ? read_file(path) : quantized_file(path, arguments.options);
+  Bytes file = read_file(path);
+  if (!arguments.options.calibration_files.empty() || lower_case_extension(path) == ".onnx" ||
+      llama::is_checkpoint(path, file))
+    file = quantized_file(path, arguments.options);
   return about_file(path, [&] { return import::examine(file, arguments.options.edges); });
 }
 
