@@ -22,8 +22,8 @@ auto& cached(Map& map, const typename Map::key_type& key, Make make) {
   return (found != map.end() ? found : map.emplace(key, make()).first)->second;
 }
 
-fixed::Program simplified(fixed::Program program) {
-  transform::simplify(program);
+fixed::Program simplified(fixed::Program program, bool is_for_size) {
+  transform::simplify(program, is_for_size);
   return program;
 }
 
@@ -107,7 +107,8 @@ std::optional<Driver::Result> Driver::run_stages(const Configuration& configurat
       cached(lowered_, formulas, [&] { return keep(lower::lower(graph_, formulas), "lowering"); });
   dump(Stage::lower, [&] { return fixed::dump(*program); });
 
-  program = cached(simplified_, program, [&] { return keep(simplified(*program), "simplifying"); });
+  program = cached(simplified_, {program, wants_short},
+                   [&] { return keep(simplified(*program, wants_short), "simplifying"); });
   program = cached(rewritten_, {program, configuration.rewrite},
                    [&] { return keep(rewritten(*program, configuration.rewrite), "rewriting"); });
   if (!program) return std::nullopt;

@@ -69,7 +69,7 @@ class Driver {
 
   std::deque<fixed::Program> programs_;  // all different
   std::map<lower::Goal, const fixed::Program*> lowered_;
-  std::map<const fixed::Program*, const fixed::Program*> simplified_;
+  std::map<std::pair<const fixed::Program*, bool>, const fixed::Program*> simplified_;
   std::map<std::pair<const fixed::Program*, Rewrite>, const fixed::Program*> rewritten_;
   std::map<std::pair<const fixed::Program*, place::TensorRules>, place::Tensors> tensors_;
   std::map<const fixed::Program*, select::Workload> workloads_;

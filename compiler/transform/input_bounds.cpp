@@ -50,7 +50,13 @@ class ByteRanges {
   static Range stored_by(const fixed::Depthwise& depthwise) {
     return {depthwise.requantization.low, depthwise.requantization.high};
   }
-  [[nodiscard]] Range stored_by(const fixed::Copy& copy) const { return of(copy.input.buffer); }
+  [[nodiscard]] Range stored_by(const fixed::Copy& copy) const {
+    const fixed::Buffer& source = program_.buffers[copy.input.buffer];
+    if (source.role != fixed::Buffer::Role::constant) return of(copy.input.buffer);
+    const auto as_int8 = [](uint8_t byte) { return static_cast<int8_t>(byte); };
+    const auto [low, high] = std::ranges::minmax(source.contents, {}, as_int8);
+    return {as_int8(low), as_int8(high)};
+  }
 
   [[nodiscard]] Range stored_by(const fixed::Map& map) const {
     std::vector<Range> ranges;

@@ -217,6 +217,18 @@ TEST(Easyflash, CopiesWeightsWhenTensorsNeedTheRamBeneathIt) {
   EXPECT_FALSE(exact_harness(graph, {.memory = Memory::easyflash}).plan.target.reads_in_place());
 }
 
+TEST(Ram, IsSpentOnTheOutputsOfAnEmbeddingOnlyForSpeed) {
+  const graph::Graph graph = load_case("tests/corpus/exports/gru_step");
+  const auto dots_for = [&](Optimize optimize) {
+    const link::Program program = exact_harness(graph, {.optimize = optimize});
+    return std::ranges::count_if(program.plan.program.steps, [](const fixed::Step& step) {
+      return std::holds_alternative<fixed::Dot>(step.primitive);
+    });
+  };
+  EXPECT_EQ(dots_for(Optimize::speed), 2);
+  EXPECT_EQ(dots_for(Optimize::size), 3);
+}
+
 TEST(Reu, LeavesRoomForFastKernelsBesideLargeTensors) {
   const graph::Graph graph = Network({1, 48, 48, 8}).convolution(16, 1).depthwise(2).graph();
   const auto plan_with = [&](Memory memory) { return harness(graph, {.memory = memory}).plan; };

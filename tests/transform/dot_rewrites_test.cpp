@@ -1,11 +1,13 @@
-// The rewrites around a Dot: bounds on its inputs, the table before it and the pool after it.
+// The rewrites around a Dot: bounds on its inputs, the table or lookup before it and the pool after it.
 
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <random>
 
 #include "compiler/fixed/builder.h"
 #include "compiler/fixed/interpreter.h"
+#include "compiler/transform/fold_lookups.h"
 #include "compiler/transform/fuse_input_tables.h"
 #include "compiler/transform/fuse_pools.h"
 #include "compiler/transform/input_bounds.h"
@@ -120,6 +122,113 @@ fixed::Program coarse_dense_layer(int bits) {
 TEST(FuseInputTables, TakesOnlyAMapThatMakesInputsCoarse) {
   EXPECT_EQ(steps_once_fused(coarse_dense_layer(4)), 1U);
   EXPECT_EQ(steps_once_fused(coarse_dense_layer(1)), 2U);
+}
+
+// 17 rows, so that one number is both the last row and the length of a row.
+constexpr int embedding_rows = 17;
+constexpr int embedding_width = 16;
+
+// Looks up `picks` rows, and runs a dense layer on each. Its outputs lie 4 bytes apart.
+fixed::Program embedding_and_dense_layer(int picks, int channels, Element output = Element::int8,
+                                         int step = embedding_width) {
+  std::mt19937 random(channels);
+  const std::vector<int> loops = picks > 1 ? std::vector{picks} : std::vector<int>{};
+  const auto each = [&](int buffer, Element element, int offset, int stride) {
+    return Access{buffer, element, offset, std::vector(loops.size(), stride)};
+  };
+  const Access displacement = each(2, Element::int32, 0, 4);
+  const fixed::Map map =
+      make_map(loops, displacement, clamp(load(each(0, Element::int8, 0, 1)), 0, embedding_rows - 1) * step);
+  const fixed::Copy copy{.loops = loops,
+                         .bytes = embedding_width,
+                         .input = each(1, Element::int8, 5, 0),
+                         .output = each(3, Element::int8, 0, embedding_width),
+                         .input_displacement = displacement};
+  const int row_bytes = channels * size_of(output);
+  fixed::Dot dot{.positions = loops,
+                 .window = {embedding_width},
+                 .channels = channels,
+                 .input = copy.output,
+                 .input_zero_point = 9,
+                 .bias = std::vector<int32_t>(channels, -700),
+                 .output = each(4, output, 4, row_bytes + 4)};
+  dot.input.strides.push_back(1);
+  for (int index = 0; index < embedding_width * channels; ++index)
+    dot.weights.push_back(static_cast<int8_t>(random()));
+  if (output == Element::int8)
+    dot.requantization = {std::vector<fixed::Multiplier>(channels, {1'500'000'000, -8}), 3, -20, 90};
+
+  Bytes table(5 + embedding_rows * embedding_width);
+  for (uint8_t& byte : table) byte = random();
+  fixed::Program program{
+      .buffers = {{"indices", picks},
+                  {"table", static_cast<int>(table.size()), fixed::Buffer::Role::constant, table},
+                  {"displacements", 4 * picks},
+                  {"rows", picks * embedding_width},
+                  {"output", picks * (row_bytes + 4)}},
+      .steps = {{map}, {copy}, {dot}},
+      .inputs = {{0, 0, 0, picks}}};
+  for (int pick = 0; pick < picks; ++pick)
+    program.outputs.push_back({4, 4, 4 + pick * (row_bytes + 4), row_bytes});
+  return program;
+}
+
+size_t steps_once_folded(const fixed::Program& program, int spare_bytes = 4096) {
+  fixed::Program folded = program;
+  fold_lookups(folded, spare_bytes);
+  for (int first = -2; first <= embedding_rows + 1; ++first) {
+    Bytes indices(program.inputs.front().bytes);
+    std::iota(indices.begin(), indices.end(), static_cast<uint8_t>(first));
+    EXPECT_EQ(fixed::Interpreter(folded).infer({indices}), fixed::Interpreter(program).infer({indices}));
+  }
+  return folded.steps.size();
+}
+
+TEST(FoldLookups, GivesTheLayersOutputsForEveryIndex) {
+  for (const int picks : {1, 3}) {
+    for (const int channels : {1, 16, 40}) {
+      for (const Element output : {Element::int8, Element::int32})
+        EXPECT_EQ(steps_once_folded(embedding_and_dense_layer(picks, channels, output)), 2U);
+    }
+  }
+}
+
+TEST(FoldLookups, GrowsTheModelOnlyByTheSpareBytes) {
+  const fixed::Program program = embedding_and_dense_layer(1, 40, Element::int32);
+  const int growth = embedding_rows * 40 * 4 - 40 * (embedding_width + 4) - program.buffers[1].bytes;
+  EXPECT_EQ(steps_once_folded(program, growth), 2U);
+  EXPECT_EQ(steps_once_folded(program, growth - 1), 3U);
+}
+
+TEST(FoldLookups, LeavesWhatIsNoLayerOnWholeConstantRows) {
+  EXPECT_EQ(steps_once_folded(embedding_and_dense_layer(1, 8, Element::int8, 3)), 3U);
+
+  fixed::Program changing = embedding_and_dense_layer(1, 8);
+  changing.buffers[1].role = fixed::Buffer::Role::state;
+  EXPECT_EQ(steps_once_folded(changing), 3U);
+
+  fixed::Program shown = embedding_and_dense_layer(1, 8);
+  shown.outputs.push_back({3, 3, 0, embedding_width});
+  EXPECT_EQ(steps_once_folded(shown), 3U);
+
+  fixed::Program sliding = embedding_and_dense_layer(3, 8);
+  std::get<fixed::Dot>(sliding.steps[2].primitive).input.strides = {8, 1};
+  EXPECT_EQ(steps_once_folded(sliding), 3U);
+}
+
+TEST(BoundInputs, FollowsAClampThroughAFoldedLookup) {
+  fixed::Program program = embedding_and_dense_layer(1, 40);
+  program.buffers.push_back({"sum", 4});
+  program.steps.push_back({fixed::Dot{.window = {2},
+                                      .channels = 1,
+                                      .input = {4, Element::int8, 4, {1}},
+                                      .weights = {1, 2},
+                                      .bias = {0},
+                                      .output = {5, Element::int32}}});
+  fold_lookups(program, 0);
+  bound_inputs(program);
+  ASSERT_EQ(program.steps.size(), 3U);
+  EXPECT_EQ(std::get<fixed::Dot>(program.steps[2].primitive).input_bounds, (fixed::InputBounds{-20, 90}));
 }
 
 TEST(BoundInputs, FollowsAClampThroughAPoolAndTakesInTheZeroPoint) {
