@@ -51,6 +51,7 @@ class Rig {
   void restrict_writes() { machine_.restrict_writes(writable_); }
   // The kernel and the runtime that it needs.
   [[nodiscard]] int code_bytes() const { return code_bytes_; }
+  [[nodiscard]] std::string llvm_mos_source() const { return object_->llvm_mos_source(); }
   [[nodiscard]] assembler::WorstCase worst_case() const { return object_->worst_case(label_); }
 
  private:

@@ -71,16 +71,19 @@ templates_only_add:
 ; templates_extend: gives a full bucket a spare template. If that is the last, it goes on to templates_flush.
 ; In:       X = twice the bucket's number
 ; Clobbers: A, X
-; Cycles:   at most 150 without the flush
+; Cycles:   at most 156 without the flush
 .segment "CODE"
 templates_extend:
         sty link_entry
         ldy templates_spares_used
         txa
         sta link_owners,y
-        lda link_spares_low,y
+        tya
+        asl a
+        tay
+        lda link_spares,y
         sta link_target
-        lda link_spares_high,y
+        lda link_spares+1,y
         sta link_target+1
         ldy #5                                  ; from the last slot's address to that of the jump
         lda templates_pointers,x
@@ -395,13 +398,9 @@ link_counts = * - 2
         .byte <(templates_high_counts_end - 2 * n), <(templates_high_long_counts_end - 6 * n)
 .endrepeat
 
-link_spares_low:
+link_spares:
 .repeat templates_spares, n
-        .byte <(templates + 128 * n + 1 + templates_empty)
-.endrepeat
-link_spares_high:
-.repeat templates_spares, n
-        .byte >(templates + 128 * n + 1 + templates_empty)
+        .word templates + 128 * n + 1 + templates_empty
 .endrepeat
 
 ; By the low byte of a bucket's pointer.

@@ -25,6 +25,10 @@ Bench::Bench(const kernels::Task& task, const kernels::Kernel& kernel, bool comp
   rig_->restrict_writes();
   worst_case_ = rig_->worst_case();
   if (code_bytes() % kernels_for_each_sliced != 0) return;
+  // No tool here can check that relocation, so kernels must do without it.
+  const bool may_be_linked = kernel.reu_tables.empty();
+  EXPECT_FALSE(may_be_linked && rig_->llvm_mos_source().find("@mos16hi") != std::string::npos)
+      << kernel.method;
   slice_cycles_ = 2000 + code_bytes() * 997 % 6000;
   try {
     sliced_rig_ = select::Rig::load(

@@ -66,7 +66,7 @@ TEST_F(Commands, BuildsAHarnessThatADebuggerCanDriveByItsLabels) {
 
 TEST_F(Commands, KeepsTheKernelsThatTheToolchainNeverSees) {
   run({"build", own_model("sine"), "-o", "out.prg", "--memory", "reu", "--app", "harness", "--keep", "kept"});
-  EXPECT_THAT(read_text(folder / "kept/fixed-kernels.s"), HasSubstr("step1_fully_connected:"));
+  EXPECT_THAT(read_text(folder / "kept/fixed-kernels.s"), HasSubstr("op1_fully_connected:"));
 }
 
 TEST_F(Commands, KeepReplacesOnlyWhatItWrote) {
@@ -220,7 +220,7 @@ TEST_F(Commands, RefusalsNameTheirCauseAndLeaveTheOutputAlone) {
   expect_refusal({"build", "notes.txt", "-o", "out.prg"}, "notes.txt: error: ");
   expect_refusal({"build", "damaged.tflite", "-o", "out.prg"}, "damaged.tflite: error: ");
   expect_refusal({"build", refused / "custom_operator.tflite", "-o", "out.prg"}, "custom operator");
-  expect_refusal({"build", model, "-o", "out.prg", "--max-ram", "2000"}, "raise --max-ram");
+  expect_refusal({"build", model, "-o", "out.prg", "--max-ram", "2000"}, "it fits with --max-ram");
   expect_refusal({"build", model, "-o", "out.prg", "--max-ram", "6000"}, "--app harness");
   expect_refusal({"build", model, "-o", "out.prg", "--zero-page", "$40-$4f"}, "32 are needed");
   expect_refusal({"build", model, "-o", "out.prg", "--app", "harness", "--symbols", "absent/out.lbl"},

@@ -18,7 +18,9 @@ struct Columns {
   explicit Columns(const DotGroup& group);
 
   [[nodiscard]] std::string of(int tap) const;
-  // LABEL_columns_low and LABEL_columns_high, for the first `count` taps.
+  // LABEL_columns_low and LABEL_columns_high, for the first `count` taps. A table of high bytes would need a
+  // relocation that nothing can check under llvm-mos, so code at the kernel's entry fills it, the first time.
+  void emit_high_addresses(Writer& code, std::string_view label, int count) const;
   void emit_addresses(Writer& code, std::string_view label, int count) const;
 };
 

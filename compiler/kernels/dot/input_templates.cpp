@@ -59,7 +59,10 @@ class InputTemplates {
 
   std::optional<Kernel> generate() {
     if (std::ssize(stretches_) > most_stretches) return std::nullopt;
-    code_("{}: jsr templates_start", label_);
+    const int columns = std::min(channels_.taps, block_taps);
+    code_("{}:", label_);
+    columns_.emit_high_addresses(code_, label_, columns);
+    code_("jsr templates_start");
     code_("{}", is_signed_ ? "stx templates_may_subtract" : "jsr templates_only_add");
     if (may_flush()) {
       code_("lda #{} / sta templates_channels", byte_of(channels_.count(), 0));
@@ -74,7 +77,7 @@ class InputTemplates {
     emit_channel_loop();
     emit_sort();
     outputs_.emit_rest();
-    columns_.emit_addresses(code_, label_, std::min(channels_.taps, block_taps));
+    columns_.emit_addresses(code_, label_, columns);
     emit_columns(code_, group_);
     return code_.finish(768 + channels_.count(), templates_zero_page_bytes);
   }

@@ -45,6 +45,7 @@ class ProductSlots {
   std::optional<Kernel> generate() {
     if (outputs_.requantizer().is_wide()) return std::nullopt;
     code_("{}:", label_);
+    if (skips_) columns_.emit_high_addresses(code_, label_, channels_.taps);
     walk_.start(Outputs::input, address_of(group_.dot.input));
     outputs_.emit_windows(walk_, [&] {
       emit_inputs();

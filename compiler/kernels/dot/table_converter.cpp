@@ -184,14 +184,17 @@ class TableConverter : public Converter {
     const bool is_in_x = site.selection == nullptr;
     if (is_in_x) code("tay");
     site.on_new_channel(fmt::format(
-        "lda {0}_entries0,x / sta {0}_dispatch+1 / lda {0}_entries1,x / sta {0}_dispatch+2", site.label));
+        "lda {0}_entries0,x / sta {0}_dispatch+1 / clc / lda {0}_entries1,x / adc #>{1} / sta {0}_dispatch+2",
+        site.label, entry(0)));
     if (is_in_x) code("tya");
     std::string entries = entry(0);
     for (size_t index = 1; index < stairs_.distinct.size(); ++index) entries += ", " + entry(index);
     code("{}_dispatch: / .goes {} / jmp {}", site.label, entries, entry(0));
+    // Pages count from the first entry's, so that the linker need not touch the tables.
     for (const int byte : {0, 1}) {
       code("{}_entries{}:", site.label, byte);
-      for (const int index : stairs_.index) code(".byte {}{}", "<>"[byte], entry(index));
+      for (const int index : stairs_.index)
+        code(".byte {0}((<{1}) + ({2} - {1}))", "<>"[byte], entry(0), entry(index));
     }
     for (size_t index = 0; index < stairs_.distinct.size(); ++index) {
       const Staircase& stairs = stairs_.distinct[index];
