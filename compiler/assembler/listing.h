@@ -69,6 +69,7 @@ struct Statement {
     given,
     cycles,
     goes,
+    scratch,
   };
 
   Kind kind = Kind::comment;
@@ -84,10 +85,9 @@ struct Statement {
 };
 
 inline constexpr std::pair<std::string_view, Statement::Kind> timing_directives[] = {
-    {".passes", Statement::Kind::passes},
-    {".given", Statement::Kind::given},
-    {".cycles", Statement::Kind::cycles},
-    {".goes", Statement::Kind::goes},
+    {".passes", Statement::Kind::passes},   {".given", Statement::Kind::given},
+    {".cycles", Statement::Kind::cycles},   {".goes", Statement::Kind::goes},
+    {".scratch", Statement::Kind::scratch},
 };
 
 // A branch that became the opposite branch over a JMP.

@@ -11,6 +11,8 @@
 //                    written, or a whole subroutine. An instruction whose opcode is patched needs one too.
 //   .goes A, B       The labels to which the next instruction, a patched or indirect one, can lead. A JMP
 //                    with `.cycles` alone ends in an RTS.
+// One more is for pauses alone.
+//   .scratch END     The zero page below END holds nothing that is needed from here on.
 
 #include <map>
 #include <set>

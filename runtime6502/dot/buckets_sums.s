@@ -7,6 +7,7 @@
 
 buckets_sum_notes = zero_page           ; 15 bytes: A before each step
 buckets_count_notes = zero_page + 15    ; 16 bytes: Y at the end of a large chain, then before each step
+buckets_notes_end = zero_page + 31
 
 buckets_finish = sums_finish + 1
 

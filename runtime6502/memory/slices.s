@@ -2,6 +2,10 @@
 ; and defines slice_stack and slice_idle_units. Each check pays for the code ahead of it, in units of which a
 ; slice has 255, and pauses if they have run out. pauses/costs.h has the cycles of these routines.
 
+; The bits of slice_check_kind, which tells what sort of check has paused.
+slice_pushed = %00000100        ; it pushed the flags, of which this is I
+slice_deep = %10000000          ; the swap routine has more zero page to keep for it
+
 ; slice_begin: makes the next slice_resume start from the top.
 ; Clobbers: A, X, N Z
 .segment "CODE"
@@ -14,7 +18,7 @@ slice_begin:
         sta slice_depth+1
         lda #0
         sta slice_charge+1
-        sta slice_status_mask+1
+        sta slice_check_kind+1
 ; Between steps, no zero page is in use.
 slice_leave_step:
         lda #<slice_idle_swap
@@ -57,14 +61,13 @@ slice_push:
 slice_depth:
         cpx #0
         bne slice_push
-        lda #0
-        sta slice_depth+1
         php                     ; a check that pushed the flags must not bring back the last caller's I
         pla
         tsx
         eor $0104,x
-slice_status_mask:
+slice_check_kind:
         and #0
+        and #slice_pushed
         eor $0104,x
         sta $0104,x
         sec
@@ -91,7 +94,7 @@ slice_spend_pushed:
         sta slice_spent+1
         rts
 :       stx slice_x+1
-        ldx #%00000100
+        ldx #slice_pushed
         bne slice_pause
 slice_spend:
         clc
@@ -103,7 +106,7 @@ slice_spent:
 :       stx slice_x+1
         ldx #0
 slice_pause:
-        stx slice_status_mask+1
+        stx slice_check_kind+1
         sbc slice_spent+1
 slice_base:
         ldx #0                  ; the stack pointer of slice_resume, or 0 after slice_end
@@ -129,3 +132,24 @@ slice_save:
         bne @pull
         lda #1
         rts
+
+; slice_spend_deep, slice_spend_deep_pushed: the same where much zero page may be in use.
+.segment "CODE_INPAGE"
+slice_spend_deep:
+        clc
+        adc slice_spent+1
+        bcs :+
+        sta slice_spent+1
+        rts
+:       stx slice_x+1
+        ldx #slice_deep
+        jmp slice_pause
+slice_spend_deep_pushed:
+        clc
+        adc slice_spent+1
+        bcs :+
+        sta slice_spent+1
+        rts
+:       stx slice_x+1
+        ldx #slice_deep | slice_pushed
+        jmp slice_pause

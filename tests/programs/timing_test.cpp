@@ -19,10 +19,11 @@ Path own_case(const std::string& name) { return testing::source_folder() / "test
 // A case with one input and one output, emitted as a blob and loaded into the simulator.
 class LoadedBlob {
  public:
-  explicit LoadedBlob(const Path& from, std::vector<std::string> options = {})
+  explicit LoadedBlob(const Path& from, std::vector<std::string> options = {},
+                      const std::string& origin = "0x1000")
       : inputs_(read_file(from / "inputs.bin")), expected_(read_file(from / "expected.bin")) {
     options.insert(options.begin(),
-                   {"emit", from / "model.tflite", "-o", ".", "--format=blob", "--origin=0x1000"});
+                   {"emit", from / "model.tflite", "-o", ".", "--format=blob", "--origin=" + origin});
     const ProcessResult result = testing::run_nnc64(options, folder.path());
     if (result.status != 0) throw Error("{}", result.errors);
     labels = testing::read_labels(folder / "net.lbl");
@@ -49,6 +50,11 @@ class LoadedBlob {
   int64_t invoke(const Bytes& bytes) {
     machine.write(labels.at("net_input0"), bytes);
     return call("net_invoke");
+  }
+  std::vector<int64_t> invoke_in_slices(const Bytes& bytes) {
+    machine.write(labels.at("net_input0"), bytes);
+    call("net_begin");
+    return testing::run_slices(machine, labels.at("net_resume"));
   }
 
   TemporaryFolder folder;
@@ -128,6 +134,40 @@ TEST(Slices, KeepToTheirLimitWithAnyMemory) {
     SCOPED_TRACE(option);
     LoadedBlob blob(own_case("found/pong"), {"--slice=3000", option});
     expect_slices(blob, 3000);
+  }
+}
+
+// At $1000 the pauses' bytes cost the first layer its tables, and at $4000 the second runs on input buckets.
+TEST(Slices, AddLittleToAnInference) {
+  for (const auto& [origin, most_ratio] : {std::pair("0x1000", 1.4), {"0x2000", 1.3}, {"0x4000", 1.36}}) {
+    SCOPED_TRACE(origin);
+    LoadedBlob whole(own_case("trained/digits_cnn"), {}, origin);
+    LoadedBlob sliced(own_case("trained/digits_cnn"), {"--slice=6000"}, origin);
+    int64_t whole_cycles = 0;
+    int64_t sliced_cycles = 0;
+    for (int sample = 0; sample < whole.samples(); ++sample) {
+      whole_cycles += whole.invoke(whole.input(sample));
+      const std::vector<int64_t> calls = sliced.invoke_in_slices(sliced.input(sample));
+      EXPECT_EQ(sliced.output(), sliced.expected(sample));
+      EXPECT_LE(std::ranges::max(calls), 6000);
+      sliced_cycles += testing::total_of(calls);
+    }
+    EXPECT_LE(static_cast<double>(sliced_cycles) / static_cast<double>(whole_cycles), most_ratio);
+  }
+}
+
+TEST(Slices, KeepAModelsState) {
+  LoadedBlob blob(own_case("ops/unidirectional_sequence_lstm_int8"), {"--slice=6000"});
+  blob.machine.write(blob.labels.at("net_input0"), blob.input(1));
+  for (int calls = 0; calls < 20; ++calls) blob.call(calls == 0 ? "net_begin" : "net_resume");
+  blob.call("net_reset");  // after that abandoned inference
+  for (int sample = 0; sample < blob.samples(); ++sample) {
+    if (sample % 4 == 3) {
+      blob.invoke(blob.input(sample));
+    } else {
+      EXPECT_LE(std::ranges::max(blob.invoke_in_slices(blob.input(sample))), 6000);
+    }
+    EXPECT_EQ(blob.output(), blob.expected(sample)) << sample;
   }
 }
 

@@ -54,9 +54,7 @@ class CheckPlacer::Sweep {
   [[nodiscard]] int longest_whole() const { return placer_.slice_cycles_ / 2; }
   // The runtime's arithmetic has many bytes of zero page in use, so it is better not paused.
   [[nodiscard]] int usual_stretch(int rank) const {
-    const Listing& listing = flow_.listing();
-    const bool is_runtime = listing.files[listing.chunks[flow_.chunk_of(point(rank))].file].is_runtime;
-    return is_runtime ? longest_whole() : placer_.slice_cycles_ / 5;
+    return is_in_runtime(flow_, point(rank)) ? longest_whole() : placer_.slice_cycles_ / 5;
   }
 
   [[nodiscard]] Point point(int rank) const { return members_[rank].point; }
@@ -138,6 +136,18 @@ class CheckPlacer::Sweep {
     return best;
   }
 
+  // Whether a check comes a few plain instructions earlier, and can pay for this point too.
+  bool follows_check(int rank) {
+    constexpr int most_statements = 8;
+    for (int before = rank - 1; before >= std::max(rank - most_statements, 0); --before) {
+      if (is_label(before) || edges(before).size() != 1 || edges(before).front().to != point(before + 1) ||
+          placer_.set_off(point(before)).ahead > 0 || placer_.set_off(point(before)).has_checks)
+        return false;
+      if (has_check(before)) return true;
+    }
+    return false;
+  }
+
   // The ranks from `first` up to `end`, which lie in `loop`.
   void sweep(int loop, int first, int end) {
     for (int rank = end - 1; rank >= first; --rank) {
@@ -148,7 +158,7 @@ class CheckPlacer::Sweep {
       }
       charge_longer_way(loop, rank);
       add_up(rank);
-      if (on_arrival(rank) <= usual_stretch(rank)) continue;
+      if (on_arrival(rank) <= usual_stretch(rank) || follows_check(rank)) continue;
       if (const auto check = best_check(loop, rank, end)) {
         add_check(*check);
         rank = *check;
@@ -217,18 +227,17 @@ class CheckPlacer::Sweep {
     add_check(cut);
     sweep(head, head, cut);
     sweep(head, cut, end);
-    if (count_checks(head, end) == 1) tight_loops_.insert(cut);
+    cuts_.insert(cut);
   }
 
   void charge(int rank) {
     Check& check = placer_.checks_[point(rank)];
     check.ahead =
         std::max(check.ahead, whole_loop_[rank] == Routine::no_loop ? ahead_[rank] : on_arrival(rank));
-    check.keeps_registers = may_be_read(flow_, point(rank), clobbered_by_checks);
     const int64_t turns =
         std::min<int64_t>(placer_.slice_cycles_ / 8 / (check.ahead + turn_cycles), most_turns);
-    const bool counts_down = tight_loops_.contains(rank) && turns >= fewest_turns &&
-                             !may_be_read(flow_, point(rank), sign_and_zero);
+    const bool counts_down =
+        cuts_.contains(rank) && turns >= fewest_turns && !may_be_read(flow_, point(rank), sign_and_zero);
     check.turns = counts_down ? static_cast<int>(turns) : 1;
   }
 
@@ -241,7 +250,7 @@ class CheckPlacer::Sweep {
   std::vector<int64_t> ahead_;
   std::vector<int> whole_loop_;  // the outermost loop around it that is paid for at once
   std::vector<int> bypasses_;    // how many edges jump over it
-  std::set<int> tight_loops_;    // their only checks
+  std::set<int> cuts_;           // the checks that every turn of a loop passes
 };
 
 int64_t Check::cycles() const {
@@ -273,6 +282,9 @@ void CheckPlacer::place_in_root(Point entry, std::map<Point, int64_t> extra_cycl
   extra_cycles_ = std::move(extra_cycles);
   checks_.try_emplace(entry + 1);
   until_settled([&] { summary(entry); });
+  const Returns returns = returns_below(flow_, timer_, entry);
+  for (auto& [point, check] : checks_)
+    check.keeps_registers = may_be_read(flow_, point, clobbered_by_checks, returns);
 }
 
 std::set<Point> CheckPlacer::checks_from(Point entry) {

@@ -87,7 +87,8 @@ class GapFinder {
 
   void look_at(Point point) {
     const Statement& here = flow_.statement(point);
-    if (here.kind == Kind::cycles || here.kind == Kind::given || here.kind == Kind::goes)
+    if (here.kind == Kind::cycles || here.kind == Kind::given || here.kind == Kind::goes ||
+        here.kind == Kind::scratch)
       close_until(point, [](const Statement& it) { return it.size > 0; });
     if (here.kind == Kind::byte || here.kind == Kind::word) close_for_use(here.argument, 0);
     if (here.size > 0 && here.opcode == nullptr) open_[point] = false;

@@ -1,5 +1,7 @@
 #include "compiler/assembler/pauses/liveness.h"
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace nnc64::assembler {
@@ -27,6 +29,24 @@ int registers_written(const Opcode& opcode) {
          (is_among(opcode, "adc bit clv plp sbc") ? overflow : 0);
 }
 
+// Where control goes on once the instruction and what it calls are done, if that is known.
+std::optional<std::vector<Point>> points_after(Flow& flow, Point point, const Returns& returns) {
+  std::vector<Point> points;
+  for (const Edge& edge : flow.moves(point).edges) {
+    if (edge.to != to_caller) {
+      points.push_back(edge.to);
+      continue;
+    }
+    if (!returns.contains(point)) return {};
+    for (const Point call : returns.at(point)) {
+      const std::vector<Edge>& edges = flow.moves(call).edges;
+      if (edges.size() != 1 || edges.front().to == to_caller) return {};
+      points.push_back(edges.front().to);
+    }
+  }
+  return points;
+}
+
 // What some code does to the zero page: the bytes that are live before it are `read | (kept & those after
 // it)`.
 struct Use {
@@ -48,19 +68,17 @@ class ZeroPageFlow {
  public:
   ZeroPageFlow(Flow& flow, Timer& timer) : flow_(flow), timer_(timer) {}
 
-  // At `points`, if `after` is live when the routine returns.
-  ZeroPageBytes live_at(Point entry, const std::set<Point>& points, const ZeroPageBytes& after) {
+  // To the points that `live` has, if `after` is live when the routine returns.
+  void add_live(Point entry, const ZeroPageBytes& after, std::map<Point, ZeroPageBytes>& live) {
     const Routine& routine = timer_.routine(entry);
-    ZeroPageBytes live;
     std::map<Point, ZeroPageBytes> callees;
     const std::vector<Use>& uses = uses_in(entry);
     for (const Routine::Member& member : routine.members) {
-      if (points.contains(member.point)) live |= uses[routine.rank(member.point)].before(after);
+      if (live.contains(member.point)) live[member.point] |= uses[routine.rank(member.point)].before(after);
       for (const Point callee : flow_.moves(member.point).callees)
         callees[callee] |= use_after(routine, uses, member.point).before(after);
     }
-    for (const auto& [callee, later] : callees) live |= live_at(callee, points, later);
-    return live;
+    for (const auto& [callee, later] : callees) add_live(callee, later, live);
   }
 
   // By the routines seen so far.
@@ -104,6 +122,8 @@ class ZeroPageFlow {
       written_.set();
       return {all_bytes, all_bytes};
     }
+    if (const Statement& here = flow_.statement(point); here.kind == Statement::Kind::scratch)
+      return {{}, all_bytes << flow_.count(point, here.argument)};
     if (opcode == nullptr) return {{}, all_bytes};
     const bool is_patched = flow_.is_patched(point, 0, 0);
     const ZeroPageBytes bytes = bytes_named(point);
@@ -119,8 +139,8 @@ class ZeroPageFlow {
     const Mode mode = here.opcode->mode;
     if (mode == Mode::implied || mode == Mode::immediate || mode == Mode::relative) return {};
     const int64_t address = flow_.evaluate(here.argument).value_or(page_bytes);
-    // 0 stands for an address that is patched in.
-    if (here.size == 3 && (address == 0 || address >= page_bytes)) return {};
+    // 0 or 1 stands for an address that is patched in.
+    if (here.size == 3 && (address == 0 || address == 1 || address >= page_bytes)) return {};
     const bool is_indexed = mode != Mode::zero_page && mode != Mode::absolute && mode != Mode::indirect &&
                             mode != Mode::indirect_y;
     if (is_indexed || address < 0 || address >= page_bytes || flow_.is_patched(point, 1, 1)) return all_bytes;
@@ -136,31 +156,67 @@ class ZeroPageFlow {
 
 }  // namespace
 
-bool may_be_read(Flow& flow, Point point, int registers) {
-  constexpr int most_steps = 100;
+bool is_in_runtime(const Flow& flow, Point point) {
+  const Listing& listing = flow.listing();
+  return listing.files[listing.chunks[flow.chunk_of(point)].file].is_runtime;
+}
+
+Returns returns_below(Flow& flow, Timer& timer, Point root) {
+  std::map<Point, std::set<Point>> calls_of;
+  for (std::vector<Point> waiting{root}; !waiting.empty();) {
+    const Point entry = waiting.back();
+    waiting.pop_back();
+    for (const Routine::Member& member : timer.routine(entry).members) {
+      for (const Point callee : flow.moves(member.point).callees) {
+        const auto [calls, is_new] = calls_of.try_emplace(callee);
+        if (is_new) waiting.push_back(callee);
+        if (entry != root) calls->second.insert(member.point);
+      }
+    }
+  }
+  Returns returns;
+  for (const auto& [entry, calls] : calls_of) {
+    for (const Routine::Member& member : timer.routine(entry).members) {
+      const std::vector<Edge>& edges = flow.moves(member.point).edges;
+      if (std::ranges::count(edges, to_caller, &Edge::to) > 0 && !is_in_runtime(flow, member.point))
+        returns[member.point].insert(calls.begin(), calls.end());
+    }
+  }
+  return returns;
+}
+
+bool may_be_read(Flow& flow, Point point, int registers, const Returns& returns) {
+  constexpr size_t most_steps = 400;
   std::vector<std::pair<Point, int>> paths{{point, registers}};
-  for (int steps = 0; !paths.empty(); ++steps) {
+  std::set<std::pair<Point, int>> seen;
+  while (!paths.empty()) {
     auto [here, unwritten] = paths.back();
     paths.pop_back();
-    if (here == to_caller || steps == most_steps) return true;
+    if (!seen.emplace(here, unwritten).second) continue;
+    if (seen.size() > most_steps) return true;
     const Moves& moves = flow.moves(here);
     const Statement& statement = flow.statement(here);
-    if (!moves.obstacle.empty() || !moves.callees.empty() || moves.stated_cycles != no_node) return true;
+    if (!moves.obstacle.empty() || moves.stated_cycles != no_node) return true;
     if (statement.size > 0) {
       if (statement.opcode == nullptr || (registers_read(*statement.opcode) & unwritten) != 0) return true;
       unwritten &= ~registers_written(*statement.opcode);
     }
     if (unwritten == 0) continue;
-    for (const Edge& edge : moves.edges) paths.emplace_back(edge.to, unwritten);
+    const auto next = moves.callees.empty() ? points_after(flow, here, returns) : moves.callees;
+    if (!next) return true;
+    for (const Point to : *next) paths.emplace_back(to, unwritten);
   }
   return false;
 }
 
-ZeroPageBytes live_zero_page(Flow& flow, Timer& timer, Point entry, const std::set<Point>& points,
-                             const ZeroPageBytes& own) {
+std::map<Point, ZeroPageBytes> live_zero_page(Flow& flow, Timer& timer, Point entry,
+                                              const std::set<Point>& points, const ZeroPageBytes& own) {
   ZeroPageFlow bytes(flow, timer);
-  const ZeroPageBytes live = bytes.live_at(entry, points, {});
-  return live & bytes.written() & own;
+  std::map<Point, ZeroPageBytes> live;
+  for (const Point point : points) live[point] = {};
+  bytes.add_live(entry, {}, live);
+  for (auto& at_point : live) at_point.second &= bytes.written() & own;
+  return live;
 }
 
 }  // namespace nnc64::assembler

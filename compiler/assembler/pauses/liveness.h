@@ -3,6 +3,7 @@
 // What the code after a point may read before it writes it, and a check must therefore keep.
 
 #include <bitset>
+#include <map>
 #include <set>
 
 #include "compiler/assembler/timing.h"
@@ -11,14 +12,22 @@ namespace nnc64::assembler {
 
 enum Register : uint8_t { accumulator = 1, sign_and_zero = 2, carry = 4, overflow = 8 };
 
+bool is_in_runtime(const Flow& flow, Point point);
+
+// For each instruction that leaves a subroutine, the calls to which it may return.
+using Returns = std::map<Point, std::set<Point>>;
+// Without the root's own calls, across which it keeps nothing, and without the runtime library's returns: its
+// checks must not depend on who calls it.
+Returns returns_below(Flow& flow, Timer& timer, Point root);
+
 // Whether any of the `Register` bits may be read. It looks only a short way ahead.
-bool may_be_read(Flow& flow, Point point, int registers);
+bool may_be_read(Flow& flow, Point point, int registers, const Returns& returns = {});
 
 using ZeroPageBytes = std::bitset<page_bytes>;
 
-// Those of the step's `own` bytes that may be in use at one of `points`, while the step at `entry` runs. No
+// Those of the step's `own` bytes that may be in use at each of `points`, while the step at `entry` runs. No
 // pointer may point into the zero page.
-ZeroPageBytes live_zero_page(Flow& flow, Timer& timer, Point entry, const std::set<Point>& points,
-                             const ZeroPageBytes& own);
+std::map<Point, ZeroPageBytes> live_zero_page(Flow& flow, Timer& timer, Point entry,
+                                              const std::set<Point>& points, const ZeroPageBytes& own);
 
 }  // namespace nnc64::assembler

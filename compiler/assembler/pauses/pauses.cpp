@@ -19,17 +19,30 @@ constexpr int return_address_bytes = 2;
 // What a check pushes: its return address, A and the flags.
 constexpr int check_stack_bytes = 4;
 
+// A check is deep if more zero page than this is in use at it, or if it is in the runtime library, which
+// steps share. A pause at any other check, a shallow one, keeps only what those need.
+constexpr size_t most_shallow_bytes = 6;
+
 // What a pause in one of the root's callees has to do.
 struct PausingStep {
   std::set<Point> checks;
-  std::vector<int> zero_page;
+  std::vector<int> zero_page;       // in use at its shallow checks
+  std::vector<int> deep_zero_page;  // only at its deep ones
   std::vector<Point> countdowns;
   int stack_bytes = 0;
+  int shallow_stack_bytes = 0;  // at its shallow checks
 
+  [[nodiscard]] int zero_page_bytes() const {
+    return static_cast<int>(zero_page.size() + deep_zero_page.size());
+  }
   [[nodiscard]] int cycles() const {
-    return step_frame_cycles + stack_bytes * stack_byte_cycles +
-           static_cast<int>(zero_page.size() * zero_page_byte_cycles +
-                            countdowns.size() * countdown_reset_cycles);
+    return step_frame_cycles + stack_bytes * stack_byte_cycles + zero_page_bytes() * zero_page_byte_cycles +
+           static_cast<int>(countdowns.size()) * countdown_reset_cycles;
+  }
+  // A slice that starts at a shallow check has less to restore, but may still end anywhere.
+  [[nodiscard]] int cycles_from_shallow_check() const {
+    return cycles() - static_cast<int>(deep_zero_page.size()) * zero_page_byte_cycles / 2 -
+           (stack_bytes - shallow_stack_bytes) * stack_byte_restoring_cycles;
   }
 };
 
@@ -92,14 +105,28 @@ class PauseWriter {
     PausingStep& step = found->second;
     if (!is_new) return step;
     step.checks = placer_.checks_from(entry);
-    const ZeroPageBytes live = live_zero_page(flow_, timer_, entry, step.checks, zero_page_of(entry));
+    const auto live_at = live_zero_page(flow_, timer_, entry, step.checks, zero_page_of(entry));
+    ZeroPageBytes live;
+    for (const auto& at_check : live_at) live |= at_check.second;
+    std::set<Point> shallow_checks;
+    ZeroPageBytes shallow;
+    for (const auto& [check, bytes] : live_at) {
+      if (is_in_runtime(flow_, check)) continue;
+      if (bytes.count() > most_shallow_bytes) {
+        deep_checks_.insert(check);
+      } else {
+        shallow_checks.insert(check);
+        shallow |= bytes;
+      }
+    }
     for (int address = 0; address < page_bytes; ++address) {
-      if (live[address]) step.zero_page.push_back(address);
+      if (live[address]) (shallow[address] ? step.zero_page : step.deep_zero_page).push_back(address);
     }
     for (const Point check : step.checks) {
       if (placer_.checks().at(check).turns > 1) step.countdowns.push_back(check);
     }
-    step.stack_bytes = stack_bytes(entry);
+    step.stack_bytes = stack_bytes(entry, step.checks);
+    step.shallow_stack_bytes = stack_bytes(entry, shallow_checks);
     return step;
   }
 
@@ -110,8 +137,8 @@ class PauseWriter {
     return ZeroPageBytes().set() >> (page_bytes - bytes) << first.value_or(0);
   }
 
-  // The most that lies on the stack when a check starts, with the routine's own return address.
-  int stack_bytes(Point entry) {
+  // The most that lies on the stack when one of `checks` starts, with the routine's own return address.
+  int stack_bytes(Point entry, const std::set<Point>& checks) {
     const Routine& routine = timer_.routine(entry);
     std::map<Point, int> pushed{{entry, return_address_bytes}};
     int most = 0;
@@ -120,9 +147,11 @@ class PauseWriter {
       waiting.pop_back();
       int bytes = pushed[point];
       if (bytes >= page_bytes) throw CannotPause("{}: the stack grows in a loop", flow_.describe(point));
-      if (placer_.checks().contains(point)) most = std::max(most, bytes);
+      if (checks.contains(point)) most = std::max(most, bytes);
       for (const Point callee : flow_.moves(point).callees) {
-        if (!placer_.checks_from(callee).empty()) most = std::max(most, bytes + stack_bytes(callee));
+        if (std::ranges::any_of(placer_.checks_from(callee),
+                                [&](Point check) { return checks.contains(check); }))
+          most = std::max(most, bytes + stack_bytes(callee, checks));
       }
       if (const Opcode* opcode = flow_.statement(point).opcode)
         bytes += opcode->mnemonic.starts_with("ph") - opcode->mnemonic.starts_with("pl");
@@ -140,24 +169,41 @@ class PauseWriter {
   void write_swap(Point entry, const PausingStep& step) {
     for (const Point check : step.checks) require_room(check, step.cycles());
     Text text;
+    const auto save = [&](const std::vector<int>& addresses, size_t index) {
+      for (const int address : addresses) text("lda ${:02x}\nsta slice_zero_page+{}", address, index++);
+    };
+    const auto restore = [&](const std::vector<int>& addresses, size_t index) {
+      for (const int address : addresses) text("lda slice_zero_page+{}\nsta ${:02x}", index++, address);
+    };
+    const bool goes_deep = !step.deep_zero_page.empty();
     text("slice_swap{}: bcs @restore", entry);
-    for (size_t index = 0; index < step.zero_page.size(); ++index)
-      text("lda ${:02x}\nsta slice_zero_page+{}", step.zero_page[index], index);
+    save(step.zero_page, 0);
+    if (goes_deep) {
+      text("bit slice_check_kind+1\nbpl @saved");
+      save(step.deep_zero_page, step.zero_page.size());
+      text("@saved:");
+    }
     if (!step.countdowns.empty()) text("@rewind: lda #1");
     for (const Point check : step.countdowns) text("sta slice_turns{}", check);
     text("rts\n@restore:");
-    for (size_t index = 0; index < step.zero_page.size(); ++index)
-      text("lda slice_zero_page+{}\nsta ${:02x}", index, step.zero_page[index]);
+    restore(step.zero_page, 0);
+    if (goes_deep) {
+      text("bit slice_check_kind+1\nbmi @deep");
+      text("lda #{}\nrts\n@deep:", idle_units() + units(step.cycles_from_shallow_check()));
+      restore(step.deep_zero_page, step.zero_page.size());
+    }
     text("lda #{}\nrts", idle_units() + units(step.cycles()));
     if (!step.countdowns.empty()) text("slice_rewind{} = @rewind", entry);
     splicer_.add_chunk_near(entry, text.str());
   }
 
   void write_check(Point point, const Check& check) {
+    const bool is_deep = is_in_runtime(flow_, point) || deep_checks_.contains(point);
     Text text;
     if (check.turns > 1) text("dec slice_turns{}\nbne :+", point);
     if (check.keeps_registers) text("php\npha");
-    text("lda #{}\njsr slice_spend{}", units(check.cycles()), check.keeps_registers ? "_pushed" : "");
+    text("lda #{}\njsr slice_spend{}{}", units(check.cycles()), is_deep ? "_deep" : "",
+         check.keeps_registers ? "_pushed" : "");
     if (check.turns > 1) text("lda #{}\nsta slice_turns{}", check.turns, point);
     if (check.keeps_registers) text("pla\nplp");
     if (check.turns > 1) text(":");
@@ -182,7 +228,7 @@ class PauseWriter {
         root_,
         fmt::format("slice_idle_units = {}\nslice_stack: .res {}\nslice_zero_page: .res {}", idle_units(),
                     check_stack_bytes + largest([](const PausingStep& step) { return step.stack_bytes; }),
-                    largest([](const PausingStep& step) { return step.zero_page.size(); })));
+                    largest([](const PausingStep& step) { return step.zero_page_bytes(); })));
   }
 
   Listing& listing_;
@@ -195,6 +241,7 @@ class PauseWriter {
   CheckPlacer placer_;
   Splicer splicer_;
   std::map<Point, PausingStep> steps_;
+  std::set<Point> deep_checks_;  // besides those in the runtime library
 };
 
 }  // namespace

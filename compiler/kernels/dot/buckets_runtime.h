@@ -3,6 +3,7 @@
 // A layer's side of runtime6502/dot/buckets_*.s, which sorts one factor of a dot product by its digits and
 // writes the code that adds up the other.
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -52,7 +53,8 @@ struct BucketsLoad {
   int steps = 0;
 
   [[nodiscard]] int compile_cycles() const { return 76 * digits + 330 * steps + 1500; }
-  [[nodiscard]] int sum_cycles() const { return 9 * digits + 27 * steps + 190; }
+  // A chain has no step after its last digit.
+  [[nodiscard]] int sum_cycles() const { return 9 * digits + 24 * std::min(steps, 15 + 7) + 190; }
 };
 
 }  // namespace nnc64::kernels::dot

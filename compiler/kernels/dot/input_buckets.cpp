@@ -151,8 +151,9 @@ class InputBuckets {
     code_.start_code();
     code_("{0}_channels: ldx #{1} / {0}_each_sum: / .passes {2}", label_, channels_.count() - 1,
           channels_.count());
-    code_("lda #0 / tay / clc / .cycles {} / .goes {}_finish{} / jmp buckets_code", load_.sum_cycles(),
-          label_, is_short_ ? "" : fmt::format(", {}_accumulate", label_));
+    code_("lda #0 / tay / clc / .scratch buckets_notes_end");
+    code_(".cycles {} / .goes {}_finish{} / jmp buckets_code", load_.sum_cycles(), label_,
+          is_short_ ? "" : fmt::format(", {}_accumulate", label_));
     code_("{0}_finishes = {1} / {0}_finish: / .passes {0}_finishes", label_, channels_.count());
     emit_top_of_sum(false);
     outputs_.emit_take(outputs_.radix_255_form());

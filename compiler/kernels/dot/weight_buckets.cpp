@@ -229,7 +229,8 @@ class WeightBuckets {
     code_("lda #>{0}_planes / sta buckets_columns_page / jsr {0}_compile", label_);
     emit_plane_scan(code_, walk_, geometry_.scan, geometry_.last_x > 255 ? label_ + "_next_page" : "", [&] {
       if (parts_ > 1) code_("jsr {}_resume", label_);
-      code_("lda #0 / tay / clc / .cycles {1} / .goes {0}_finish / jmp buckets_code", label_,
+      code_("lda #0 / tay / clc / .scratch buckets_notes_end");
+      code_(".cycles {1} / .goes {0}_finish / jmp buckets_code", label_,
             heaviest_load().sum_cycles() + (clamps_early() ? 40 : 0));
       code_("{0}_finish: tya / {0}_bias_top: adc {1}", label_, parts_ > 1 ? label_ + "_bias+2" : "#0");
       if (parts_ > 1)
