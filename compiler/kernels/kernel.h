@@ -49,6 +49,7 @@ struct CFunction {
   std::string source;
   std::set<std::string> runtime_labels;  // those that it declares
   int64_t rough_cycles = 0;              // C cannot be timed before it is compiled
+  int table_entries = 0;
 };
 
 // A subroutine named after its step. It may use these symbols, which the planner defines:

@@ -50,6 +50,13 @@ int nominal_c_bytes(const plan::Plan& skeleton) {
   return bytes;
 }
 
+int c_table_entries(const plan::Plan& skeleton) {
+  int entries = 0;
+  for (const plan::PlannedStep& step : skeleton.steps)
+    entries += step.kernel->c ? step.kernel->c->table_entries : 0;
+  return entries;
+}
+
 }  // namespace
 
 toolchain::Linked link_with(const toolchain::Toolchain& toolchain, const Host& host, const plan::Plan& plan,
@@ -63,6 +70,11 @@ place::Frame Frames::around(const plan::Plan& skeleton, const Host& host) {
   if (host.settings.is_guest_source) frame.assembly.initialised.push_back({padding_for_sharing});
   if (!host.toolchain || !host.sizes_c_by_link) return frame;
 
+  // Tables that no C64 could hold need no measuring, and cc65 aborts at 65,535 entries.
+  if (const int least_end = frame.c_end + c_table_entries(skeleton); least_end > place::cpu_vectors.start) {
+    frame.c_end = page_up(least_end);
+    return frame;
+  }
   toolchain::Job job = job_for(host, skeleton, model);
   job.c_stack_bytes += bytes_for_constants;
   std::string all_c = std::to_string(host.limits.program.start);

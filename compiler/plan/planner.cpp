@@ -36,7 +36,8 @@ std::string expansion_name(const place::Target& target, const place::Limits& lim
   return std::string(limits.disk_bytes.value_or(expansion.bytes) < expansion.bytes ? "disk" : expansion.name);
 }
 
-Misfit misfit_of(const Problem& problem, const Selection& selection, const LaidOut& laid_out, int shortfall) {
+Misfit misfit_of(const Problem& problem, const place::Frame& frame, const Selection& selection,
+                 const LaidOut& laid_out, int shortfall) {
   const Plan& plan = laid_out.plan;
   Misfit misfit{.shortfall = std::max(shortfall, 1),
                 .users = layer_users(problem.workload.program,
@@ -48,7 +49,8 @@ Misfit misfit_of(const Problem& problem, const Selection& selection, const LaidO
   }
   misfit.users.insert(misfit.users.end(), {{"tensors", plan.layout.arena_bytes},
                                            {"workspace", plan.layout.workspace_bytes},
-                                           {"shared routines and tables", laid_out.overheads.core_bytes}});
+                                           {"shared routines and tables", laid_out.overheads.core_bytes},
+{"C and calls", frame.c_end - problem.limits.program.start}});
   return misfit;
 }
 
@@ -147,7 +149,7 @@ Outcome make_plan(const Problem& problem, const place::Frame& frame) {
       assumed.core_bytes = std::max(assumed.core_bytes, found.core_bytes);
       assumed.parts = std::max(assumed.parts, found.parts);
     } else if (selection.excess > 0 || (fetches && laid_out.image_excess <= 0)) {
-      return misfit_of(problem, selection, laid_out,
+      return misfit_of(problem, frame, selection, laid_out,
                        std::min(selection.excess - assumed.padding - page_bytes, excess));
     } else {
       assumed.padding += excess - selection.excess;

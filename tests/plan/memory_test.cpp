@@ -144,6 +144,11 @@ TEST(Ram, ARefusalSumsUpTheSmallUsersAndBlamesTheLimit) {
   EXPECT_THAT(message, HasSubstr("it fits with --max-ram"));
 }
 
+TEST(Ram, PlainCWithMoreWeightsThanAddressesIsRefusedAsTooLarge) {
+  EXPECT_THAT(refusal(Network({1, 700}).dense(100).graph(), {.kernels = Kernels::c}).what(),
+              HasSubstr("too large for the RAM"));
+}
+
 TEST(Ram, UnrolledTimeStepsShareTheirWeights) {
   const fixed::Program program = lower::lower(load_case("tests/corpus/keras/lstm_shared_weights"));
   std::multiset<int> tables;

@@ -59,6 +59,7 @@ std::string Function::table(std::string_view type, std::string_view role,
   constexpr size_t line_length = 100;
   std::string name = fmt::format("{}_{}", name_, role);
   tables_("static const {} {}[{}U] = {{", type, name, values.size());
+  table_entries_ += static_cast<int>(values.size());
   std::string row;
   for (const int64_t value : values) {
     if (row.size() > line_length) tables_(" {}", std::exchange(row, {}));
@@ -88,7 +89,7 @@ CFunction Function::finish(int64_t rough_cycles) const {
   for (const std::string& variable : variables_) text.append(variable);
   text.append(body_.str());
   text("}}");
-  return {text.str(), runtime_labels_, rough_cycles};
+  return {text.str(), runtime_labels_, rough_cycles, table_entries_};
 }
 
 std::string address(const fixed::Access& access, const std::vector<std::string>& counters,

@@ -45,6 +45,7 @@ class Function {
   std::set<std::string> runtime_labels_;
   std::set<std::string> variables_;
   Text tables_;
+  int table_entries_ = 0;
   Text body_;
   int depth_ = 1;
 };
