@@ -13,7 +13,7 @@
 //   chunks       Each `.segment "CODE"`, "RODATA", "BSS", "CODE_INPAGE" or "RODATA_INPAGE" starts a chunk
 //                that is placed on its own, so nothing falls through into one. An INPAGE chunk never crosses
 //                a page. `.align 256` may open a chunk. A source starts in a CODE chunk.
-// and four directives of its own, which timing.h explains: .passes  .given  .cycles  .goes
+// and directives of its own, which timing.h explains: .passes  .given  .cycles  .goes  .scratch
 //
 // An operand that is a constant below 256 is in zero page, unless it has `a:` in front. A branch that is too
 // far, or leaves its chunk, becomes the opposite branch over a JMP. A name that no source defines is looked

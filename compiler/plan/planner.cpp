@@ -50,7 +50,7 @@ Misfit misfit_of(const Problem& problem, const place::Frame& frame, const Select
   misfit.users.insert(misfit.users.end(), {{"tensors", plan.layout.arena_bytes},
                                            {"workspace", plan.layout.workspace_bytes},
                                            {"shared routines and tables", laid_out.overheads.core_bytes},
-{"C and calls", frame.c_end - problem.limits.program.start}});
+                                           {"C and calls", frame.c_end - problem.limits.program.start}});
   return misfit;
 }
 

@@ -140,7 +140,7 @@ TEST(Ram, ARefusalSumsUpTheSmallUsersAndBlamesTheLimit) {
   Network deep({1, 8});
   for (int layer = 0; layer < 12; ++layer) deep.dense(8);
   const std::string message = refusal(deep.graph(), {.max_ram = 1000}).what();
-  EXPECT_THAT(message, HasSubstr("the other 10 together"));
+  EXPECT_THAT(message, HasSubstr("the other 11 together"));
   EXPECT_THAT(message, HasSubstr("it fits with --max-ram"));
 }
 

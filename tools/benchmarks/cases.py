@@ -108,6 +108,14 @@ def measure(nnc64: Path, case: Case, engine: str) -> Result:
     return Result(report["macs"], report["cycles"], report["seconds_pal"], report["bytes_used"])
 
 
+def worst_and_slowest(nnc64: Path, case: Case) -> tuple[int, int]:
+    """The proven bound on an inference's cycles, and the most that any of the case's samples takes."""
+    model = case.folder / "model.tflite"
+    run = report_of(nnc64, "run", model, "--input", case.folder / "inputs.bin")
+    facts = json.loads(subprocess.check_output([str(nnc64), "inspect", str(model), "--format", "json"]))
+    return facts["worst_cycles"], max(run["sample_cycles"])
+
+
 def cycles_per_mac(nnc64: Path, model: bytes, sample: bytes) -> float:
     """For a generated model. `run` checks the output against the host reference."""
     with tempfile.TemporaryDirectory() as folder:
