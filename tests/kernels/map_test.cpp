@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <random>
 
@@ -44,13 +45,14 @@ TEST(MapKernels, FetchFromTheReuWhatTheInterpreterComputes) {
   for (int seed = 0; fetching < random_map_count() / 30; ++seed) {
     const StepCase made = random_map(seed, 70);
     const kernels::Task task{made.program, made.program.steps[0], "step", {.reu_bytes = 1 << 19}};
-    const std::optional<kernels::Kernel> kernel = kernels::tuned_methods(task.step).back()(task);
-    if (!kernel) continue;
-    ++fetching;
-    Bench bench(task, *kernel);
-    ASSERT_TRUE(bench.worst_case().cycles) << bench.worst_case().obstacle;
-    for (const auto& inputs : made.inputs)
-      ASSERT_TRUE(bench.matches_interpreter(inputs)) << "seed " << seed << "\n" << dump(task.step);
+    for (const kernels::Kernel& kernel : kernels::tuned_kernels(task)) {
+      if (kernel.reu_tables.empty()) continue;
+      ++fetching;
+      Bench bench(task, kernel);
+      ASSERT_TRUE(bench.worst_case().cycles) << bench.worst_case().obstacle;
+      for (const auto& inputs : made.inputs)
+        ASSERT_TRUE(bench.matches_interpreter(inputs)) << "seed " << seed << "\n" << dump(task.step);
+    }
   }
 }
 
@@ -233,6 +235,36 @@ TEST(MapKernels, RequantizeEveryNumberOfARange) {
       }
     }
   }
+}
+
+// Sums of three bytes, as an LSTM's gates have: across every top digit, both limits and the tables' ends.
+TEST(MapKernels, RequantizeAndSaturateWideSums) {
+  constexpr int count = 2048;
+  std::mt19937 random(5);
+  int long_tables = 0;
+  for (int round = 0; round < 48; ++round) {
+    const int64_t low = round % 6 == 0 ? 70000 * (round % 4) : -static_cast<int64_t>(random() % 400000);
+    const int64_t high = low + 66000 + static_cast<int64_t>(random() % 400000);
+    const fixed::Multiplier multiplier{static_cast<int32_t>(random() >> 1 | 1 << 30), round % 12 - 9};
+    const int limit = std::array{32767, 127, 20000, 32767, 100}[round % 5];
+    Bytes numbers(4 * size_t{count});
+    for (int i = 0; i < count; ++i) {
+      const int64_t edge = std::array<int64_t, 5>{low, high, 0, 65536, -65536}[i % 5] + i / 5 - 20;
+      const int64_t any = low + static_cast<int64_t>(random() % (high - low + 1));
+      write_element(&numbers[4 * size_t{1} * i], Element::int32, i < 200 ? std::clamp(edge, low, high) : any);
+    }
+    const Value x = within(fixed::load({0, Element::int32, 0, {4}}), low, high);
+    const Value result = clamp(requantize(x, multiplier) + (round % 3 - 1) * round, -limit - 1, limit);
+    const fixed::Program program{.buffers = {{"", 4 * count}, {"", 2 * count}},
+                                 .steps = {{make_map({count}, {1, Element::int16, 0, {2}}, result)}}};
+    const kernels::Task task{program, program.steps[0], "step", {.reu_bytes = round % 7 == 0 ? 1 << 21 : 0}};
+    for (const kernels::Kernel& kernel : kernels::tuned_kernels(task)) {
+      long_tables += kernel.reu_tables.empty() ? 0 : 1;
+      ASSERT_TRUE(Bench(task, kernel).matches_interpreter({{0, numbers}}))
+          << kernel.method << dump(task.step);
+    }
+  }
+  EXPECT_GE(long_tables, 6);
 }
 
 }  // namespace

@@ -139,7 +139,7 @@ class MapMaker {
     const int mantissa =
         one_of({1 << 30, 3 << 29, between(0, INT32_MAX - 1), between(1 << 30, INT32_MAX - 1)});
     const int64_t bound = number(18);
-    switch (between(0, 26)) {
+    switch (between(0, 27)) {
       case 0: return a + b;
       case 1: return a - b;
       case 2: return b - a;
@@ -172,6 +172,7 @@ class MapMaker {
         return requantize(wrap(a, between(1, 3)), b & INT32_MAX,
                           clamp(any(), between(-31, -3), between(-3, 7)));
       case 25: return ((a * between(1, 40000) >> between(0, 20)) + between(0, 2)) >> between(1, 9);
+      case 26: return requantize(-(a & (between(0, 1) == 0 ? 63 : INT32_MAX)), 1 << 30, between(-20, 0));
       default: {
         const int spare = one_of({5, 128, 300});
         const Value index = clamp(a, one_of({-spare, 0, 2}), spare - 1);

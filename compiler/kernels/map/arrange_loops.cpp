@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
+#include <functional>
 
 #include "compiler/fixed/builder.h"
 #include "compiler/kernels/map/formula.h"
@@ -76,13 +77,42 @@ void split_last(Map& map, std::vector<int>& loops, size_t dimension) {
   }
 }
 
+// The order of terms is free, and an index that falls to zero needs no comparison.
+void reverse_terms(Map& map) {
+  const int last = map.reduction.back() - 1;
+  const std::vector<Access*> accesses = accesses_of(map);
+  const auto stays_in_reach = [&](const Access* access) {
+    return access->strides.back() >= 0 &&
+           (last + 1) * access->strides.back() + size_of(access->element) <= 256;
+  };
+  if (!std::ranges::all_of(accesses, stays_in_reach)) return;
+  for (Access* access : accesses) {
+    access->offset += last * access->strides.back();
+    access->strides.back() *= -1;
+  }
+}
+
 }  // namespace
+
+bool terms_share_an_index(const fixed::Map& map) {
+  const std::vector<int>* first = nullptr;
+  for (const fixed::Node& node : map.nodes) {
+    const std::vector<int>& strides = node.access.strides;
+    if (strides.empty() ||
+        std::none_of(strides.begin() + std::ssize(map.loops), strides.end(), std::identity()))
+      continue;
+    if (first == nullptr) first = &strides;
+    if (strides != *first) return false;
+  }
+  return true;
+}
 
 Formula arrange_loops(Map map) {
   merge(map);
   copy_by_bytes(map);
   if (!map.reduction.empty()) split_last(map, map.reduction, map.loops.size() + map.reduction.size() - 1);
   if (!map.loops.empty()) split_last(map, map.loops, map.loops.size() - 1);
+  if (map.reduction.size() == 1 && (map.loops.empty() || !terms_share_an_index(map))) reverse_terms(map);
   const int result = static_cast<int>(map.nodes.size()) - 1;
   return {std::move(map), result};
 }

@@ -49,6 +49,7 @@ Effects effects_of(const Instruction& instruction) {
   Effects effects{.reads = instruction.inputs};
   add_places(effects.reads, habit.reads, operand);
   add_places(effects.writes, habit.writes, operand);
+  effects.writes.insert(effects.writes.end(), instruction.outputs.begin(), instruction.outputs.end());
   switch (operand.kind) {
     case Kind::pointer:
     case Kind::pointer_x:
@@ -62,9 +63,7 @@ Effects effects_of(const Instruction& instruction) {
       break;
     default: break;
   }
-  const bool only_prepares = operand.kind == Kind::routine && instruction.inputs.empty();
-  effects.is_visible =
-      operand.kind == Kind::label || only_prepares || (habit.writes == "M" && !operand.is_variable());
+  effects.is_visible = operand.kind == Kind::label || (habit.writes == "M" && !operand.is_variable());
   return effects;
 }
 

@@ -65,7 +65,8 @@ struct Instruction {
   Operand operand;            // `ldy variable` adds its `number`, until `optimize` spells that out
   double runs = 1;            // roughly, in one run of the kernel; the busiest variables get the zero page
   std::vector<int> inputs;    // the places that a routine reads
-  std::string bound;          // directives of assembler/timing.h, for a loop's label or a call
+  std::string bound;          // directives of assembler/timing.h, for a loop's label, a call or a transfer
+  std::vector<int> outputs;   // the places that a transfer fills
 
   [[nodiscard]] bool is_label() const { return mnemonic.empty(); }
   [[nodiscard]] bool jumps() const { return !is_label() && operand.kind == Operand::Kind::label; }

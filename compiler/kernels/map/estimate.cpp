@@ -31,25 +31,43 @@ class FoldedRounding {
   Wide second_rounding_;
 };
 
-int byte_of(Rewriter& formula, int x, int byte) {
-  return formula.make(Op::bit_and, {formula.right(x, 8 * byte), formula.number(255)});
+int byte_of(Rewriter& formula, int x, int byte) { return formula.low_bytes(formula.right(x, 8 * byte), 1); }
+
+// A sum of products seldom comes near its bounds, so a short top digit is mostly 0 or -1. Telling those apart
+// pays where the digit's share has three bytes.
+bool has_quiet_top(Range x, fixed::Multiplier multiplier) {
+  return x.bytes() == 3 && x.inside({-(1 << 19), 1 << 19}) && multiplier.shift >= -7 && multiplier.shift <= 0;
 }
 
 }  // namespace
 
 Estimate estimate_by_tables(Rewriter& formula, int x, fixed::Multiplier multiplier, int64_t addend) {
+  using Wide = FoldedRounding::Wide;
   const FoldedRounding exact(multiplier, addend);
   const int top = formula.range(x).bytes() - 1;
-  int total = formula.number(0);
-  for (int i = 0; i <= top; ++i) {  // the narrowest shares first
-    const int share =
-        formula.look_up(i == top ? formula.right(x, 8 * i) : byte_of(formula, x, i), [&](int64_t digit) {
-          return FoldedRounding::in_256ths(exact.factor * digit * (int64_t{1} << (8 * i)) +
-                                           (i == top ? exact.nudge(digit < 0) : 0));
-        });
-    total = formula.make(Op::add, {total, share});
+  const bool skips_top = has_quiet_top(formula.range(x), multiplier) && addend >= 0;
+  // Then the two lower bytes take the nudge, in parts of 1 and 256 so that their tables still share planes.
+  const Wide part = skips_top ? exact.nudge(false) / 257 : 0;
+  int lower = formula.number(0);
+  for (int i = 0; i < top; ++i) {  // the narrowest shares first
+    const int share = formula.look_up(byte_of(formula, x, i), [&](int64_t digit) {
+      return FoldedRounding::in_256ths((exact.factor * digit + part) << (8 * i));
+    });
+    lower = formula.make(Op::add, {lower, share});
   }
-  return {total, top + 1};
+  const auto top_share = [&](int64_t digit) {
+    return FoldedRounding::in_256ths(exact.factor * digit * (int64_t{1} << (8 * top)) +
+                                     exact.nudge(digit < 0) - 257 * part);
+  };
+  const int digit = formula.right(x, 8 * top);
+  int total = formula.make(Op::add, {lower, formula.look_up(digit, top_share)});
+  if (!skips_top) return {total, top + 1};
+
+  const int byte = formula.low_bytes(digit, 1);
+  if (formula.range(x).is_signed())
+    total = formula.make(Op::if_negative,
+                         {formula.plus(byte, -255), total, formula.plus(lower, top_share(-1))}, 192);
+  return {formula.make(Op::if_negative, {formula.plus(byte, -1), lower, total}, 120), top + 1};
 }
 
 Estimate estimate_by_products(Rewriter& formula, int x, fixed::Multiplier multiplier, int64_t addend) {

@@ -64,7 +64,7 @@ class Expander : public Rewriter {
     // All bytes of x but the top one share a table.
     int sum = number(0);
     for (int bit = 0, top = 8 * (range(x).bytes() - 1); bit <= top; bit += 8) {
-      const int digit = bit == top ? right(x, bit) : make(Op::bit_and, {right(x, bit), number(255)});
+      const int digit = bit == top ? right(x, bit) : low_bytes(right(x, bit), 1);
       sum = make(Op::add, {sum, left(look_up(digit, [&](int64_t it) { return it * factor; }), bit)});
     }
     return inside(sum, range(product));
@@ -155,14 +155,29 @@ class Expander : public Rewriter {
         make(Op::minimum, {make(Op::maximum, {x, number(finish.limits.low)}), number(finish.limits.high)});
     const int bytes = range(plain).bytes();
     if (is_constant(plain) || range(x).bytes() <= bytes || range(x).bytes() > 6) return plain;
-    const int64_t mask = (int64_t{1} << (8 * bytes)) - 1;
     const auto [low, high] = spanned(range(x), finish.limits);
     const int raised = plus(x, -low);
-    const int upper = right(raised, 8 * bytes);
-    const int any_upper = make(Op::bit_and, {upper, number((int64_t{1} << (8 * range(upper).bytes())) - 1)});
-    const int inner = make(Op::minimum, {make(Op::bit_and, {raised, number(mask)}), number(high - low)});
-    const int outer = make(Op::if_negative, {raised, number(0), number(high - low)});
-    return plus(make(Op::if_negative, {plus(any_upper, -1), inner, outer}, likely_negative), low);
+    const int inner = make(Op::minimum, {low_bytes(raised, bytes), number(high - low)});
+    const Range results{range(plain).low - low, range(plain).high - low};
+    return plus(inside(saturated(raised, bytes, inner, high - low), results), low);
+  }
+
+  // `inner` if x fits so many unsigned bytes, and otherwise 0 or `top`, by its sign.
+  int saturated(int x, int bytes, int inner, int64_t top) {
+    const int upper = right(x, 8 * bytes);
+    const int outer = make(Op::if_negative, {x, number(0), number(top)});
+    return make(Op::if_negative, {plus(low_bytes(upper, range(upper).bytes()), -1), inner, outer},
+                likely_negative);
+  }
+
+  // An estimate that lies outside the result's bytes needs no check, so it gets a guard byte of 0.
+  int saturated_estimate(int estimate, int bytes) {
+    if (Node choice = node(estimate); choice.op == Op::if_negative) {
+      for (const int side : {1, 2}) choice.operands[side] = saturated_estimate(choice.operands[side], bytes);
+      return make(std::move(choice));
+    }
+    return saturated(estimate, bytes + 1, low_bytes(estimate, bytes + 1),
+                     ((int64_t{1} << (8 * bytes)) - 1) << 8);
   }
 
   int requantized(int x, int mantissa, int shift, Finish finish) {
@@ -175,16 +190,20 @@ class Expander : public Rewriter {
 
     // The estimate takes the addend in, and the move of the low limit to 0.
     const Range sums = range(plus(exact, finish.addend));
-    const int64_t low = sums.bytes() == 1 ? 0 : spanned(sums, finish.limits).low;
+    const Range kept = sums.bytes() == 1 ? sums : spanned(sums, finish.limits);
+    const int64_t low = sums.bytes() == 1 ? 0 : kept.low;
     const auto estimated = effort_ == Effort::tables ? estimate_by_tables : estimate_by_products;
-    const Estimate estimate = estimated(*this, x, multiplier, finish.addend - low);
+    Estimate estimate = estimated(*this, x, multiplier, finish.addend - low);
+    if (const int bytes = Range{0, kept.high - low}.bytes();
+        Range{sums.low - low, sums.high - low}.bytes() > bytes && !sums.inside(kept))
+      estimate.node = saturated_estimate(estimate.node, bytes);
     const int likely = inside(right(estimate.node, 8), {sums.low - low, sums.high - low});
     return checked(estimate, finished(plus(likely, low), {0, finish.limits}), finished(exact, finish));
   }
 
   // `likely` unless the estimate's guard byte leaves it in doubt.
   int checked(Estimate estimate, int likely, int exact) {
-    const int guard = make(Op::bit_and, {estimate.node, number(255)});
+    const int guard = low_bytes(estimate.node, 1);
     const int64_t shared = split_constant(likely).second;  // added after the choice, where it may cancel
     const int chosen = make(Op::if_negative,
                             {plus(guard, estimate.error - 257), plus(likely, -shared), plus(exact, -shared)},
@@ -196,7 +215,10 @@ class Expander : public Rewriter {
   int halved(int x, int shift) {
     if (shift > 0) return left(x, shift - 1);
     if (shift == 0) return right(plus(x, 1), 1);
-    return rounded(x, int64_t{1} << -shift, -1, 1, 1 - shift);
+    const int64_t half = int64_t{1} << -shift;
+    if (const int magnitude = negation_of(x); magnitude >= 0 && !range(magnitude).is_signed())
+      return make(Op::subtract, {number(0), right(plus(magnitude, half), 1 - shift)});
+    return rounded(x, half, -1, 1, 1 - shift);
   }
 
   int triangle(int row, int column) {

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "compiler/kernels/map/divide.h"
+#include "compiler/kernels/map/fetch.h"
 #include "compiler/kernels/map/loops.h"
 #include "compiler/kernels/map/multiply.h"
 #include "compiler/kernels/map/schedule.h"
@@ -34,20 +35,6 @@ bool reads_little(const Formula& formula, const Schedule& schedule) {
   return bytes <= 2;
 }
 
-// Whether all that a reduction's terms read moves alike in the loops around it.
-bool terms_share_an_index(const fixed::Map& map) {
-  const std::vector<int>* first = nullptr;
-  for (const Node& node : map.nodes) {
-    const std::vector<int>& strides = node.access.strides;
-    if (strides.empty() ||
-        std::none_of(strides.begin() + std::ssize(map.loops), strides.end(), std::identity()))
-      continue;
-    if (first == nullptr) first = &strides;
-    if (strides != *first) return false;
-  }
-  return true;
-}
-
 class Generator {
  public:
   Generator(const Task& task, const Formula& formula, Effort effort)
@@ -73,7 +60,7 @@ class Generator {
     store(evaluated(formula_.result));
     for (int loop = 0; loop < depth; ++loop) loops_.close();
     code_.insert(0, [&] {
-      if (!formula_.reu_tables.empty()) code_.call("reu_look_up_start", {}, {});
+      if (!formula_.reu_tables.empty()) prepare_fetches(code_);
       multiplication_.prepare();
     });
 
@@ -202,12 +189,11 @@ class Generator {
   }
 
   Number fetch(const Node& node) {
-    Number index = extended(code_, values_[node.operands[0]].value(), node.operands.size() == 1 ? 2 : 1);
+    const int bytes = node.operands.size() == 2 ? 1 : is_long_look_up(formula_, node) ? 3 : 2;
+    Number index = extended(code_, values_[node.operands[0]].value(), bytes);
     if (node.operands.size() == 2) index.bytes.push_back(values_[node.operands[1]].value().bytes[0]);
-    const int size = size_of(node.access.element);
-    return call(code_, size == 1 ? "reu_look_up_byte" : "reu_look_up_word", {{index, math_a, 2}},
-                cells(math_product, size), {},
-                address_of(formula_.reu_tables[node.value].label + " >> 16", 0).bytes[0]);
+    return fetch_from_reu(code_, formula_.reu_tables[node.value].label, node.access.offset, index,
+                          size_of(node.access.element));
   }
 
   // It stays there, so that tables with the same index share one load.
@@ -294,11 +280,11 @@ class Generator {
     return {Kind::pointer, has_pointer ? place.number : 0, pointer, place.index};
   }
 
-  // Whether the node adds a constant only for an if_negative to test the sign, so that comparing will do.
+  // Whether the node adds a constant only for choices to test the sign, so that comparing will do.
   [[nodiscard]] bool is_comparison(int node) const {
     const Node& sum = map_.nodes[node];
-    if (sum.op != Op::add || schedule_.entries[node].uses != 1 || !range(sum.operands[1]).is_constant())
-      return false;
+    const Schedule::Entry& entry = schedule_.entries[node];
+    if (sum.op != Op::add || entry.uses != entry.tests || !range(sum.operands[1]).is_constant()) return false;
     return range(sum.operands[1]).bytes() < 8 &&
            schedule_.entries[sum.operands[0]].width == range(sum.operands[0]).bytes();
   }

@@ -92,9 +92,9 @@ class Printer {
       case Kind::pointer:
       case Kind::pointer_x: return print_with_pointer(instruction);
       case Kind::routine:
+      case Kind::memory:
         if (!instruction.bound.empty()) text_("        {}", instruction.bound);
-        [[fallthrough]];
-      case Kind::memory: return print(instruction, address);
+        return print(instruction, address);
       case Kind::memory_x: return print(instruction, address + ",x");
       case Kind::memory_y: return print(instruction, address + ",y");
       case Kind::label: break;

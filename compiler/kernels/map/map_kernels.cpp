@@ -17,9 +17,11 @@ Kernel compiled_map(const Task& task) {
   return compiled(task, map::arrange_loops(std::get<fixed::Map>(task.step.primitive)), effort);
 }
 
+template <int index_bits>
 std::optional<Kernel> map_by_reu_tables(const Task& task) {
-  const std::optional<map::Formula> tabulated = map::tabulate(
-      task.program, map::arrange_loops(std::get<fixed::Map>(task.step.primitive)), task.options.reu_bytes);
+  const std::optional<map::Formula> tabulated =
+      map::tabulate(task.program, map::arrange_loops(std::get<fixed::Map>(task.step.primitive)), index_bits,
+                    task.options.reu_bytes);
   if (!tabulated) return std::nullopt;
   return compiled(task, *tabulated, map::Effort::tables);
 }
@@ -30,7 +32,8 @@ const std::vector<Method>& map_methods() {
   static const std::vector<Method> methods{{"map", compiled_map<map::Effort::small>},
                                            {"map in line", compiled_map<map::Effort::quick>},
                                            {"map by tables", compiled_map<map::Effort::tables>},
-                                           {"map by REU", map_by_reu_tables}};
+                                           {"map by REU", map_by_reu_tables<16>},
+                                           {"map by REU", map_by_reu_tables<21>}};
   return methods;
 }
 

@@ -123,6 +123,19 @@ Number shift_in_place(Code& code, Number a, int first, const std::function<void(
   return a;
 }
 
+// A single pass takes each byte through A, which copies it too.
+Number shift_once(Code& code, Number a, int first, bool leftwards, bool keeps_sign) {
+  for (int i = first; i < a.size(); ++i) {
+    Operand& byte = a.bytes[leftwards ? i : a.size() - 1 - i + first];
+    code("lda", byte);
+    if (i == first && keeps_sign) code("cmp", immediate(0x80));
+    const bool takes_carry = i > first || keeps_sign;
+    code(leftwards ? (takes_carry ? "rol" : "asl") : (takes_carry ? "ror" : "lsr"));
+    byte = code.stored();
+  }
+  return a;
+}
+
 void pass_left(Code& code, const Number& lower) {
   for (int i = 0; i < lower.size(); ++i) code(i == 0 ? "asl" : "rol", lower.bytes[i]);
   code(lower.size() == 0 ? "asl" : "rol");
@@ -300,10 +313,13 @@ Number shifted_right(Code& code, const Number& a, int bits, int width) {
   const int right_work = rest * (5 * (source.size() - right_first) - (keeps_sign ? 1 : 3));
   const int left_work = (8 - rest) * (5 * (left_size - zeros) - 3) + (keeps_sign ? 12 : 0);
   if (right_work <= left_work) {
+    if (rest == 1) return shift_once(code, source, right_first, false, keeps_sign);
     return shift_in_place(code, source, right_first, [&](const Number& lower) {
       for (int i = 0; i < rest; ++i) pass_right(code, lower, keeps_sign);
     });
   }
+  if (rest == 7)
+    return shift_once(code, extended(code, source, left_size), zeros, true, false).part(1, width);
   return shift_in_place(code, extended(code, source, left_size), zeros,
                         [&](const Number& lower) {
                           for (int i = rest; i < 8; ++i) pass_left(code, lower);

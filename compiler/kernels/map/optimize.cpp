@@ -126,7 +126,9 @@ std::vector<Registers> registers_before(const Code& code) {
 
 // Whether N and Z, at the end of `code`, still come from what was last put in the register.
 bool flags_describe(int target, const std::vector<Instruction>& code) {
-  const auto last = std::find_if_not(code.rbegin(), code.rend(), stores);
+  const auto last = std::find_if_not(code.rbegin(), code.rend(), [](const Instruction& it) {
+    return stores(it) || opposite_branches.contains(it.mnemonic);
+  });
   if (last == code.rend() || last->mnemonic == "jsr") return false;
   const Places written = effects_of(*last).writes;
   return std::find(written.begin(), written.end(), target) != written.end();
@@ -138,6 +140,14 @@ bool changes_nothing(const Instruction& instruction, const Registers& registers)
   return (mnemonic == "clc" || mnemonic == "sec") && registers[carry_flag] == carry_of(mnemonic == "sec");
 }
 
+// Whether `code` ends in the same load from memory, but for branches that were not taken.
+bool repeats(const Instruction& load, const std::vector<Instruction>& code, bool needs_flags) {
+  const auto last = std::find_if_not(code.rbegin(), code.rend(), [&](const Instruction& it) {
+    return opposite_branches.contains(it.mnemonic) || (it.mnemonic == "cmp" && !needs_flags);
+  });
+  return last != code.rend() && last->mnemonic == load.mnemonic && last->operand == load.operand;
+}
+
 // The quickest instructions with the effect of `load`, which are none if its register is already right.
 void add_load(std::vector<Instruction>& out, Instruction load, const Registers& registers, bool needs_flags) {
   const int target = register_named(load.mnemonic[2]);
@@ -146,7 +156,10 @@ void add_load(std::vector<Instruction>& out, Instruction load, const Registers& 
   const auto step_y = [&](int distance) {
     for (int i = 0; i < std::abs(distance); ++i) add(distance > 0 ? "iny" : "dey");
   };
-  if (!fact) return out.push_back(std::move(load));
+  if (!fact) {
+    if (!repeats(load, out, needs_flags)) out.push_back(std::move(load));
+    return;
+  }
   if (knows(registers[target], fact) && (!needs_flags || flags_describe(target, out))) return;
 
   const int plus = load.operand.is_variable() ? load.operand.number : 0;
@@ -230,6 +243,46 @@ void read_in_place(Code& code) {
   }
 }
 
+// Whether a store to `target` may move to before `instruction`. Buffers may overlap each other.
+bool lets_store_pass(const Instruction& instruction, const Operand& target) {
+  const Operand& operand = instruction.operand;
+  if (operand.kind == Operand::Kind::label || operand.kind == Operand::Kind::routine) return false;
+  const Effects effects = effects_of(instruction);
+  if (target.is_variable()) {
+    return std::ranges::count(effects.reads, target.variable) +
+               std::ranges::count(effects.writes, target.variable) ==
+           0;
+  }
+  if (std::ranges::count(effects.writes, register_y) > 0) return false;
+  const bool is_in_memory = operand.kind >= Operand::Kind::memory;
+  return !is_in_memory ||
+         (operand.kind == target.kind && operand.symbol == target.symbol && operand.number != target.number);
+}
+
+// A result that is only copied goes to its place as soon as it is made.
+void store_early(Code& code) {
+  std::vector<Instruction> out;
+  for (Instruction& store : code.instructions) {
+    const Operand& target = store.operand;
+    const bool is_copy = store.mnemonic == "sta" && !out.empty() && out.back().mnemonic == "lda" &&
+                         out.back().operand.is_variable();
+    const bool is_direct = target.kind == Operand::Kind::memory || target.kind == Operand::Kind::memory_y ||
+                           (target.is_variable() && std::ranges::any_of(code.pointers, [&](int it) {
+                              return target.variable == it || target.variable == it + 1;
+                            }));
+    auto place = out.end();
+    if (is_copy && is_direct && store.outputs.empty()) {
+      const Operand source = out.back().operand;
+      const auto made = std::find_if(std::next(out.rbegin()), out.rend(), [&](const Instruction& it) {
+        return it.operand == source || !lets_store_pass(it, target);
+      });
+      if (made != out.rend() && made->mnemonic == "sta" && made->operand == source) place = made.base();
+    }
+    out.insert(place, std::move(store));
+  }
+  code.instructions = std::move(out);
+}
+
 // An index that is stored now and loaded soon goes into its register at once, if that is free.
 void transfer_indices_early(Code& code) {
   const std::vector<Places> live = live_after(code);
@@ -262,7 +315,13 @@ bool absorb(const Code& code, Instruction& last, const Instruction& next, const 
     last.operand.number ^= next.operand.number;
     return true;
   }
-  if (last.mnemonic != "lda" || has(live, register_a)) return false;
+  if (has(live, register_a)) return false;
+  if ((last.mnemonic == "txa" || last.mnemonic == "tya") && next.mnemonic == "cmp" &&
+      next.operand.is_immediate()) {
+    last = {last.mnemonic == "txa" ? "cpx" : "cpy", next.operand, next.runs};
+    return true;
+  }
+  if (last.mnemonic != "lda") return false;
   const Operand& source = last.operand;
   if (next.mnemonic == "tax" && is_absolute_y(code, source)) last.mnemonic = "ldx";
   if (next.mnemonic == "tay" && source.kind == Operand::Kind::memory_x) last.mnemonic = "ldy";
@@ -353,6 +412,7 @@ void optimize(Code& code) {
   };
   settle();
   read_in_place(code);
+  store_early(code);
   transfer_indices_early(code);
   settle();
 }

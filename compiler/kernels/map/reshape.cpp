@@ -112,9 +112,7 @@ class Reshaper : public Rewriter {
   // A positive factor changes no sign, and is cheaper to apply to a magnitude.
   int choice(int test, int first, int second, int64_t chance = 0) {
     const Node product = node(test);
-    const Node negation = node(first);
-    const bool is_magnitude = second == test && negation.op == Op::subtract && negation.operands[1] == test &&
-                              range(negation.operands[0]) == Range{0, 0};
+    const bool is_magnitude = second == test && negation_of(first) == test;
     if (product.op == Op::multiply && is_constant(product.operands[1]) && value(product.operands[1]) > 0) {
       const int x = product.operands[0];
       if (!is_magnitude) return choice(x, first, second, chance);

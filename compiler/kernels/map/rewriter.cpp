@@ -37,6 +37,10 @@ Formula Rewriter::run() {
 
 int Rewriter::rewrite(const Node& node) {
   Node copy = node;
+  // Nodes are evaluated in their order, and a test is best left until just before its branch.
+  if (node.op == Op::if_negative) {
+    for (const int side : {1, 2}) rewritten(node.operands[side]);
+  }
   for (int& operand : copy.operands) operand = rewritten(operand);
   if (node.access.buffer == reu_table) return intern(copy, source_.ranges[&node - source_.map.nodes.data()]);
   return rebuild(std::move(copy));
@@ -80,6 +84,14 @@ int Rewriter::look_up(int index, const std::function<int64_t(int64_t)>& entry) {
   // Indexing by the low byte as it is saves an addition, but may leave much of the table unused.
   constexpr int most_unused = 64;
   const bool wraps = reach.low >> 8 != reach.high >> 8;
+  if (const auto size =
+          static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(reach.high - reach.low + 1)));
+      wraps && size <= 16) {
+    // A mask is quicker than an addition, and keeps the carry.
+    return look_up(make(Op::bit_and, {index, number(size - 1)}), [&](int64_t bits) {
+      return entry(std::min(reach.low + ((bits - reach.low) & (size - 1)), reach.high));
+    });
+  }
   const int64_t size_as_is = wraps ? 256 : (reach.high & 255) + 1;
   const int64_t base = size_as_is - (reach.high - reach.low + 1) > most_unused ? reach.low : 0;
   std::vector<int64_t> table(base == 0 ? size_as_is : reach.high - reach.low + 1, entry(reach.low));
@@ -96,6 +108,13 @@ std::pair<int, int64_t> Rewriter::split_constant(int index) const {
   const Node& sum = formula_.map.nodes[index];
   if (sum.op == Op::add && is_constant(sum.operands[1])) return {sum.operands[0], value(sum.operands[1])};
   return {index, 0};
+}
+
+int Rewriter::negation_of(int index) const {
+  const Node& difference = formula_.map.nodes[index];
+  return difference.op == Op::subtract && range(difference.operands[0]) == Range{0, 0}
+             ? difference.operands[1]
+             : -1;
 }
 
 int Rewriter::passed_on(const Node& node, Range result) const {

@@ -30,6 +30,7 @@ class Rewriter {
 
   int left(int x, int bits) { return make(Op::shift_left, {x, number(bits)}); }
   int right(int x, int bits) { return make(Op::shift_right, {x, number(bits)}); }
+  int low_bytes(int x, int count) { return make(Op::bit_and, {x, number((int64_t{1} << (8 * count)) - 1)}); }
   // Drops the bytes that every count shifts out before it shifts by the rest.
   int right_by(int x, int count);
   int inside(int x, fixed::Range known) {
@@ -45,6 +46,8 @@ class Rewriter {
   [[nodiscard]] int64_t value(int index) const { return range(index).low; }
   // The node as another one plus a constant, which may be 0.
   [[nodiscard]] std::pair<int, int64_t> split_constant(int index) const;
+  // The x of a node that is 0 - x, or else -1.
+  [[nodiscard]] int negation_of(int index) const;
 
   static constexpr fixed::Range int32{INT32_MIN, INT32_MAX};
 

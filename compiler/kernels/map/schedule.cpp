@@ -15,7 +15,9 @@ constexpr int all_bytes = 8;
 // How many low bytes of an operand decide the low `width` bytes of the node.
 int bytes_needed(const Formula& formula, const Node& node, size_t operand, int width) {
   switch (node.op) {
-    case Op::load: return node.access.buffer >= 0 || node.access.buffer == reu_table ? 2 : 1;
+    case Op::load:
+      if (node.access.buffer == reu_table) return is_long_look_up(formula, node) ? 3 : 2;
+      return node.access.buffer >= 0 ? 2 : 1;
     case Op::add:
     case Op::subtract:
     case Op::multiply:
@@ -109,6 +111,7 @@ Schedule::Schedule(const Formula& formula) : entries(formula.map.nodes.size()) {
     for (size_t operand = 0; entries[i].uses > 0 && operand < node.operands.size(); ++operand) {
       use(node.operands[operand], bytes_needed(formula, node, operand, entries[i].width), entries[i].depth);
     }
+    if (entries[i].uses > 0 && node.op == Op::if_negative) ++entries[node.operands[0]].tests;
   }
 }
 

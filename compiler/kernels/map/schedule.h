@@ -12,6 +12,7 @@ struct Schedule {
   struct Entry {
     int width = 0;  // the low bytes that its users need; 0 if it has none
     int uses = 0;
+    int tests = 0;  // the uses that want only its sign
     // The number of loops that must be open. Inside a reduction, one more than the map's own loops.
     int depth = 0;
     bool is_used_deeper = false;

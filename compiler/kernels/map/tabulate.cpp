@@ -17,7 +17,7 @@ using fixed::Node;
 using fixed::Range;
 using Op = Node::Op;
 
-constexpr int table_entries = 1 << 16;
+constexpr int bank_bytes = 1 << 16;
 
 // A part of a formula, on its own. Its first nodes are its arguments, and its last is its result.
 struct Extract {
@@ -50,17 +50,28 @@ struct Extract {
     return fmt::format("function_{:x}", std::hash<std::string>()(all));
   }
 
+  [[nodiscard]] bool is_long() const { return arguments[0].high - arguments[0].low >= short_table_entries; }
+
+  // The argument whose entry comes first.
+  [[nodiscard]] int64_t first() const {
+    return is_long() ? arguments[0].low & -(bank_bytes / size_of(element)) : 0;
+  }
+
+  [[nodiscard]] int entries() const {
+    const bool ends_early = arguments.size() == 1 && arguments[0].inside({0, short_table_entries - 1});
+    return is_long() || ends_early ? static_cast<int>(arguments[0].high + 1 - first()) : short_table_entries;
+  }
+
   // An index holds the arguments' low bytes. Arguments that break a promise never occur, and get 0.
   [[nodiscard]] Bytes table() const {
-    Bytes bytes(size_t{table_entries} * size_of(element));
-    const int bits = 16 / static_cast<int>(arguments.size());
+    Bytes bytes(static_cast<size_t>(entries()) * size_of(element));
+    const int bits = is_long() ? 24 : 16 / static_cast<int>(arguments.size());
     std::vector<std::optional<int64_t>> values(nodes.size());
-    for (size_t index = 0; index < table_entries; ++index) {
+    for (int64_t index = 0; index < entries(); ++index) {
       std::ranges::fill(values, std::nullopt);
       bool occurs = true;
       for (size_t i = 0; i < arguments.size(); ++i) {
-        const int64_t above_lowest =
-            (static_cast<int64_t>(index >> (bits * i)) - arguments[i].low) & ((1 << bits) - 1);
+        const int64_t above_lowest = (first() + (index >> (bits * i)) - arguments[i].low) & ((1 << bits) - 1);
         values[i] = arguments[i].low + above_lowest;
         occurs &= above_lowest <= arguments[i].high - arguments[i].low;
       }
@@ -95,8 +106,9 @@ struct Extract {
 
 class Tabulator {
  public:
-  Tabulator(const fixed::Program& program, Formula& formula)
+  Tabulator(const fixed::Program& program, Formula& formula, int index_bits)
       : program_(program),
+        index_bits_(index_bits),
         formula_(formula),
         nodes_(formula.map.nodes),
         ranges_(formula.ranges),
@@ -139,9 +151,11 @@ class Tabulator {
     std::set<int> all;
     for (const int operand : nodes_[node].operands)
       all.insert(arguments_[operand].begin(), arguments_[operand].end());
-    const uint64_t values = all.size() == 1 ? table_entries : 256;
-    const bool fit =
-        all.size() <= 2 && std::ranges::all_of(all, [&](int argument) { return span(argument) < values; });
+    const uint64_t values = all.size() == 1 ? 1 << index_bits_ : 256;
+    const bool fit = all.size() <= 2 && std::ranges::all_of(all, [&](int argument) {
+                       return span(argument) < values &&
+                              (span(argument) < short_table_entries || ranges_[argument].bytes() <= 3);
+                     });
     return fit && is_pure(nodes_[node]) ? all : std::set{node};
   }
 
@@ -175,16 +189,18 @@ class Tabulator {
     const std::string label = extract.label();
     const int64_t number = std::ranges::find(tables, label, &ReuTable::label) - tables.begin();
     if (number == std::ssize(tables))
-      tables.push_back({label, table_entries * size_of(extract.element),
-                        [extract] { return extract.table(); }, table_entries, true});
+      tables.push_back({label, extract.entries() * size_of(extract.element),
+                        [extract] { return extract.table(); }, bank_bytes, true});
     replacements_.emplace(node, Node{Op::load,
                                      {arguments_[node].begin(), arguments_[node].end()},
                                      number,
-                                     {reu_table, extract.element}});
+                                     {reu_table, extract.element,
+                                      -static_cast<int>(extract.first()) * size_of(extract.element)}});
     for (const int argument : arguments_[node]) visit(argument);
   }
 
   const fixed::Program& program_;
+  int index_bits_;
   Formula& formula_;
   const std::vector<Node>& nodes_;
   const std::vector<Range>& ranges_;
@@ -195,16 +211,21 @@ class Tabulator {
 
 }  // namespace
 
-std::optional<Formula> tabulate(const fixed::Program& program, Formula formula, int reu_bytes) {
+std::optional<Formula> tabulate(const fixed::Program& program, Formula formula, int index_bits,
+                                int reu_bytes) {
   constexpr int least_results = 16;
   const std::vector<int>& loops = formula.map.loops;
-  if (reu_bytes < table_entries ||
+  if (reu_bytes < bank_bytes ||
       std::accumulate(loops.begin(), loops.end(), int64_t{1}, std::multiplies<>()) < least_results)
     return std::nullopt;
   formula.ranges = node_ranges(program, formula.map);
-  for (const auto& [index, node] : Tabulator(program, formula).run()) formula.map.nodes[index] = node;
+  bool needs_the_bits = false;
+  for (const auto& [index, node] : Tabulator(program, formula, index_bits).run()) {
+    formula.map.nodes[index] = node;
+    needs_the_bits |= index_bits == 16 || is_long_look_up(formula, node);
+  }
   for (const ReuTable& table : formula.reu_tables) reu_bytes -= table.bytes;
-  if (formula.reu_tables.empty() || reu_bytes < 0) return std::nullopt;
+  if (!needs_the_bits || reu_bytes < 0) return std::nullopt;
   return formula;
 }
 
