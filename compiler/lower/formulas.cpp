@@ -165,7 +165,8 @@ Formula sigmoid_16(const Site& site) {
                 site.input.scale());
   }
   return unary([site, is_tanh, shift, whole_factor = static_cast<int64_t>(factor)](const Value& a) {
-    return rescaled(is_tanh ? tanh_16 : logistic_16, site.lowering, a, whole_factor, shift);
+    const SigmoidArgument x = SigmoidArgument::of(a, whole_factor, shift);
+    return is_tanh ? tanh_16(site.lowering, x) : logistic_16(site.lowering, x);
   });
 }
 

@@ -29,9 +29,10 @@ class Segments {
     const Value height =
         entry("sigmoid", [&](int at) { return graph::sigmoid_table[at] + start; }) + (rise >> 8);
     // The slope's high byte, which falls from 2 to 0, needs no multiplication.
+    static const int steep = first_below(256);
+    static const int steepest = first_below(512);
     const Value steeper = height + fraction_;
-    return if_negative(index_ - first_below(256),
-                       if_negative(index_ - first_below(512), steeper + fraction_, steeper), height);
+    return if_negative(index_ - steep, if_negative(index_ - steepest, steeper + fraction_, steeper), height);
   }
 
   [[nodiscard]] Value half_slope() const {
@@ -48,6 +49,7 @@ class Segments {
   }
 
   [[nodiscard]] Value entry(const char* name, const std::function<int(int)>& value) const {
+    if (index_.is_constant()) return value(static_cast<int>(index_.constant()));
     Numbers values;
     for (int at = 0; at < count; ++at) values.push_back(value(at));
     return lowering_.look_up_bytes(name, values, index_);
@@ -75,33 +77,36 @@ Value better_reciprocal(const Value& x, const Value& estimate, int64_t largest_e
 
 }  // namespace
 
-// TFLM's place has nine fraction bits. The ninth adds half a slope, whose own lost bit is below the rounding.
-Value logistic_16(Lowering& lowering, const Value& argument, int64_t factor) {
-  const int64_t past_table = (Segments::count * 512 + factor - 1) / factor;
-  const Value magnitude = within(magnitude_of(argument), 0, past_table - 1);
-  const Segments at(lowering, magnitude * (factor / 2) + (magnitude >> 1) * (factor % 2));
-  const Value height = at.interpolate(1, [&](const Value& rise) {
-    return factor % 2 == 0 ? rise : if_negative((magnitude & 1) - 1, rise, rise + at.half_slope());
-  });
-  const Value upper =
-      if_negative(magnitude_of(argument) - past_table, within(height, 32768, 65535) >> 1, INT16_MAX, seldom);
-  return if_negative(argument, 32768 - upper, upper);
-}
-
-Value tanh_16(Lowering& lowering, const Value& argument, int64_t factor) {
-  const int64_t past_table = (Segments::count * 256 + factor - 1) / factor;
-  const Value magnitude = within(magnitude_of(argument), 0, past_table - 1);
-  const Segments at(lowering, magnitude * factor);
-  const Value height = at.interpolate(-32768, [](const Value& rise) { return rise + 128; });
-  const Value upper =
-      if_negative(magnitude_of(argument) - past_table, within(height, 0, INT16_MAX), INT16_MAX, seldom);
-  return if_negative(argument, -upper, upper);
-}
-
-Value rescaled(Sigmoid16 function, Lowering& lowering, const Value& argument, int64_t factor, int shift) {
+SigmoidArgument SigmoidArgument::of(const Value& x, int64_t factor, int shift) {
   for (; shift > 0 && factor % 2 == 0; --shift) factor /= 2;
-  if (shift <= 0) return function(lowering, argument, factor << -shift);
-  return function(lowering, (argument * factor + (int64_t{1} << (shift - 1))) >> shift, 1);
+  if (shift <= 0) return {x, magnitude_of(x), factor << -shift};
+  return of((x * factor + (int64_t{1} << (shift - 1))) >> shift, 1);
+}
+
+// TFLM's place has nine fraction bits. The ninth adds half a slope, whose own lost bit is below the rounding.
+Value logistic_16(Lowering& lowering, const SigmoidArgument& x, int left_shift) {
+  const int64_t past_table = (Segments::count * 512 + x.factor - 1) / x.factor;
+  const Value magnitude = within(x.magnitude, 0, past_table - 1);
+  const Segments at(lowering, magnitude * (x.factor / 2) + (magnitude >> 1) * (x.factor % 2));
+  const auto with_ninth_bit = [&](const Value& rise) {
+    return x.factor % 2 == 0 ? rise : if_negative((magnitude & 1) - 1, rise, rise + at.half_slope());
+  };
+  const Value height = within(at.interpolate(1, with_ninth_bit), 32768, 65535);
+  const Value upper = if_negative(x.magnitude - past_table, left_shift == 0 ? height >> 1 : height & 0xfffe,
+                                  INT16_MAX << left_shift, seldom);
+  return within(if_negative(x.sign, (32768 << left_shift) - upper, upper), 0, INT16_MAX << left_shift);
+}
+
+Value tanh_magnitude(Lowering& lowering, const SigmoidArgument& x) {
+  const int64_t past_table = (Segments::count * 256 + x.factor - 1) / x.factor;
+  const Segments at(lowering, within(x.magnitude, 0, past_table - 1) * x.factor);
+  const Value height = at.interpolate(-32768, [](const Value& rise) { return rise + 128; });
+  return if_negative(x.magnitude - past_table, within(height, 0, INT16_MAX), INT16_MAX, seldom);
+}
+
+Value tanh_16(Lowering& lowering, const SigmoidArgument& x) {
+  const Value magnitude = tanh_magnitude(lowering, x);
+  return if_negative(x.sign, -magnitude, magnitude);
 }
 
 Value reciprocal(const Value& x) {

@@ -6,13 +6,20 @@
 
 namespace nnc64::lower {
 
-// These two give the function of argument * factor / (3 * 4096), times 32768.
-Value logistic_16(Lowering& lowering, const Value& argument, int64_t factor);
-Value tanh_16(Lowering& lowering, const Value& argument, int64_t factor);
+// The real number x * factor / (3 * 4096). Both functions are symmetric, so x is held in two parts.
+struct SigmoidArgument {
+  // For x * factor / 2^shift, rounded.
+  static SigmoidArgument of(const Value& x, int64_t factor = 3, int shift = 0);
 
-// The same for argument * factor / 2^shift, rounded.
-using Sigmoid16 = Value (*)(Lowering&, const Value&, int64_t);
-Value rescaled(Sigmoid16 function, Lowering& lowering, const Value& argument, int64_t factor, int shift);
+  Value sign;  // negative if x is
+  Value magnitude;
+  int64_t factor = 3;
+};
+
+// Each is the function times 32768. `logistic_16` can shift that left by one bit at no cost.
+Value logistic_16(Lowering& lowering, const SigmoidArgument& x, int left_shift = 0);
+Value tanh_16(Lowering& lowering, const SigmoidArgument& x);
+Value tanh_magnitude(Lowering& lowering, const SigmoidArgument& x);
 
 // 2^61 / x, at most the highest int32, for x from 2^30 up to 2^31. The second form is shorter code: it adds
 // steps that refine `count` estimates in a loop.

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <utility>
 
 #include "compiler/lower/dots.h"
-#include "compiler/lower/functions.h"
+#include "compiler/lower/gated_tanh.h"
 #include "compiler/lower/operators.h"
 #include "compiler/support/error.h"
 
@@ -13,6 +14,22 @@ namespace nnc64::lower {
 namespace {
 
 Value saturate_16(const Value& value) { return clamp(value, INT16_MIN, INT16_MAX); }
+
+// saturate_16(a + b) for two int16. With both made unsigned, the sum's carry is its sign.
+SigmoidArgument saturated_sum(const Value& a, const Value& b) {
+  const Value total = (a - INT16_MIN) + (b - INT16_MIN);
+  const Value sign = (total >> 16) - 1;
+  const Value low = wrap(total, 2);
+  return {sign,
+          within(if_negative(sign, if_negative(low, -low, 32768, 16), if_negative(low, INT16_MAX, low, 240)),
+                 0, 32768)};
+}
+
+// requantize(gate * cell, 2^-15), from twice the gate. Both roundings are one nudge, which goes by the sign.
+Value kept_of(const Value& cell, const Value& twice_gate) {
+  const Value product = twice_gate * cell;
+  return if_negative(cell, (product + 0x7ffe) >> 16, (product + 0x8002) >> 16);
+}
 
 class Lstm {
  public:
@@ -72,14 +89,6 @@ class Lstm {
   static constexpr float gate_input_scale = 1.0F / 4096;
   static constexpr double gate_output_scale = 1.0 / 32768;
 
-  // Gates take the places of the input's raw sums, so that one index serves all three.
-  [[nodiscard]] Access gate(int which) const {
-    Access low_halves = moved(gates_, which * cells_);
-    low_halves.element = Element::int16;
-    return low_halves;
-  }
-  [[nodiscard]] Value sigmoid_gate(int which) const { return within(load(gate(which)), 0, INT16_MAX); }
-
   // One dot for all four gates. Returns what it gives to each.
   std::vector<Value> project(const Access& source, const Tensor& tensor, size_t first_weights,
                              const Access& sums) {
@@ -109,42 +118,71 @@ class Lstm {
     const auto raw_sums = [&] {
       return lowering_.temporary("raw sums", Element::int32, {batches_, gate_count * cells_});
     };
-    gates_ = raw_sums();
-    const std::vector<Value> direct = project(input, graph_.input(op_), input_weights, gates_);
-    const std::vector<Value> recurrent =
-        project(hidden_, graph_.input(op_, hidden_state), recurrent_weights, raw_sums());
-    const bool fuses = lowering_.goal == Goal::speed;
-    for (int which = 0; which < gate_count; ++which) {
-      const Value sum = saturate_16(direct[which] + recurrent[which]);
-      lowering_.map({batches_, cells_}, gate(which),
-                    fuses && which != cell_gate ? logistic_16(lowering_, sum, 3) : sum);
-    }
-    if (!fuses)
-      lowering_.map({batches_, cell_gate * cells_}, gate(0), logistic_16(lowering_, load(gate(0)), 3));
-    lowering_.map({batches_, cells_}, cell_, next_cell());
-    lowering_.map({batches_, cells_}, hidden_, next_hidden());
+    const Access first_sums = raw_sums();
+    const std::vector<Value> direct = project(input, graph_.input(op_), input_weights, first_sums);
+    const std::vector<Value> recurrent = project(hidden_, hidden(), recurrent_weights, raw_sums());
+    const auto sum = [&](int which) { return saturate_16(direct[which] + recurrent[which]); };
+    if (lowering_.goal == Goal::size) return update_by_stored_gates(first_sums, sum);
+
+    const auto argument = [&](int which) { return saturated_sum(direct[which], recurrent[which]); };
+    set(cell_, kept_of(load(cell_), logistic_16(lowering_, argument(forget_gate), 1)));
+    set(cell_, next_cell(load(cell_), logistic_16(lowering_, argument(input_gate)), argument(cell_gate)));
+    set(hidden_, gated_tanh(lowering_, sum(output_gate), cell_argument(), output_multiplier(), hidden()));
   }
 
-  Value next_cell() {
+  // One map does all three sigmoids. Gates take the places of raw sums, so that one index serves both.
+  void update_by_stored_gates(const Access& raw_sums, const std::function<Value(int)>& sum) {
+    const auto gate = [&](int which) {
+      Access low_halves = moved(raw_sums, which * cells_);
+      low_halves.element = Element::int16;
+      return low_halves;
+    };
+    for (int which = 0; which < gate_count; ++which) set(gate(which), sum(which));
+    lowering_.map({batches_, cell_gate * cells_}, gate(0),
+                  logistic_16(lowering_, SigmoidArgument::of(load(gate(0)))));
+    const auto sigmoid = [&](int which) { return within(load(gate(which)), 0, INT16_MAX); };
+    set(cell_, next_cell(kept_of(load(cell_), sigmoid(forget_gate) << 1), sigmoid(input_gate),
+                         SigmoidArgument::of(load(gate(cell_gate)))));
+    set(hidden_,
+        to_output(requantize(tanh_16(lowering_, cell_argument()) * sigmoid(output_gate), output_multiplier()),
+                  hidden()));
+  }
+
+  void set(const Access& each_cell, const Value& value) {
+    lowering_.map({batches_, cells_}, each_cell, value);
+  }
+
+  Value next_cell(const Value& kept, const Value& gate, const SigmoidArgument& candidate) {
     const double scale = graph_.input(op_, cell_state).scale();
-    const Value kept = requantize(sigmoid_gate(forget_gate) * load(cell_), to_multiplier(gate_output_scale));
-    const Value candidate = tanh_16(lowering_, load(gate(cell_gate)), 3);
-    const Value added = requantize(sigmoid_gate(input_gate) * candidate,
-                                   to_multiplier(gate_output_scale * gate_output_scale / scale));
-    const Value sum = saturate_16(kept) + saturate_16(added);
-    if (!(op_.options.cell_clip > 0)) return saturate_16(sum);
-    const auto limit = static_cast<int>(std::min<double>(op_.options.cell_clip / scale, INT16_MAX));
-    return clamp(sum, -limit, limit);
+    const Multiplier multiplier = to_multiplier(gate_output_scale * gate_output_scale / scale);
+    const auto rescaled = [&](const Value& product) { return saturate_16(requantize(product, multiplier)); };
+    const bool clips = op_.options.cell_clip > 0;
+    const int high =
+        clips ? static_cast<int>(std::min<double>(op_.options.cell_clip / scale, INT16_MAX)) : INT16_MAX;
+    const int low = clips ? -high : INT16_MIN;
+    const Value product = gate * tanh_magnitude(lowering_, candidate);
+    if (lowering_.goal == Goal::size || multiplier.shift > 0)
+      return clamp(kept + rescaled(if_negative(candidate.sign, -product, product)), low, high);
+
+    // Most cells are too far from the limits to reach one, as their high byte shows.
+    const Value added = if_negative(candidate.sign, rescaled(-product), rescaled(product));
+    const int64_t safe = std::max<int64_t>(high - rescaled(1 << 30).constant(), 0) >> 8;
+    if (safe == 0) return clamp(kept + added, low, high);
+    return if_negative((((kept >> 8) + safe) & 255) - 2 * safe,
+                       within(within(kept, -256 * safe, 256 * safe) + added, low, high),
+                       clamp(kept + added, low, high), 16);
   }
 
-  Value next_hidden() {
-    const Tensor& hidden = graph_.input(op_, hidden_state);
-    const float cell_scale = graph_.input(op_, cell_state).scale();
-    const int shift = rounded_log2(cell_scale).power + 12;
-    if (shift > 14 || shift < -30) throw Error("its cell state has the unusable scale {:g}", cell_scale);
-    const Value product = rescaled(tanh_16, lowering_, load(cell_), 3, -shift) * sigmoid_gate(output_gate);
-    return to_output(
-        requantize(product, to_multiplier(gate_output_scale * gate_output_scale / hidden.scale())), hidden);
+  [[nodiscard]] SigmoidArgument cell_argument() const {
+    const float scale = graph_.input(op_, cell_state).scale();
+    const int shift = rounded_log2(scale).power + 12;
+    if (shift > 14 || shift < -30) throw Error("its cell state has the unusable scale {:g}", scale);
+    return SigmoidArgument::of(load(cell_), 3, -shift);
+  }
+
+  [[nodiscard]] const Tensor& hidden() const { return graph_.input(op_, hidden_state); }
+  [[nodiscard]] Multiplier output_multiplier() const {
+    return to_multiplier(gate_output_scale * gate_output_scale / hidden().scale());
   }
 
   Lowering& lowering_;
@@ -155,7 +193,6 @@ class Lstm {
   int cells_;
   Access hidden_;
   Access cell_;
-  Access gates_;
 };
 
 }  // namespace

@@ -82,9 +82,10 @@ class Svdf {
         bytes_ == 1 ? load(dot.output)
                     : clamp(requantize(load_sums(dot.output, bounds_of(dot, 0, filters_)), multiplier),
                             INT16_MIN, INT16_MAX);
+    Access biased = dot.output;  // in the same places, so that one index serves both
+    biased.element = biased_element();
     lowering_.add(std::move(dot));
     // The zero point comes after the clamp, and may wrap.
-    Access biased = lowering_.temporary("features", biased_element(), {batches_, filters_});
     lowering_.map({batches_, filters_}, biased, feature + state_.zero_point() + bias());
     return biased;
   }
@@ -100,15 +101,16 @@ class Svdf {
   void remember(const Access& features) {
     std::vector<Access> planes;
     planes.reserve(bytes_);
+    const int stride = features.strides.back();
     for (int byte = 0; byte < bytes_; ++byte)
-      planes.push_back({features.buffer, Element::uint8, byte, {filters_ * bytes_, rank_ * bytes_, bytes_}});
+      planes.push_back({features.buffer, Element::uint8, byte, {filters_ * stride, rank_ * stride, stride}});
     const Value change = own_part(lowering_, digits_at(rings_, oldest()), weight_bytes_) -
                          own_part(lowering_, digits_at(planes, 0), weight_bytes_);
     lowering_.map({batches_, units_}, totals_, load(totals_) + sum_over(change), {rank_});
     for (int byte = 0; byte < bytes_; ++byte) {
       lowering_.add(fixed::Copy{.loops = {batches_ * filters_},
                                 .bytes = 1,
-                                .input = strided(planes[byte], {bytes_}),
+                                .input = strided(planes[byte], {stride}),
                                 .output = strided(rings_[byte], {memory_}),
                                 .output_displacement = oldest_});
     }

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "compiler/fixed/steps.h"
 #include "compiler/import/import.h"
 #include "compiler/transform/stored_bias.h"
