@@ -207,10 +207,9 @@ Size Ruler::measure(const Source& source, const Slicing& slicing) {
   read_needed_runtime(listing);
   size_chunks(listing);
   const int bytes_before = bytes_elsewhere();
-  const int pause_cycles = add_pauses(listing, slicing);
+  add_pauses(listing, slicing);
   const int added_bytes = bytes_elsewhere() - bytes_before;
   Size size = size_of_file(listing, file);
-  size.pause_cycles = pause_cycles;
   size.resident_pause_bytes = added_bytes;
   return size;
 }

@@ -154,9 +154,7 @@ struct Size {
   // Every file that it pulls in, directly or not, by its path below runtime6502/.
   std::set<std::string> runtime_files;
   std::set<std::string> imports;  // the names that it uses and nothing defines
-  // If it is sliced:
-  int pause_cycles = 0;          // the most that pausing and resuming take from a slice
-  int resident_pause_bytes = 0;  // what it adds to its runtime files and to its caller
+  int resident_pause_bytes = 0;   // if it is sliced: what that adds to its runtime files and to its caller
 };
 
 // Sizes up pieces of source without encoding them. A name that nothing defines counts as an address.

@@ -14,6 +14,10 @@ namespace nnc64::emit {
 
 // The most hardware stack that NAME_invoke() takes, interrupt handlers aside.
 inline constexpr int hardware_stack_bytes = 32;
+// NAME_resume() may start with as many again, since a pause keeps more of the stack than it needs.
+inline int stack_bytes_of(const plan::Plan& plan) {
+  return hardware_stack_bytes * (plan.runtime.slice_cycles > 0 ? 2 : 1);
+}
 // To save one and restore it.
 inline constexpr int cycles_to_keep_a_zero_page_byte = 30;
 

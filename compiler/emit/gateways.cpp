@@ -88,7 +88,7 @@ class Gateways {
     if (brackets) code_("pha / jsr model_leave / pla");
     code_("ldx #0 / cmp #0 / rts");
     subroutine("abandon");
-    code_("lda #1 / sta model_has_begun / jmp {}", locate_("slice_end"));
+    code_("lda #1 / sta model_has_begun / jmp {}", locate_("slice_abandon"));
     code_("model_has_begun: .byte 1 / model_progress: .byte 0");
     export_as("model_progress", "progress");
   }

@@ -174,7 +174,7 @@ uint8_t {0}_resume(void);)",
            "code, weights and tensors, with the C and its start-up code");
     define("ZERO_PAGE_FIRST", fmt::format("0x{:02x}", plan_.runtime.zero_page_first));
     define("ZERO_PAGE_BYTES", plan_.zero_page_bytes);
-    define("STACK_BYTES", hardware_stack_bytes, "of the hardware stack, at most");
+    define("STACK_BYTES", stack_bytes_of(plan_), "of the hardware stack, at most");
     define("REU_KILOBYTES", plan_.reu_bytes / 1024);
     define("CEILING", fmt::format("0x{:04x}U", plan_.ceiling),
            "the program and its C stack must end here or below");

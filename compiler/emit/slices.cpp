@@ -36,7 +36,7 @@ void add_slices(assembler::Input& input, const plan::Plan& plan) {
     }
     if (progress() > before) code("lda #{} / sta slice_progress", progress());
   }
-  code("lda #{} / sta slice_progress / jmp slice_end", progress_done);
+  code("lda #{} / sta slice_progress / rts", progress_done);
   code("slice_progress: .byte 0 / slice_turn: .word 0");
   input.sources.push_back(source_of("slices", code.finish()));
 }

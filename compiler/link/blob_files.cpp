@@ -53,7 +53,7 @@ std::string description(const Blob& blob, std::string_view comment) {
   line(fmt::format("{}_progress rises from 0 to 255 during an inference.", name));
   line(blob.plan.inputs_survive ? "The inputs survive an inference." : "An inference overwrites the inputs.");
   line(fmt::format("Memory: from {0}_start up to {0}_end, and {1} bytes of hardware stack.", name,
-                   emit::hardware_stack_bytes + 2));
+                   emit::stack_bytes_of(blob.plan) + 2));
   for (const plan::Region& region : blob.plan.map) {
     if (region.space != plan::Region::Space::fixed) continue;
     line(fmt::format("Also ${:04x}-${:04x}, for {}.", region.address, region.address + region.bytes - 1,

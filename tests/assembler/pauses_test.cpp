@@ -16,7 +16,7 @@ Object with_root(const std::string& text, const std::optional<Slicing>& slicing)
   const std::string root = fmt::format(R"(
 slice_root: jsr step
         jsr step
-        jmp slice_end
+        rts
 step:   .repeat {1}, i
         lda {0}+i
         sta zero_page+i
@@ -32,8 +32,7 @@ step:   .repeat {1}, i
         .endrepeat
         rts)",
                                        trace, RandomCode::data_bytes);
-  return Object({.sources = {{"main", text}, {"root", root + (slicing ? "" : "\nslice_end: rts")}},
-                 .slicing = slicing});
+  return Object({.sources = {{"main", text}, {"root", root}}, .slicing = slicing});
 }
 
 struct Loaded {
@@ -64,8 +63,8 @@ double expect_same_in_slices(const std::string& text, int cycles) {
   EXPECT_LE(std::ranges::max(calls) - 6, cycles);
 
   Loaded whole(object, data);
-  const int64_t whole_cycles = whole.call("slice_root");
-  EXPECT_LE(whole_cycles, object.worst_case("slice_root").cycles.value_or(whole_cycles));
+  const int64_t whole_cycles = std::max(whole.call("step"), whole.call("step"));
+  EXPECT_LE(whole_cycles, object.worst_case("step").cycles.value_or(whole_cycles));
   EXPECT_EQ(whole.data(), plain.data());
   return static_cast<double>(testing::total_of(calls)) / static_cast<double>(plain_cycles);
 }
@@ -93,6 +92,40 @@ main:   ldx #40
         bne @turn
         rts)";
   EXPECT_LT(expect_same_in_slices(text, 6000), 1.8);
+}
+
+// The long stretch fits only because the pause after it is a quick one.
+TEST(Pauses, FitAStretchOfNearlyASliceIntoAStepWithMuchZeroPage) {
+  const std::string text = R"(zero_page = $20
+main:   .repeat 16, i
+        lda zero_page+i
+        sta $0500+i
+        sta zero_page+16+i
+        .endrepeat
+        ldx #200
+@deep:  .repeat 16, i
+        adc zero_page+16+i
+        sta zero_page+16+i
+        .endrepeat
+        dex
+        bne @deep
+        sta $0500
+        ldx #3
+long:   lda #0
+        .goes run
+        jmp run
+run:   .repeat 1320
+        iny
+        .endrepeat
+done:   dex
+        beq back
+        jmp long
+back:   .repeat 16, i
+        lda $0500+i
+        sta zero_page+i
+        .endrepeat
+        rts)";
+  expect_same_in_slices(text, 3000);
 }
 
 TEST(Pauses, LeaveSelfModifyingCodeIntact) {

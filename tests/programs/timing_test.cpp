@@ -137,22 +137,31 @@ TEST(Slices, KeepToTheirLimitWithAnyMemory) {
   }
 }
 
-// At $1000 the pauses' bytes cost the first layer its tables, and at $4000 the second runs on input buckets.
+// At $1000 the pauses' bytes cost digits_cnn a table, and at $4000 it has kernels that write their own code.
+// One sum of bench_dense may take nearly a slice.
 TEST(Slices, AddLittleToAnInference) {
-  for (const auto& [origin, most_ratio] : {std::pair("0x1000", 1.4), {"0x2000", 1.3}, {"0x4000", 1.36}}) {
-    SCOPED_TRACE(origin);
-    LoadedBlob whole(own_case("trained/digits_cnn"), {}, origin);
-    LoadedBlob sliced(own_case("trained/digits_cnn"), {"--slice=6000"}, origin);
+  const std::pair<std::string, std::string> cases[] = {{"digits_cnn", "0x1000"},
+                                                       {"digits_cnn", "0x2000"},
+                                                       {"digits_cnn", "0x4000"},
+                                                       {"digits_mlp", "0x1000"},
+                                                       {"bench_dense", "0x1000"}};
+  for (const auto& [name, origin] : cases) {
+    SCOPED_TRACE(fmt::format("{} at {}", name, origin));
+    LoadedBlob whole(own_case("trained/" + name), {}, origin);
+    LoadedBlob sliced(own_case("trained/" + name), {"--slice=6000"}, origin);
     int64_t whole_cycles = 0;
     int64_t sliced_cycles = 0;
+    int64_t call_count = 0;
     for (int sample = 0; sample < whole.samples(); ++sample) {
       whole_cycles += whole.invoke(whole.input(sample));
       const std::vector<int64_t> calls = sliced.invoke_in_slices(sliced.input(sample));
       EXPECT_EQ(sliced.output(), sliced.expected(sample));
       EXPECT_LE(std::ranges::max(calls), 6000);
       sliced_cycles += testing::total_of(calls);
+      call_count += std::ssize(calls);
     }
-    EXPECT_LE(static_cast<double>(sliced_cycles) / static_cast<double>(whole_cycles), most_ratio);
+    EXPECT_LE(static_cast<double>(sliced_cycles) / static_cast<double>(whole_cycles), 1.3);
+    EXPECT_GE(sliced_cycles / call_count, 6000 / 3);
   }
 }
 

@@ -16,6 +16,7 @@ namespace nnc64::testing {
 // its JSR.
 inline std::vector<int64_t> run_slices(simulator::Machine& machine, int resume) {
   constexpr int jsr_cycles = 6;
+  constexpr int promised_stack_bytes = 66;
   constexpr int interrupt_flag = 0x04;
   constexpr int decimal_flag = 0x08;
   std::minstd_rand random(1);
@@ -29,6 +30,7 @@ inline std::vector<int64_t> run_slices(simulator::Machine& machine, int resume) 
     registers.stack = 0xff - noise[3] % 64;
     registers.status = noise[4] & ~decimal_flag;
     calls.push_back(static_cast<int64_t>(machine.call(resume)) + jsr_cycles);
+    EXPECT_LE(machine.stack_bytes_used(), promised_stack_bytes);
     EXPECT_EQ(registers.status & interrupt_flag, noise[4] & interrupt_flag);
   } while (registers.a != 0);
   return calls;

@@ -5,12 +5,10 @@
 
 #include "compiler/assembler/pauses/costs.h"
 #include "compiler/assembler/pauses/gaps.h"
-#include "compiler/assembler/pauses/liveness.h"
 
 namespace nnc64::assembler {
 namespace {
 
-constexpr int clobbered_by_checks = accumulator | sign_and_zero | carry | overflow;
 constexpr int most_turns = 255;
 constexpr int fewest_turns = 3;
 
@@ -93,7 +91,11 @@ class CheckPlacer::Sweep {
     for (const Edge& edge : edges(rank)) {
       const int to = routine_.rank(edge.to);
       if (to != to_caller && (callee.has_checks || callee.ahead > longest_whole())) {
-        if (placer_.open_gaps_[edge.to] && (is_call || !is_label(to))) add_check(to);
+        if (placer_.open_gaps_[edge.to] && (is_call || !is_label(to))) {
+          add_check(to);
+        } else if (to > rank && !callee.has_checks) {
+          add_check_soon(to);
+        }
         if (callee.has_checks && !has_check(to))
           throw CannotPause("{}: a check cannot follow this call", flow_.describe(point(rank)));
       }
@@ -109,9 +111,14 @@ class CheckPlacer::Sweep {
     if (on_arrival(shorter) > on_arrival(longer)) std::swap(shorter, longer);
     if (longer == to_caller) return;
     const bool leaves_loop = loop != Routine::no_loop && longer >= members_[loop].end && shorter < longer;
-    const int64_t least_gain = leaves_loop ? 2 * check_cycles : usual_stretch(rank) / 2;
+    const int64_t least_gain = leaves_loop ? 4 * check_cycles : usual_stretch(rank) / 2;
     if (on_arrival(longer) - on_arrival(shorter) < least_gain + on_arrival(shorter) / 2) return;
-    std::vector<int> way{longer};
+    add_check_soon(longer);
+  }
+
+  // At the first place from `first` on, if there is one before the way parts.
+  void add_check_soon(int first) {
+    std::vector<int> way{first};
     while (!is_open(way.back())) {
       const std::vector<Edge>& next = edges(way.back());
       if (whole_loop_[way.back()] != Routine::no_loop || next.size() != 1) return;
@@ -122,16 +129,25 @@ class CheckPlacer::Sweep {
     std::for_each(way.rbegin(), way.rend(), [&](int step) { add_up(step); });
   }
 
-  // A check that few ways go round, since those that do need another soon after.
+  // A check that few ways go round, since those that do need another soon after. Of those, the one that adds
+  // least to each cycle ahead of it, in itself and in the zero page that its pauses keep.
   std::optional<int> best_check(int loop, int first, int end) {
     std::optional<int> best;
-    std::pair<int, bool> best_flaws;
+    std::pair<int, double> best_flaws;
     for (int rank = first; rank < end && !has_check(rank); ++rank) {
       if (members_[rank].loop != loop) continue;
-      if (ahead_[rank] < usual_stretch(first) * 3 / 4) break;
-      if (!is_open(rank) || (best && bypasses_[rank] > best_flaws.first)) continue;
-      const std::pair flaws(bypasses_[rank], may_be_read(flow_, point(rank), clobbered_by_checks));
-      if (!best || flaws < best_flaws) std::tie(best, best_flaws) = std::pair(rank, flaws);
+      if (ahead_[rank] < usual_stretch(first) / 2) break;
+      if (!is_open(rank)) continue;
+      const auto kept = static_cast<double>(placer_.zero_page_.read_from(point(entry_), rank).count());
+      const auto flaws = [&](int pushed_bytes) {
+        const double own = check_cycles + pushed_bytes * keeping_cycles;
+        return std::pair(bypasses_[rank],
+                         own / static_cast<double>(ahead_[rank]) +
+                             kept * (zero_page_saving_cycles + restoring_cycles) / placer_.slice_cycles_);
+      };
+      if (best && flaws(0) >= best_flaws) continue;
+      const auto all = flaws(placer_.pushed_bytes(point(rank), {}));
+      if (!best || all < best_flaws) std::tie(best, best_flaws) = std::pair(rank, all);
     }
     return best;
   }
@@ -254,12 +270,18 @@ class CheckPlacer::Sweep {
 };
 
 int64_t Check::cycles() const {
-  const int own = check_cycles + (keeps_registers ? keeping_cycles : 0);
+  const int own = check_cycles + pushed_bytes * keeping_cycles;
   return turns == 1 ? own + ahead : own + rewind_cycles + turns * (turn_cycles + ahead);
 }
 
-CheckPlacer::CheckPlacer(Flow& flow, Timer& timer, int slice_cycles)
-    : flow_(flow), timer_(timer), slice_cycles_(slice_cycles), open_gaps_(open_gaps(flow)) {}
+CheckPlacer::CheckPlacer(Flow& flow, Timer& timer, Point root, int slice_cycles)
+    : flow_(flow),
+      timer_(timer),
+      zero_page_(flow, timer),
+      root_(root),
+      returns_(returns_below(flow, timer, root)),
+      slice_cycles_(slice_cycles),
+      open_gaps_(open_gaps(flow)) {}
 
 template <typename Work>
 void CheckPlacer::until_settled(Work work) {
@@ -270,6 +292,12 @@ void CheckPlacer::until_settled(Work work) {
     for (auto& entry : checks_) entry.second = {};
     work();
   } while (count != checks_.size());
+  for (auto& [point, check] : checks_) check.pushed_bytes = pushed_bytes(point, returns_);
+}
+
+int CheckPlacer::pushed_bytes(Point point, const Returns& returns) {
+  if (may_be_read(flow_, point, sign_and_zero | carry | overflow, returns)) return 2;
+  return may_be_read(flow_, point, accumulator, returns) ? 1 : 0;
 }
 
 void CheckPlacer::place_below(const std::vector<Point>& calls) {
@@ -278,13 +306,10 @@ void CheckPlacer::place_below(const std::vector<Point>& calls) {
   });
 }
 
-void CheckPlacer::place_in_root(Point entry, std::map<Point, int64_t> extra_cycles) {
+void CheckPlacer::place_in_root(std::map<Point, int64_t> extra_cycles) {
   extra_cycles_ = std::move(extra_cycles);
-  checks_.try_emplace(entry + 1);
-  until_settled([&] { summary(entry); });
-  const Returns returns = returns_below(flow_, timer_, entry);
-  for (auto& [point, check] : checks_)
-    check.keeps_registers = may_be_read(flow_, point, clobbered_by_checks, returns);
+  checks_.try_emplace(root_ + 1);
+  until_settled([&] { summary(root_); });
 }
 
 std::set<Point> CheckPlacer::checks_from(Point entry) {

@@ -9,7 +9,8 @@
 #include <map>
 #include <set>
 
-#include "compiler/assembler/timing.h"
+#include "compiler/assembler/pauses/liveness.h"
+#include "compiler/assembler/pauses/zero_page_flow.h"
 
 namespace nnc64::assembler {
 
@@ -17,7 +18,7 @@ struct Check {
   int64_t ahead = 0;  // the most cycles from its end to the next check
   // In a tight loop, a countdown calls it only once in this many turns.
   int turns = 1;
-  bool keeps_registers = false;
+  int pushed_bytes = 0;  // 1 to keep A, or 2 to keep the flags too
 
   // What it pays for, itself included.
   [[nodiscard]] int64_t cycles() const;
@@ -27,12 +28,12 @@ struct Check {
 class CheckPlacer {
  public:
   // `slice_cycles` is what a slice has for checks to spend.
-  CheckPlacer(Flow& flow, Timer& timer, int slice_cycles);
+  CheckPlacer(Flow& flow, Timer& timer, Point root, int slice_cycles);
 
   // Places checks in what these instructions call.
   void place_below(const std::vector<Point>& calls);
-  // Then in the routine that holds them. Some of them take `extra_cycles` more.
-  void place_in_root(Point entry, std::map<Point, int64_t> extra_cycles);
+  // Then in the root, which holds them. Some of them take `extra_cycles` more.
+  void place_in_root(std::map<Point, int64_t> extra_cycles);
 
   // Each runs just before its point. One before a label is not for jumps to that label.
   [[nodiscard]] const std::map<Point, Check>& checks() const { return checks_; }
@@ -51,12 +52,16 @@ class CheckPlacer {
   // Up to the first check in what the instruction sets off.
   Summary set_off(Point point);
   bool can_follow(Point entry);
+  int pushed_bytes(Point point, const Returns& returns);
   // Routines share code, so a check for one may change another.
   template <typename Work>
   void until_settled(Work work);
 
   Flow& flow_;
   Timer& timer_;
+  ZeroPageFlow zero_page_;
+  Point root_;
+  Returns returns_;
   int slice_cycles_;
   std::vector<bool> open_gaps_;
   std::map<Point, Check> checks_;

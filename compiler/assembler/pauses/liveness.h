@@ -1,8 +1,7 @@
 #pragma once
 
-// What the code after a point may read before it writes it, and a check must therefore keep.
+// The registers that the code after a point may read before it writes them, and a check must therefore keep.
 
-#include <bitset>
 #include <map>
 #include <set>
 
@@ -22,12 +21,5 @@ Returns returns_below(Flow& flow, Timer& timer, Point root);
 
 // Whether any of the `Register` bits may be read. It looks only a short way ahead.
 bool may_be_read(Flow& flow, Point point, int registers, const Returns& returns = {});
-
-using ZeroPageBytes = std::bitset<page_bytes>;
-
-// Those of the step's `own` bytes that may be in use at each of `points`, while the step at `entry` runs. No
-// pointer may point into the zero page.
-std::map<Point, ZeroPageBytes> live_zero_page(Flow& flow, Timer& timer, Point entry,
-                                              const std::set<Point>& points, const ZeroPageBytes& own);
 
 }  // namespace nnc64::assembler

@@ -4,7 +4,7 @@
 
 #include "compiler/assembler/pauses/checks.h"
 #include "compiler/assembler/pauses/costs.h"
-#include "compiler/assembler/pauses/liveness.h"
+#include "compiler/assembler/pauses/keeper.h"
 #include "compiler/assembler/pauses/splicer.h"
 #include "compiler/support/text.h"
 
@@ -14,37 +14,8 @@ namespace {
 constexpr int units_in_a_slice = 255;
 constexpr int runtime_zero_page_bytes = 32;
 // What a pause in a step costs is known only once its checks are placed.
-constexpr int usual_step_cycles = 600;
+constexpr int usual_step_cycles = 400;
 constexpr int return_address_bytes = 2;
-// What a check pushes: its return address, A and the flags.
-constexpr int check_stack_bytes = 4;
-
-// A check is deep if more zero page than this is in use at it, or if it is in the runtime library, which
-// steps share. A pause at any other check, a shallow one, keeps only what those need.
-constexpr size_t most_shallow_bytes = 6;
-
-// What a pause in one of the root's callees has to do.
-struct PausingStep {
-  std::set<Point> checks;
-  std::vector<int> zero_page;       // in use at its shallow checks
-  std::vector<int> deep_zero_page;  // only at its deep ones
-  std::vector<Point> countdowns;
-  int stack_bytes = 0;
-  int shallow_stack_bytes = 0;  // at its shallow checks
-
-  [[nodiscard]] int zero_page_bytes() const {
-    return static_cast<int>(zero_page.size() + deep_zero_page.size());
-  }
-  [[nodiscard]] int cycles() const {
-    return step_frame_cycles + stack_bytes * stack_byte_cycles + zero_page_bytes() * zero_page_byte_cycles +
-           static_cast<int>(countdowns.size()) * countdown_reset_cycles;
-  }
-  // A slice that starts at a shallow check has less to restore, but may still end anywhere.
-  [[nodiscard]] int cycles_from_shallow_check() const {
-    return cycles() - static_cast<int>(deep_zero_page.size()) * zero_page_byte_cycles / 2 -
-           (stack_bytes - shallow_stack_bytes) * stack_byte_restoring_cycles;
-  }
-};
 
 class PauseWriter {
  public:
@@ -56,78 +27,73 @@ class PauseWriter {
         root_(flow_.entry("slice_root")),
         budget_(std::max(slicing.cycles - idle_pause_cycles, 1)),
         unit_((budget_ + units_in_a_slice - 1) / units_in_a_slice),
-        placer_(flow_, timer_, std::max(budget_ - usual_step_cycles, budget_ / 3)),
+        placer_(flow_, timer_, root_, std::max(budget_ - usual_step_cycles, budget_ / 3)),
         splicer_(flow_) {}
 
-  int run() {
+  void run() {
     std::vector<Point> calls;
     for (const Routine::Member& member : timer_.routine(root_).members) {
       if (!flow_.moves(member.point).callees.empty()) calls.push_back(member.point);
     }
     placer_.place_below(calls);
-    std::map<Point, int64_t> extra_cycles;
     std::erase_if(calls, [&](Point call) { return placer_.checks_from(callee_of(call)).empty(); });
-    for (const Point call : calls) extra_cycles[call] = step_at(callee_of(call)).cycles();
-    placer_.place_in_root(root_, extra_cycles);
+    make_keepers(calls);
+    std::map<Point, int64_t> extra_cycles;
+    for (const Point call : calls) extra_cycles[call] = keepers_.at(callee_of(call)).entering_cycles();
+    placer_.place_in_root(extra_cycles);
 
     for (const auto& entry : placer_.checks()) require_room(entry.first, 0);
-    for (const auto& [entry, step] : steps_) write_swap(entry, step);
+    for (const auto& [entry, keeper] : keepers_) write_keeper(entry, keeper);
     for (const Point call : calls)
       splicer_.insert_before(flow_.moves(call).edges.front().to, "jsr slice_leave_step");
     for (const auto& [point, check] : placer_.checks()) write_check(point, check);
     for (const Point call : calls) write_entering(call);
-    write_storage();
+    write_end();
     splicer_.apply(listing_);
     size_chunks(listing_);
-    return idle_pause_cycles + largest([](const PausingStep& step) { return step.cycles(); });
   }
 
  private:
   Point callee_of(Point call) { return flow_.moves(call).callees.front(); }
   [[nodiscard]] int64_t units(int64_t cycles) const { return (cycles + unit_ - 1) / unit_; }
-  [[nodiscard]] int idle_units() const { return units_in_a_slice - budget_ / unit_; }
-
-  template <typename Measure>
-  [[nodiscard]] int largest(Measure measure) const {
-    int most = 0;
-    for (const auto& entry : steps_) most = std::max(most, static_cast<int>(measure(entry.second)));
-    return most;
+  // With which a slice starts, if a step takes these cycles from it.
+  [[nodiscard]] int first_units(int step_cycles) const {
+    return units_in_a_slice - std::max(budget_ - step_cycles, 0) / unit_;
   }
 
-  void require_room(Point check, int pause_cycles) const {
+  void require_room(Point check, int step_cycles) const {
     const int64_t cycles = placer_.checks().at(check).cycles();
-    if (idle_units() + units(pause_cycles) + units(cycles) <= units_in_a_slice) return;
+    // A check adds the carry too, which saves it a CLC.
+    if (first_units(step_cycles) + units(cycles) + 1 <= units_in_a_slice) return;
     throw CannotPause("{}: {} cycles follow without a pause", flow_.describe(check), cycles);
   }
 
-  const PausingStep& step_at(Point entry) {
-    const auto [found, is_new] = steps_.try_emplace(entry);
-    PausingStep& step = found->second;
-    if (!is_new) return step;
-    step.checks = placer_.checks_from(entry);
-    const auto live_at = live_zero_page(flow_, timer_, entry, step.checks, zero_page_of(entry));
-    ZeroPageBytes live;
-    for (const auto& at_check : live_at) live |= at_check.second;
-    std::set<Point> shallow_checks;
-    ZeroPageBytes shallow;
-    for (const auto& [check, bytes] : live_at) {
-      if (is_in_runtime(flow_, check)) continue;
-      if (bytes.count() > most_shallow_bytes) {
-        deep_checks_.insert(check);
-      } else {
-        shallow_checks.insert(check);
-        shallow |= bytes;
+  void make_keepers(const std::vector<Point>& calls) {
+    std::map<Point, std::map<Point, InUse>> steps;
+    for (const Point call : calls) {
+      if (!steps.contains(callee_of(call))) steps[callee_of(call)] = in_use_at_checks(callee_of(call));
+    }
+    for (const auto& step : steps) {
+      for (const auto& [check, in_use] : step.second) tiers_[check] = std::max(tiers_[check], in_use.tier());
+    }
+    for (const auto& [entry, checks] : steps) {
+      for (const auto& [check, in_use] : checks) {
+        keepers_[entry].serve(in_use, tiers_.at(check), is_in_runtime(flow_, check));
+        if (placer_.checks().at(check).turns > 1)
+          keepers_[entry].add_countdown(fmt::format("slice_turns{}", check));
       }
     }
-    for (int address = 0; address < page_bytes; ++address) {
-      if (live[address]) (shallow[address] ? step.zero_page : step.deep_zero_page).push_back(address);
+  }
+
+  std::map<Point, InUse> in_use_at_checks(Point entry) {
+    const std::map<Point, int>& depths = stack_depths(entry);
+    std::map<Point, InUse> result;
+    for (const auto& [point, bytes] :
+         ZeroPageFlow::in_step(flow_, timer_, entry, placer_.checks_from(entry))) {
+      const int own_bytes = return_address_bytes + placer_.checks().at(point).pushed_bytes;
+      result[point] = {depths.at(point) + own_bytes, bytes & zero_page_of(entry)};
     }
-    for (const Point check : step.checks) {
-      if (placer_.checks().at(check).turns > 1) step.countdowns.push_back(check);
-    }
-    step.stack_bytes = stack_bytes(entry, step.checks);
-    step.shallow_stack_bytes = stack_bytes(entry, shallow_checks);
-    return step;
+    return result;
   }
 
   [[nodiscard]] ZeroPageBytes zero_page_of(Point entry) const {
@@ -137,21 +103,23 @@ class PauseWriter {
     return ZeroPageBytes().set() >> (page_bytes - bytes) << first.value_or(0);
   }
 
-  // The most that lies on the stack when one of `checks` starts, with the routine's own return address.
-  int stack_bytes(Point entry, const std::set<Point>& checks) {
+  // The most that lies on the stack when each check starts, from the routine's own return address on.
+  const std::map<Point, int>& stack_depths(Point entry) {
+    const auto [found, is_new] = stack_depths_.try_emplace(entry);
+    std::map<Point, int>& depths = found->second;
+    if (!is_new) return depths;
+    const auto note = [&](Point check, int bytes) { depths[check] = std::max(depths[check], bytes); };
     const Routine& routine = timer_.routine(entry);
     std::map<Point, int> pushed{{entry, return_address_bytes}};
-    int most = 0;
     for (std::vector<Point> waiting{entry}; !waiting.empty();) {
       const Point point = waiting.back();
       waiting.pop_back();
       int bytes = pushed[point];
       if (bytes >= page_bytes) throw CannotPause("{}: the stack grows in a loop", flow_.describe(point));
-      if (checks.contains(point)) most = std::max(most, bytes);
+      if (placer_.checks().contains(point)) note(point, bytes);
       for (const Point callee : flow_.moves(point).callees) {
-        if (std::ranges::any_of(placer_.checks_from(callee),
-                                [&](Point check) { return checks.contains(check); }))
-          most = std::max(most, bytes + stack_bytes(callee, checks));
+        if (placer_.checks_from(callee).empty()) continue;
+        for (const auto& [check, more] : stack_depths(callee)) note(check, bytes + more);
       }
       if (const Opcode* opcode = flow_.statement(point).opcode)
         bytes += opcode->mnemonic.starts_with("ph") - opcode->mnemonic.starts_with("pl");
@@ -162,50 +130,52 @@ class PauseWriter {
         waiting.push_back(edge.to);
       }
     }
-    return most;
+    return depths;
   }
 
-  // A pause forfeits the turns that countdowns have paid for.
-  void write_swap(Point entry, const PausingStep& step) {
-    for (const Point check : step.checks) require_room(check, step.cycles());
-    Text text;
-    const auto save = [&](const std::vector<int>& addresses, size_t index) {
-      for (const int address : addresses) text("lda ${:02x}\nsta slice_zero_page+{}", address, index++);
-    };
-    const auto restore = [&](const std::vector<int>& addresses, size_t index) {
-      for (const int address : addresses) text("lda slice_zero_page+{}\nsta ${:02x}", index++, address);
-    };
-    const bool goes_deep = !step.deep_zero_page.empty();
-    text("slice_swap{}: bcs @restore", entry);
-    save(step.zero_page, 0);
-    if (goes_deep) {
-      text("bit slice_check_kind+1\nbpl @saved");
-      save(step.deep_zero_page, step.zero_page.size());
-      text("@saved:");
+  // In any model: other steps may raise the tier of a check that they share.
+  [[nodiscard]] int highest_tier(Point check) const {
+    return is_in_runtime(flow_, check) ? Keeper::top_tier : tiers_.at(check);
+  }
+
+  // The highest among the checks that may come next.
+  int tier_after(Point check) {
+    int tier = 0;
+    std::set<Point> seen{check};
+    for (std::vector<Point> waiting{check}; !waiting.empty();) {
+      const Moves& moves = flow_.moves(waiting.back());
+      waiting.pop_back();
+      if (!moves.callees.empty()) return Keeper::top_tier;
+      for (const Edge& edge : moves.edges) {
+        if (edge.to == to_caller) return Keeper::top_tier;
+        const bool has_check = placer_.checks().contains(edge.to);
+        if (has_check) tier = std::max(tier, highest_tier(edge.to));
+        const bool goes_on = !has_check || flow_.statement(edge.to).kind == Statement::Kind::label;
+        if (goes_on && seen.insert(edge.to).second) waiting.push_back(edge.to);
+      }
     }
-    if (!step.countdowns.empty()) text("@rewind: lda #1");
-    for (const Point check : step.countdowns) text("sta slice_turns{}", check);
-    text("rts\n@restore:");
-    restore(step.zero_page, 0);
-    if (goes_deep) {
-      text("bit slice_check_kind+1\nbmi @deep");
-      text("lda #{}\nrts\n@deep:", idle_units() + units(step.cycles_from_shallow_check()));
-      restore(step.deep_zero_page, step.zero_page.size());
-    }
-    text("lda #{}\nrts", idle_units() + units(step.cycles()));
-    if (!step.countdowns.empty()) text("slice_rewind{} = @rewind", entry);
-    splicer_.add_chunk_near(entry, text.str());
+    return tier;
+  }
+
+  void write_keeper(Point entry, const Keeper& keeper) {
+    for (const Point check : placer_.checks_from(entry))
+      require_room(check, keeper.resuming_cycles(highest_tier(check), tier_after(check)));
+    std::array<int, Keeper::tiers> spent{};
+    for (int tier = 0; tier < Keeper::tiers; ++tier) spent[tier] = first_units(keeper.resuming_cycles(tier));
+    splicer_.add_chunk_near(entry, keeper.code(fmt::format("slice_keeper{}", entry), spent));
   }
 
   void write_check(Point point, const Check& check) {
-    const bool is_deep = is_in_runtime(flow_, point) || deep_checks_.contains(point);
+    const bool keeps_flags = check.pushed_bytes == 2;
     Text text;
-    if (check.turns > 1) text("dec slice_turns{}\nbne :+", point);
-    if (check.keeps_registers) text("php\npha");
-    text("lda #{}\njsr slice_spend{}{}", units(check.cycles()), is_deep ? "_deep" : "",
-         check.keeps_registers ? "_pushed" : "");
+    if (check.turns > 1) text("dec slice_turns{}\nbne :++", point);
+    if (keeps_flags) text("php");
+    if (check.pushed_bytes > 0) text("pha");
+    text("lda #{}\nadc slice_spent\nbcc :+", units(check.cycles()));
+    text("jsr slice_pause{}\n: sta slice_spent", 2 * tiers_[point] + (keeps_flags ? 1 : 0));
     if (check.turns > 1) text("lda #{}\nsta slice_turns{}", check.turns, point);
-    if (check.keeps_registers) text("pla\nplp");
+    if (check.pushed_bytes > 0) text("pla");
+    if (keeps_flags) text("plp");
     if (check.turns > 1) text(":");
     splicer_.insert_before(point, text.str());
     if (check.turns > 1) splicer_.add_chunk_near(point, fmt::format("slice_turns{}: .byte 1", point));
@@ -217,18 +187,16 @@ class PauseWriter {
            flow_.statement(call - 1).kind == Statement::Kind::cycles) {
       --call;
     }
-    splicer_.insert_before(
-        call, fmt::format("lda #<slice_swap{0}\nldx #>slice_swap{0}\njsr slice_enter_step", entry));
-    if (!steps_.at(entry).countdowns.empty())
-      splicer_.insert_before(call, fmt::format("jsr slice_rewind{}", entry));
+    splicer_.insert_before(call, keepers_.at(entry).entering_code(fmt::format("slice_keeper{}", entry)));
   }
 
-  void write_storage() {
-    splicer_.add_chunk_near(
-        root_,
-        fmt::format("slice_idle_units = {}\nslice_stack: .res {}\nslice_zero_page: .res {}", idle_units(),
-                    check_stack_bytes + largest([](const PausingStep& step) { return step.stack_bytes; }),
-                    largest([](const PausingStep& step) { return step.zero_page_bytes(); })));
+  // A pause may have left spare bytes below the root's return address.
+  void write_end() {
+    for (const Routine::Member& member : timer_.routine(root_).members) {
+      if (std::ranges::count(flow_.moves(member.point).edges, to_caller, &Edge::to) > 0)
+        splicer_.insert_before(member.point, "jmp slice_end");
+    }
+    splicer_.add_chunk_near(root_, fmt::format("slice_idle_units = {}", first_units(0)));
   }
 
   Listing& listing_;
@@ -240,15 +208,16 @@ class PauseWriter {
   int unit_;
   CheckPlacer placer_;
   Splicer splicer_;
-  std::map<Point, PausingStep> steps_;
-  std::set<Point> deep_checks_;  // besides those in the runtime library
+  std::map<Point, Keeper> keepers_;  // by the step's entry
+  std::map<Point, int> tiers_;       // of the checks
+  std::map<Point, std::map<Point, int>> stack_depths_;
 };
 
 }  // namespace
 
-int add_pauses(Listing& listing, const Slicing& slicing) {
+void add_pauses(Listing& listing, const Slicing& slicing) {
   try {
-    return PauseWriter(listing, slicing).run();
+    PauseWriter(listing, slicing).run();
   } catch (const Error& error) {
     throw CannotPause("{}", error.what());
   }
