@@ -208,7 +208,7 @@ Size Ruler::measure(const Source& source, const Slicing& slicing) {
   size_chunks(listing);
   const int bytes_before = bytes_elsewhere();
   add_pauses(listing, slicing);
-  const int added_bytes = bytes_elsewhere() - bytes_before;
+  const int added_bytes = bytes_elsewhere() - bytes_before - bare_root_pause_bytes;
   Size size = size_of_file(listing, file);
   size.resident_pause_bytes = added_bytes;
   return size;

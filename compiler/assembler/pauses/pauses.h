@@ -9,6 +9,9 @@
 
 namespace nnc64::assembler {
 
+// What every root gains, whatever it calls: its first check, and a jump at its end.
+inline constexpr int bare_root_pause_bytes = 16;
+
 // Throws CannotPause.
 void add_pauses(Listing& listing, const Slicing& slicing);
 
