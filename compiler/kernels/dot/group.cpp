@@ -7,16 +7,39 @@ namespace {
 
 constexpr int sums_in_a_page = 64;
 
+// Leaves byte number `byte` of the sum in A. The bytes must come in order, with the carry undisturbed.
+void emit_sum_byte(Writer& code, StoredSum form, int byte) {
+  constexpr std::string_view from_radix_255[] = {
+      "sec / lda sum_low / sbc sum_middle", "lda sum_middle / sbc sum_high",
+      "lda sum_high / bpl :+ / sbc #$ff / jmp :++ / : sbc #0 / :", "lda #0 / sbc #0"};
+  form == StoredSum::binary ? code("lda math_a+{}", byte) : code("{}", from_radix_255[byte]);
+}
+
 // Y reaches a page of sums, so each page has stores of its own. The last page is tested for first.
-void emit_direct_sum_store(Writer& code, const DotGroup& group) {
+void emit_direct_sum_store(Writer& code, const DotGroup& group, StoredSum form) {
   code("txa / asl a / asl a / tay");
   for (int page = (group.channels.count() - 1) / sums_in_a_page; page >= 0; --page) {
-    if (page > 0) code("cpx #{} / bcc :+", page * sums_in_a_page);
-    for (int byte = 0; byte < 4; ++byte)
-      code("lda math_a+{} / sta {}+{},y", byte, group.output_address(), 256 * page + byte);
-    if (page > 0) code("bcs {}_stored / :", group.label);
+    if (page > 0) code("cpx #{} / bcc {}_below_page{}", page * sums_in_a_page, group.label, page);
+    for (int byte = 0; byte < 4; ++byte) {
+      emit_sum_byte(code, form, byte);
+      code("sta {}+{},y", group.output_address(), 256 * page + byte);
+    }
+    if (page > 0) code("jmp {0}_stored / {0}_below_page{1}:", group.label, page);
   }
   code("{}_stored:", group.label);
+}
+
+void emit_sum_store_through_pointer(Writer& code, const DotGroup& group, StoredSum form) {
+  const std::string pointer = group.output_pointer();
+  code("lda {0} / sta partial / lda {0}+1", pointer);
+  for (int first = sums_in_a_page; first < group.channels.count(); first += sums_in_a_page)
+    code("cpx #{} / adc #0", first);
+  code("sta partial+1 / txa / asl a / asl a / tay");
+  for (int byte = 0; byte < 4; ++byte) {
+    emit_sum_byte(code, form, byte);
+    code("sta (partial),y{}", byte < 3 ? " / iny" : "");
+  }
+  code("jmp :+ / {}: / .word 0 / :", pointer);
 }
 
 }  // namespace
@@ -35,14 +58,10 @@ void DotGroup::emit_input_table(Writer& code, int lowest) const {
   code.table(label + "_inputs", bytes, is_lean ? Alignment::anywhere : Alignment::on_page);
 }
 
-void DotGroup::emit_store(Writer& code) const {
+void DotGroup::emit_store(Writer& code, StoredSum form) const {
   if (channels.clamp) return code("{}_store: sta a:0,x", label);
-  if (!stores_through_pointer()) return emit_direct_sum_store(code, *this);
-  code("lda #0 / sta partial+1 / txa / asl a / rol partial+1 / asl a / rol partial+1");
-  code("adc {0} / sta partial / lda partial+1 / adc {0}+1 / sta partial+1 / ldy #0", output_pointer());
-  for (int byte = 0; byte < 4; ++byte)
-    code("lda math_a+{} / sta (partial),y{}", byte, byte < 3 ? " / iny" : "");
-  code("jmp :+ / {}_output: / .word 0 / :", label);
+  if (form == StoredSum::radix_255) code("sta sum_high");
+  (stores_through_pointer() ? emit_sum_store_through_pointer : emit_direct_sum_store)(code, *this, form);
 }
 
 }  // namespace nnc64::kernels::dot

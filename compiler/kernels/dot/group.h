@@ -30,6 +30,12 @@ struct Group {
   Requantizing requantizing = Requantizing::fast;
 };
 
+// How an int32 output comes to be stored.
+enum class StoredSum {
+  binary,     // in math_a
+  radix_255,  // sum_low + 255 * (sum_middle, A)
+};
+
 struct DotGroup : Group {
   const fixed::Dot& dot;
 
@@ -44,8 +50,8 @@ struct DotGroup : Group {
   }
   // LABEL_inputs: the Dot's table for its inputs, as bytes that count from `lowest`.
   void emit_input_table(Writer& code, int lowest) const;
-  // Stores what a Requantizer left for channel X, and keeps X.
-  void emit_store(Writer& code) const;
+  // Stores channel X's output, which is in A unless it is a sum. Keeps X.
+  void emit_store(Writer& code, StoredSum form = StoredSum::binary) const;
 };
 
 // One byte a weight; sorts each window's inputs and writes the code that adds them. Takes any group.

@@ -62,6 +62,8 @@ void Outputs::emit_windows(Walk& walk, const std::function<void()>& window) {
 void Outputs::emit_take(SumForm form) {
   form_ = form;
   if (group_.keeps_largest()) return emit_keep_largest(low_entry());
+  if (form == SumForm::radix_255 && requantizer_.changes_nothing())
+    return group_.emit_store(code_, StoredSum::radix_255);
   requantizer_.emit(code_, tables_, form);
   emit_output();
 }

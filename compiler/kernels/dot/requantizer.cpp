@@ -56,6 +56,11 @@ Requantizer::Requantizer(const Group& group, ChannelChoice choice, bool may_divi
     reach_ = std::max(reach_, reach_of(channels_.all[index], bias(index)));
 }
 
+bool Requantizer::changes_nothing() const {
+  return !channels_.clamp &&
+         converter_->biases == channels_.for_each([&](int index) { return channels_.all[index].bias; });
+}
+
 Site Requantizer::site_in(Writer& code, ChannelTables& tables) {
   return {code, tables, label_, choice_ == ChannelChoice::selected ? &selection_ : nullptr};
 }

@@ -53,6 +53,9 @@ class Requantizer {
     return converter_->tests_sign() && is_relu(*channels_.clamp);
   }
 
+  // Whether v is the int32 output already.
+  [[nodiscard]] bool changes_nothing() const;
+
   // Must run before the first output, and after any transfer of the kernel's own. Changes A.
   void emit_start(Writer& code) const { converter_->emit_start(code); }
 
