@@ -16,10 +16,6 @@ constexpr int head_count = 66;
 // Two adds of 6 bytes for each entry, 22 steps of 6, and two endings of 8.
 int code_end(int entries) { return head_count + 12 * entries + 22 * 6 + 2 * 8; }
 
-// What sorting adds to a byte + 128, and in which high list the digit 0 then falls.
-constexpr int rounding_for(int zero_point) { return (7 - zero_point) & 15; }
-constexpr int zero_list_for(int zero_point) { return (zero_point + 128 + rounding_for(zero_point)) >> 4; }
-
 // A presorted record holds the heads up to the last high list, buckets_last_input, and both sets of links.
 constexpr int used_heads = high_lists + 17;
 constexpr int first_link = used_heads + 1;

@@ -14,6 +14,10 @@ namespace nnc64::kernels::dot {
 
 inline constexpr int most_bucket_entries = 256;
 
+// What sorting adds to a byte + 128, and in which high list the digit 0 then falls.
+constexpr int rounding_for(int zero_point) { return (7 - zero_point) & 15; }
+constexpr int zero_list_for(int zero_point) { return (zero_point + 128 + rounding_for(zero_point)) >> 4; }
+
 // The addresses are assembly expressions. The tables of columns are LABEL_columns_low and LABEL_columns_high.
 struct BucketsSetup {
   std::string label;

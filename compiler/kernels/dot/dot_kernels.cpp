@@ -114,6 +114,7 @@ const std::vector<Method>& dot_methods() {
       for_any_dot("unrolled", lean, dot::unrolled_kernel),
       for_any_dot("fully unrolled", roomy, dot::inlined_kernel),
       for_any_dot("fully unrolled", tables, dot::inlined_kernel),
+      for_dot("fetched weights", roomy, dot::fetched_weights_kernel),
       for_dot("product rows", roomy, dot::product_rows_kernel, dot::all_rows),
       for_dot("product rows", tables, dot::product_rows_kernel, dot::all_rows),
       for_dot("product rows", fetched, dot::product_rows_kernel, dot::all_rows),

@@ -89,6 +89,10 @@ std::optional<Kernel> small_inputs_kernel(const DotGroup& group);
 // 256 bytes a channel, for a window of one input.
 std::optional<Kernel> lookup_kernel(const DotGroup& group);
 
+// One byte of the REU for a weight, for a dense layer of small weights; sorts the inputs once, and fetches
+// each channel's weights in turn.
+std::optional<Kernel> fetched_weights_kernel(const DotGroup& group);
+
 // 512 bytes of the REU for a weight; fetches each input's products for all channels. After a ReLU it takes
 // far fewer if inputs above `largest_single`, a power of two, are fetched in two parts.
 inline constexpr int all_rows = 256;
