@@ -44,7 +44,10 @@ std::vector<kernels::Kernel> row_kernels(const Case& tested) {
 }
 
 Shape shape_for_rows(Maker& make) {
-  switch (make.between(0, 5)) {
+  switch (make.between(0, 6)) {
+    case 2:
+      if (make.one_in(2)) return {2, 1, 3, 3, make.one_of({29, 70}), make.between(3, 4)};
+      return {.depth = make.one_of({256, 320, 700}), .channels = make.between(3, 5)};
     case 0:
       return {.columns = 2,
               .depth = make.one_of({20, 21, 40, 41, 128, 144, 255}),

@@ -6,9 +6,14 @@
 // The rows of one tap lie a page apart, and as many taps as fit share those pages. After a ReLU most inputs
 // are small, so a tap may have rows only up to some `unit` and for its multiples. A larger input then fetches
 // two.
+//
+// A window may have more taps than there are slots. When those run short, every channel adds up what they
+// hold, and its next sum starts from there.
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
+#include <utility>
 
 #include "compiler/kernels/dot/outputs.h"
 #include "compiler/kernels/dot/split_products.h"
@@ -21,8 +26,11 @@ constexpr int least_row_channels = 3;
 // A byte counts the borrows.
 constexpr int most_slots = 255;
 constexpr int most_slot_bytes = 1 << 15;
-// So many adds are within a branch of the calls that count their overflows.
-constexpr int adds_in_reach = 20;
+// So many adds are within a branch of the code that counts their overflows.
+constexpr int adds_in_reach = 15;
+
+// A long window is read by loops over at most so many taps, and before each the slots must have room for all.
+constexpr int longest_run = 64;
 
 constexpr const char* window_place = "dot_work";
 
@@ -32,6 +40,7 @@ struct RowLayout {
   int values = 0;  // of the input's byte XOR the zero point's
   int unit = 0;
   int short_taps = 0;  // the first ones, as far as there are slots for their second rows
+  bool is_long = false;
 
   RowLayout(const Channels& channels, int largest_single)
       : width(2 * channels.count()), unit(largest_single) {
@@ -42,6 +51,11 @@ struct RowLayout {
     }
     for (int input = channels.input_bounds.low; input <= channels.input_bounds.high; ++input)
       values = std::max(values, byte_of(input ^ channels.input_zero_point, 0) + 1);
+    is_long = tap_count() > room_for_slots();
+    if (is_long) {
+      taps.resize(channels.taps);
+      std::iota(taps.begin(), taps.end(), 0);
+    }
     if (!channels.follows_relu() || values < 2 * unit) return;
     const int spare = std::max(room_for_slots() - tap_count(), 0);
     short_taps = spare >= tap_count() ? tap_count() : spare / taps_in_a_page() * taps_in_a_page();
@@ -49,7 +63,7 @@ struct RowLayout {
 
   [[nodiscard]] int tap_count() const { return static_cast<int>(taps.size()); }
   [[nodiscard]] int room_for_slots() const { return std::min(most_slots, most_slot_bytes / width); }
-  [[nodiscard]] int slots() const { return tap_count() + short_taps; }
+  [[nodiscard]] int slots() const { return is_long ? room_for_slots() : tap_count() + short_taps; }
   [[nodiscard]] int taps_in_a_page() const { return 256 / width; }
   [[nodiscard]] int rows(int index) const { return index < short_taps ? unit + (values - 2) / unit : values; }
   // The input's byte that a row stands for.
@@ -61,7 +75,9 @@ struct RowLayout {
     return short_groups * rows(0) + (index / taps_in_a_page() - short_groups) * values;
   }
   [[nodiscard]] int column(int index) const { return index % taps_in_a_page() * width; }
-  [[nodiscard]] int bytes() const { return 256 * (first_page(tap_count() - 1) + rows(tap_count() - 1)); }
+  [[nodiscard]] int64_t bytes() const {
+    return int64_t{256} * (first_page(tap_count() - 1) + rows(tap_count() - 1));
+  }
 };
 
 Bytes rows_of(const Channels& channels, const RowLayout& layout) {
@@ -96,7 +112,7 @@ class ProductRows {
 
   std::optional<Kernel> generate() {
     if (outputs_.requantizer().reach() > largest_split_sum) return std::nullopt;
-    code_.reu_table({label_ + "_rows", layout_.bytes(),
+    code_.reu_table({label_ + "_rows", static_cast<int>(layout_.bytes()),
                      [channels = channels_, layout = layout_] { return rows_of(channels, layout); }});
     code_("{}:", label_);
     walk_.start(Outputs::input, address_of(group_.dot.input));
@@ -105,32 +121,57 @@ class ProductRows {
     walk_.emit_counters();
     if (layout_.short_taps > 0) emit_multiple_fetch();
     emit_channels();
+    if (layout_.is_long) emit_flush();
     outputs_.emit_rest();
     emit_entry_tables();
-    return code_.finish(layout_.slots() * layout_.width);
+    emit_row_tables(layout_.is_long ? layout_.tap_count() : layout_.short_taps);
+    return code_.finish(layout_.slots() * layout_.width + (layout_.is_long ? 3 * channels_.count() : 0));
   }
 
  private:
   void emit_window() {
-    emit_fetches();
+    layout_.is_long ? emit_fetching_loops() : emit_fetches();
     outputs_.requantizer().emit_start(code_);
-    const bool has_blanks = channels_.clamp && channels_.follows_relu();
+    const bool has_blanks = channels_.clamp && channels_.follows_relu() && !layout_.is_long;
     if (has_blanks) {
       code_("txa / bne {}_not_blank", label_);
       outputs_.emit_blank();
       code_("jmp {0}_window_done / {0}_not_blank:", label_);
     }
-    for (const char* chain : {"high", "low"}) {
-      for (const int byte : {0, 1})
-        code_("lda {0}_{1}_entries{2},x / sta {0}_enter_{1}+{3}", label_, chain, byte, byte + 1);
-    }
     code_("jsr {0}_channels / {0}_window_done:", label_);
   }
 
   // X counts the slots. The REU moves its address in RAM on by itself.
-  void emit_fetches() {
+  void emit_empty_slots() {
     set_word(code_, "reu_c64_address", "workspace");
     code_("ldx #0 / stx reu_length+1");
+  }
+
+  void emit_fetching_loops() {
+    for (int byte = 0; byte < 3; ++byte)
+      set_word(code_, fmt::format("{}_start{}+1", label_, byte),
+               outputs_.tables().table("starts", starts(), byte));
+    emit_empty_slots();
+    code_("stx {}_is_flushing", label_);
+    const std::vector<int> places = offsets(window_loops(group_.dot));
+    for (int first = 0, count = 0, reached = 0; first < layout_.tap_count(); first += count) {
+      for (count = 1; count < longest_run && first + count < layout_.tap_count(); ++count) {
+        if (places[first + count] != places[first] + count) break;
+      }
+      if (first + count > layout_.slots())
+        code_("cpx #{} / bcc :+ / jsr {}_flush / :", layout_.slots() - count + 1, label_);
+      walk_.move(Outputs::input, places[first] - std::exchange(reached, places[first]));
+      const std::string loop = fmt::format("{}_from_tap{}", label_, first);
+      code_("ldy #{1} / {0}: / .passes {2} / lda ({3}),y", loop, count - 1, count, window_place);
+      code_("eor #{1} / bne :+ / dey / bpl {0} / bmi :++", loop, byte_of(channels_.input_zero_point, 0));
+      code_(": clc");
+      emit_transfer_by_tables(first);
+      code_("dey / bpl {} / :", loop);
+    }
+  }
+
+  void emit_fetches() {
+    emit_empty_slots();
     const std::vector<int> places = offsets(window_loops(group_.dot));
     for (int index = 0; index < layout_.tap_count(); ++index) {
       const int place = places[layout_.taps[index]];
@@ -164,19 +205,27 @@ class ProductRows {
   void emit_multiple_fetch() {
     code_("{}_fetch_multiple: sbc #1 / sta partial", label_);
     for (int bit = 0; bit < std::countr_zero(static_cast<unsigned>(layout_.unit)); ++bit) code_("lsr a");
-    code_("clc / adc #{1} / adc {0}_pages0,y / sta reu_address+1", label_, layout_.unit - 1);
-    code_("lda {0}_pages1,y / adc #0 / sta reu_address+2 / lda {0}_row_columns,y", label_);
-    emit_transfer();
+    code_("clc / adc #{}", layout_.unit - 1);
+    emit_transfer_by_tables(0);
     code_("lda partial / and #{} / adc #1 / rts", layout_.unit - 1);
+  }
 
+  // Fetches row A of the tap `first` + Y. The carry is clear.
+  void emit_transfer_by_tables(int first) {
+    code_("adc {0}_pages0+{1},y / sta reu_address+1", label_, first);
+    code_("lda {0}_pages1+{1},y / adc #0 / sta reu_address+2 / lda {0}_row_columns+{1},y", label_, first);
+    emit_transfer();
+  }
+
+  void emit_row_tables(int taps) {
+    if (taps == 0) return;
     Bytes columns;
-    for (int index = 0; index < layout_.short_taps; ++index) columns.push_back(layout_.column(index));
+    for (int index = 0; index < taps; ++index) columns.push_back(layout_.column(index));
     code_.table(label_ + "_row_columns", columns);
     code_.start_table();
     for (const int byte : {0, 1}) {
       code_("{}_pages{}:", label_, byte);
-      for (int index = 0; index < layout_.short_taps; ++index)
-        code_(".byte {}{}", "<>"[byte], first_page(index));
+      for (int index = 0; index < taps; ++index) code_(".byte {}{}", "<>"[byte], first_page(index));
     }
   }
 
@@ -191,21 +240,52 @@ class ProductRows {
     }
   }
 
-  // From the last channel down.
+  [[nodiscard]] std::vector<int64_t> starts() const {
+    return channels_.for_each([&](int index) { return split_constant(outputs_.requantizer().bias(index)); });
+  }
+
+  void emit_start_load(std::string_view mnemonic, int byte) {
+    code_("{}_start{}: {} {}", label_, byte, mnemonic,
+          layout_.is_long ? "a:0,x" : outputs_.tables().operand("starts", starts(), byte));
+  }
+
+  // For X slots, from the last channel down.
   void emit_channels() {
-    const std::vector<int64_t> starts =
-        channels_.for_each([&](int index) { return split_constant(outputs_.requantizer().bias(index)); });
     code_.start_code();
-    code_("{0}_channels: ldx #{1} / {0}_channel: / .passes {2}", label_, channels_.count() - 1,
-          channels_.count());
-    code_("ldy {} / lda {} / clc", outputs_.tables().operand("starts", starts, 2),
-          outputs_.tables().operand("starts", starts, 1));
+    code_("{}_channels:", label_);
+    for (const char* chain : {"high", "low"}) {
+      for (const int byte : {0, 1})
+        code_("lda {0}_{1}_entries{2},x / sta {0}_enter_{1}+{3}", label_, chain, byte, byte + 1);
+    }
+    code_("ldx #{1} / {0}_channel: / .passes {2}", label_, channels_.count() - 1, channels_.count());
+    emit_start_load("ldy", 2);
+    emit_start_load("lda", 1);
+    code_("clc");
     emit_entry("high");
     emit_high_chain();
-    emit_between_chains(outputs_.tables().operand("starts", starts, 0));
+    emit_between_chains();
     emit_low_chain();
+    if (layout_.is_long) code_("ldy {0}_is_flushing / bne {0}_keep / tay", label_);
     outputs_.emit_take(SumForm::radix_255);
     code_("dex / bpl {}_channel / rts", label_);
+  }
+
+  // A sum's upper part is 256 * top + middle, and that of a start is to be 1 more, as 255 * Y + A. A negative
+  // top read in ones' complement brings that 1 along.
+  void emit_flush() {
+    const auto kept = [&](int byte) {
+      return fmt::format("workspace+{}", layout_.slots() * layout_.width + byte * channels_.count());
+    };
+    code_("{}_keep: sta sum_high / tay / eor #$80 / cmp #$80 / lda sum_middle / bpl :+ / iny / :", label_);
+    for (const char* term : {"sum_high", "#0"}) code_("adc {} / bvc :+ / jsr count_overflow_in_y / :", term);
+    code_("sta {},x / tya / sta {},x / lda sum_low / sta {},x", kept(1), kept(2), kept(0));
+    code_("dex / bpl {}_channel / rts", label_);
+
+    code_("{0}_flush: dec {0}_is_flushing / jsr {0}_channels / inc {0}_is_flushing", label_);
+    for (int byte = 0; byte < 3; ++byte)
+      set_word(code_, fmt::format("{}_start{}+1", label_, byte), kept(byte));
+    emit_empty_slots();
+    code_("rts / {}_is_flushing: / .byte 0", label_);
   }
 
   void emit_entry(std::string_view chain) {
@@ -219,8 +299,12 @@ class ProductRows {
   void emit_high_chain() {
     for (int count = layout_.slots(); count > 0;) {
       const int last = (count - 1) / adds_in_reach * adds_in_reach + 1;
-      for (int slot = count; slot >= last; --slot)
-        code_("{0}_overflow{1}: jsr count_overflow_in_y / jmp {0}_added{1}", label_, slot);
+      for (int slot = count; slot >= last; --slot) {
+        code_("{}_overflow{}:", label_, slot);
+        // After the last add the flags must be those of A.
+        slot == 1 ? code_("jsr count_overflow_in_y / jmp {}_added1", label_)
+                  : code_("iny / bcc {0}_added{1} / dey / dey / jmp {0}_added{1}", label_, slot);
+      }
       for (; count >= last; --count) {
         code_("{0}_high{1}: adc workspace+{2},x / bvs {0}_overflow{1} / {0}_added{1}:", label_, count,
               (count - 1) * layout_.width + channels_.count());
@@ -231,13 +315,21 @@ class ProductRows {
   }
 
   // Turns A + C + 255 * Y into two bytes, in partial and sum_high.
-  void emit_between_chains(std::string_view low_start) {
-    if (outputs_.requantizer().often_clamps_low()) code_("bmi {}", outputs_.low_entry());
+  void emit_between_chains() {
+    if (outputs_.requantizer().often_clamps_low()) {
+      if (layout_.is_long) {
+        code_("bpl :+ / bit {}_is_flushing / bpl {} / iny / dey / :", label_, outputs_.low_entry());
+      } else {
+        code_("bmi {}", outputs_.low_entry());
+      }
+    }
     code_("bne {0}_far / adc #0 / {0}_near: sty sum_high / sta partial", label_);
     if (const std::optional<SumPlace> largest = outputs_.largest(0))
       code_("cmp {},x / tya / sbc {},x / bcc {} / lda partial", largest->middle, largest->top,
             outputs_.low_entry());
-    code_("tay / dey / lda {} / sec", low_start);
+    code_("tay / dey");
+    emit_start_load("lda", 0);
+    code_("sec");
     emit_entry("low");
     code_("{0}_far: adc #0 / sty partial / sec / sbc partial / bit partial / bmi :+", label_);
     code_("bcs {0}_near / dey / jmp {0}_near / : bcc {0}_near / iny / jmp {0}_near", label_);
@@ -271,7 +363,10 @@ std::optional<Kernel> product_rows_kernel(const DotGroup& group, int largest_sin
   }
   RowLayout layout(channels, largest_single);
   const bool is_as_asked = largest_single == all_rows || layout.short_taps > layout.tap_count() / 2;
-  if (!is_as_asked || layout.taps.empty() || layout.slots() > layout.room_for_slots() ||
+  // Only with the zero point among the inputs do the bounds of a sum hold for its parts.
+  const bool may_flush = group.dot.pool.empty() && channels.input_bounds.low <= channels.input_zero_point &&
+                         channels.input_zero_point <= channels.input_bounds.high;
+  if (!is_as_asked || layout.taps.empty() || (layout.is_long && !may_flush) ||
       layout.bytes() > group.options.reu_bytes) {
     return std::nullopt;
   }
