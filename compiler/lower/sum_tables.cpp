@@ -68,21 +68,19 @@ std::optional<RankTables> exact_rank_tables(const Numbers& first, const Numbers&
   return std::nullopt;
 }
 
-struct Parts {
-  Value whole;
-  Value fraction;
-  int64_t least_whole;  // taken off `whole`, so that it fits a byte where it can
-};
+bool has_wide_wholes(const Numbers& table) {
+  return (std::ranges::max(table) >> 8) - (std::ranges::min(table) >> 8) > 255;
+}
 
-Parts look_up_parts(Lowering& lowering, const Numbers& table, const Value& byte) {
-  const int64_t least = std::ranges::min(table) >> 8;
+// The table's entry less 256 * `base`.
+Value look_up_from(Lowering& lowering, const Numbers& table, int64_t base, const Value& byte) {
   Numbers wholes;
   Numbers fractions;
   for (const int64_t entry : table) {
-    wholes.push_back((entry >> 8) - least);
+    wholes.push_back((entry >> 8) - base);
     fractions.push_back(entry & 255);
   }
-  return {lowering.look_up("whole parts", wholes, byte), lowering.look_up("ranks", fractions, byte), least};
+  return (lowering.look_up("whole parts", wholes, byte) << 8) + lowering.look_up("ranks", fractions, byte);
 }
 
 }  // namespace
@@ -115,10 +113,17 @@ Value sum_by_tables(Lowering& lowering, const Operator& op, const Value& first_b
     return common.combine(lowering.look_up("terms", first, first_byte),
                           lowering.look_up("terms", second, second_byte));
   }
-  const Parts p = look_up_parts(lowering, tables->first, first_byte);
-  const Parts q = look_up_parts(lowering, tables->second, second_byte);
-  const Value sum = p.whole + q.whole + ((p.fraction + q.fraction) >> 8);
-  return to_output(sum + (p.least_whole + q.least_whole), output, op.options.activation);
+  // Whole parts start at 0, so as to fit a byte. If some can't, they take in all that the clamp would add.
+  int64_t first_base = std::ranges::min(tables->first) >> 8;
+  int64_t second_base = std::ranges::min(tables->second) >> 8;
+  if (has_wide_wholes(tables->first)) {
+    first_base = centred.low - second_base;
+  } else if (has_wide_wholes(tables->second)) {
+    second_base = centred.low - first_base;
+  }
+  const Value first_entry = look_up_from(lowering, tables->first, first_base, first_byte);
+  const Value sum = first_entry + look_up_from(lowering, tables->second, second_base, second_byte);
+  return to_output((sum >> 8) + (first_base + second_base), output, op.options.activation);
 }
 
 }  // namespace nnc64::lower

@@ -160,7 +160,9 @@ class MapMaker {
       case 17: return leading_zeros(a);
       case 18: {
         const Value test = between(0, 1) == 0 ? a : a * between(-2, 5);
-        return between(0, 2) == 0 ? if_negative(test, -test, test) : if_negative(test, b, any());
+        if (between(0, 2) == 0) return if_negative(test, -test, test);
+        const int chance = one_of({0, 4, 32, 128, 224});
+        return if_negative(test, b, any(), chance);
       }
       case 19: return wrap(a, between(1, 8));
       case 20: return if_negative(a - bound, b, within(a, bound, INT64_MAX));

@@ -21,6 +21,10 @@ class FoldedRounding {
   [[nodiscard]] Wide nudge(bool negative) const {
     return negative ? half_ - second_rounding_ : half_ + second_rounding_;
   }
+  // What the top byte of x gives, with the nudge.
+  [[nodiscard]] Wide of_top(int64_t digit, int byte) const {
+    return factor * digit * (int64_t{1} << (8 * byte)) + nudge(digit < 0);
+  }
   // Rounded down.
   static int64_t in_256ths(Wide value) { return static_cast<int64_t>(value >> 56); }
 
@@ -56,34 +60,46 @@ Estimate estimate_by_tables(Rewriter& formula, int x, fixed::Multiplier multipli
     lower = formula.make(Op::add, {lower, share});
   }
   const auto top_share = [&](int64_t digit) {
-    return FoldedRounding::in_256ths(exact.factor * digit * (int64_t{1} << (8 * top)) +
-                                     exact.nudge(digit < 0) - 257 * part);
+    return FoldedRounding::in_256ths(exact.of_top(digit, top) - 257 * part);
   };
   const int digit = formula.right(x, 8 * top);
   int total = formula.make(Op::add, {lower, formula.look_up(digit, top_share)});
   if (!skips_top) return {total, top + 1};
 
   const int byte = formula.low_bytes(digit, 1);
-  if (formula.range(x).is_signed())
-    total = formula.make(Op::if_negative,
-                         {formula.plus(byte, -255), total, formula.plus(lower, top_share(-1))}, 192);
+  if (formula.range(x).is_signed()) {
+    const int below_zero = formula.plus(lower, top_share(-1));
+    total = formula.range(digit).inside({-1, 0})
+                ? below_zero
+                : formula.make(Op::if_negative, {formula.plus(byte, -255), total, below_zero}, 192);
+  }
   return {formula.make(Op::if_negative, {formula.plus(byte, -1), lower, total}, 120), top + 1};
 }
 
 Estimate estimate_by_products(Rewriter& formula, int x, fixed::Multiplier multiplier, int64_t addend) {
   const FoldedRounding exact(multiplier, addend);
   const Range range = formula.range(x);
-  const int64_t bias = range.is_signed() ? int64_t{1} << (8 * range.bytes() - 1) : 0;
+  const int top = range.bytes() - 1;
+  // A top digit with few values is smaller as a table, which takes the nudge too.
+  const bool looks_up_top =
+      top > 0 && range.inside({-(int64_t{8} << (8 * top)), (int64_t{8} << (8 * top)) - 1});
+  const int64_t bias = range.is_signed() && !looks_up_top ? int64_t{1} << (8 * range.bytes() - 1) : 0;
   const auto start = [&](bool negative) {
     return FoldedRounding::in_256ths(exact.nudge(negative) - exact.factor * bias);
   };
   Estimate estimate{formula.number(0), 1};
-  for (int i = 0; i < range.bytes(); ++i) {
+  for (int i = 0; i < (looks_up_top ? top : top + 1); ++i) {
     const int64_t factor = FoldedRounding::in_256ths(exact.factor << (8 * i + 8));
     // The factor and the product are each rounded down.
     const int share = formula.right(
         formula.make(Op::multiply, {byte_of(formula, formula.plus(x, bias), i), formula.number(factor)}), 8);
     estimate = {formula.make(Op::add, {estimate.node, share}), estimate.error + (factor == 0 ? 1 : 2)};
+  }
+  if (looks_up_top) {
+    const int share = formula.look_up(formula.right(x, 8 * top), [&](int64_t digit) {
+      return FoldedRounding::in_256ths(exact.of_top(digit, top));
+    });
+    return {formula.make(Op::add, {estimate.node, share}), estimate.error};
   }
   // Where the nudges lie close, the lower one serves both signs.
   const int64_t spread = range.is_signed() ? start(false) - start(true) : 0;

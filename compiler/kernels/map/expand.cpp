@@ -43,6 +43,10 @@ class Expander : public Rewriter {
   // (x + half + one of two nudges, by the sign of x) >> bits.
   int rounded(int x, int64_t half, int if_negative, int otherwise, int bits) {
     const int nudge = make(Op::if_negative, {x, number(half + if_negative), number(half + otherwise)});
+    // A constant that only makes x signed is added after the shift, where it is shorter.
+    const auto [rest, addend] = split_constant(x);
+    if (!range(rest).is_signed() && addend % (int64_t{1} << bits) == 0)
+      return plus(right(make(Op::add, {rest, nudge}), bits), addend >> bits);
     return right(make(Op::add, {x, nudge}), bits);
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
+#include <span>
 #include <utility>
 
 namespace nnc64::kernels::map {
@@ -132,6 +133,36 @@ bool Loops::leaves_x_alone(const Loop& loop) const {
                       });
 }
 
+// Makes the loop's accesses by `index` go by X, if all of them can.
+bool Loops::move_to_x(const Loop& loop, int index) {
+  const auto body = std::span(code_.instructions).subspan(loop.start);
+  const auto needs_y = [&](const Instruction& it) {
+    return it.operand.index == index && it.operand.kind == Kind::pointer && it.operand.number != 0;
+  };
+  if (loop.id + 1 != loops_made_ || !leaves_x_alone(loop) || std::ranges::any_of(body, needs_y)) return false;
+  for (size_t i = 1; i < body.size(); ++i) {
+    Operand& byte = body[i].operand;
+    if (byte.index != index) continue;
+    byte.kind = byte.kind == Kind::pointer ? Kind::pointer_x : Kind::memory_x;
+    body[i - 1].mnemonic = "ldx";
+  }
+  return true;
+}
+
+void Loops::advance_in_x(const Walker& walker, int bytes) {
+  const Operand index = variable(walker.variable);
+  if (std::abs(bytes) <= 4) {
+    code_("ldx", index);
+    for (int i = 0; i < std::abs(bytes); ++i) code_(bytes > 0 ? "inx" : "dex");
+  } else {
+    code_("lda", index);
+    code_("clc");
+    code_("adc", immediate(bytes));
+    code_("tax");
+  }
+  code_("stx", index);
+}
+
 void Loops::count_down(const Loop& loop, const Number& counter) {
   if (counter.size() == 1 && leaves_x_alone(loop)) {
     code_("ldx", counter.bytes[0]);
@@ -159,8 +190,17 @@ void Loops::close() {
   });
   const bool has_lead = lead != walkers_.end();
   const bool lead_counts = has_lead && starts_here(*lead);
+  // A second index stays in X, if an innermost loop has no other use for that.
+  int in_x = nowhere;
   for (auto walker = walkers_.begin(); walker != walkers_.end(); ++walker) {
-    if (walker != lead) advance(*walker, walker->stride_in(loop.id), false);
+    const int stride = walker->stride_in(loop.id);
+    if (walker == lead) continue;
+    if (stride != 0 && !walker->is_pointer() && move_to_x(loop, walker->variable)) {
+      in_x = walker->variable;
+      advance_in_x(*walker, stride);
+    } else {
+      advance(*walker, stride, false);
+    }
   }
   Number counter;
   if (lead_counts) {
@@ -194,6 +234,7 @@ void Loops::close() {
       }
     }
     if (has_lead) code_("ldy", variable(lead->variable));
+    if (in_x != nowhere) code_("ldx", variable(in_x));
   });
   std::erase_if(walkers_, starts_here);
   for (Walker& walker : walkers_) walker.owed = -loop.count * walker.stride_in(loop.id);

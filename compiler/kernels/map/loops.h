@@ -89,6 +89,8 @@ class Loops {
                             int slack);
   void advance(Walker& walker, int bytes, bool in_register);
   [[nodiscard]] bool leaves_x_alone(const Loop& loop) const;
+  bool move_to_x(const Loop& loop, int index);
+  void advance_in_x(const Walker& walker, int bytes);
   void count_down(const Loop& loop, const Number& counter);
 
   Code& code_;

@@ -366,6 +366,12 @@ void drop_unneeded(Code& code) {
     Instruction& instruction = code.instructions[i];
     if (!is_needed(effects_of(instruction), live[i])) continue;
     if (instruction.mnemonic == "eor" && instruction.operand.is(0) && !has(live[i], result_flags)) continue;
+    // A transfer goes before a change of the carry, where the load may absorb it.
+    const bool follows_carry =
+        out.size() > 1 && (out.back().mnemonic == "clc" || out.back().mnemonic == "sec");
+    if (follows_carry && instruction.mnemonic.starts_with("ta") &&
+        absorb(code, out[out.size() - 2], instruction, live[i]))
+      continue;
     if (!out.empty() && absorb(code, out.back(), instruction, live[i])) continue;
     if (instruction.is_label()) shorten_jumps(out, instruction.operand);
     out.push_back(std::move(instruction));

@@ -28,26 +28,20 @@ class Reshaper : public Rewriter {
     if (!unrolls_ || (original.op != Op::sum_over && original.op != Op::maximum_over)) {
       return Rewriter::rewrite(original);
     }
-    // Unsigned terms are cheaper to add, and the constants that make them so are gathered at the end.
     int total = -1;
-    int64_t biases = 0;
     for (term_ = 0; term_ < terms_; ++term_) {
       forget(varies_);
-      int term = rewritten(original.operands[0]);
-      if (original.op == Op::sum_over && terms_ > 1 && range(term).is_signed() && range(term).bytes() < 4) {
-        const int64_t bias = int64_t{1} << (8 * range(term).bytes() - 1);
-        term = plus(term, bias);
-        biases += bias;
-      }
+      const int term = rewritten(original.operands[0]);
       total =
           total < 0 ? term : rebuild({original.op == Op::sum_over ? Op::add : Op::maximum, {total, term}});
     }
-    return plus(total, -biases);
+    return total;
   }
 
   int rebuild(Node built) override {
     switch (built.op) {
       case Op::load: return load(std::move(built));
+      case Op::add: return sum(built.operands[0], built.operands[1]);
       case Op::minimum:
       case Op::maximum: return extreme(built.op, built.operands[0], built.operands[1]);
       case Op::requantize: return requantize(built.operands[0], built.operands[1], built.operands[2]);
@@ -67,6 +61,25 @@ class Reshaper : public Rewriter {
       default: break;
     }
     return make(std::move(built));
+  }
+
+  // Unsigned terms are cheaper to widen, and the constants that make them so are gathered at the end.
+  int sum(int a, int b) {
+    const int plain = make(Op::add, {a, b});
+    if (is_constant(a) || is_constant(b) || !range(a).is_signed() || !range(b).is_signed() ||
+        range(plain).bytes() > 4)
+      return plain;
+    int64_t biases = 0;
+    for (int* term : {&a, &b}) {
+      const auto [rest, addend] = split_constant(*term);
+      const int bytes = range(*term).bytes();
+      const int64_t bias = !range(rest).is_signed()       ? -addend
+                           : bytes < range(plain).bytes() ? int64_t{1} << (8 * bytes - 1)
+                                                          : 0;
+      *term = plus(*term, bias);
+      biases += bias;
+    }
+    return plus(make(Op::add, {a, b}), -biases);
   }
 
   int load(Node built) {
@@ -142,8 +155,8 @@ class Reshaper : public Rewriter {
     const bool has_low = limit.op == Op::maximum && is_constant(limit.operands[1]);
     const int unclamped = has_low ? limit.operands[0] : raised;
     const int64_t low = range(raised).low;
-    const std::pair<int, int64_t> sum = split_constant(unclamped);
-    const Node scaled = node(sum.first);
+    const std::pair<int, int64_t> shifted = split_constant(unclamped);
+    const Node scaled = node(shifted.first);
     if (scaled.op != Op::requantize) return -1;
     const int x = scaled.operands[0];
     const int mantissa = scaled.operands[1];
@@ -154,7 +167,7 @@ class Reshaper : public Rewriter {
       return -1;
     }
     // Tables are quicker than two comparisons, unless a ReLU settles half of all results or x is wide.
-    const bool is_rectified = has_low && low == sum.second;
+    const bool is_rectified = has_low && low == shifted.second;
     if (effort_ == Effort::tables && !is_rectified &&
         range(unclamped).bytes() <= Range{0, high - low}.bytes() + 1 && range(x).bytes() < 4) {
       return -1;
@@ -165,7 +178,7 @@ class Reshaper : public Rewriter {
       while (!rest.is_constant()) {
         const int64_t middle = rest.low + (rest.high - rest.low) / 2;
         const bool is_above =
-            fixed::apply(Op::requantize, middle, value(mantissa), value(shift)) > bound - sum.second;
+            fixed::apply(Op::requantize, middle, value(mantissa), value(shift)) > bound - shifted.second;
         rest = is_above ? Range{rest.low, middle} : Range{middle + 1, rest.high};
       }
       return rest.low;
@@ -174,7 +187,7 @@ class Reshaper : public Rewriter {
     if (between.low > between.high) return -1;
 
     const int inner = make(Op::within, {x, number(between.low), number(between.high)});
-    const int exact = plus(make(Op::requantize, {inner, mantissa, shift}), sum.second);
+    const int exact = plus(make(Op::requantize, {inner, mantissa, shift}), shifted.second);
     const int below_high =
         make(Op::if_negative, {plus(x, -between.high - 1), exact, number(high)}, likely_negative);
     return make(Op::if_negative, {plus(x, -between.low), number(low), below_high}, 256 - likely_negative);

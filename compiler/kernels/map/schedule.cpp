@@ -79,8 +79,7 @@ Schedule::Schedule(const Formula& formula) : entries(formula.map.nodes.size()) {
     for (const int operand : node.operands)
       outer_depths[i] = std::max(outer_depths[i], outer_depths[operand]);
     entries[i].depth = varies[i] ? loops + 1 : outer_depths[i];
-    light[i] = is_light(formula, node) &&
-               std::ranges::all_of(node.operands, [&](int it) -> bool { return light[it]; });
+    light[i] = is_light(formula, node);
 
     entries[i].needs.resize(entries.size());
     entries[i].needs[i] = true;
@@ -89,7 +88,9 @@ Schedule::Schedule(const Formula& formula) : entries(formula.map.nodes.size()) {
       for (size_t operand = 0; operand < node.operands.size(); ++operand) is_needed |= needs(operand, other);
       if (node.op == Op::if_negative) {
         // A likely side's light work moves out of the loops that do not change it.
-        const bool moves_out = light[other] && entries[other].depth < entries[i].depth;
+        const bool moves_out = light[other] && entries[other].depth < entries[i].depth &&
+                               std::ranges::all_of(map.nodes[other].operands,
+                                                   [&](int it) -> bool { return entries[i].needs[it]; });
         is_needed = needs(0, other) || (needs(1, other) && needs(2, other)) ||
                     (moves_out && node.value != 0 &&
                      ((node.value <= 128 && needs(1, other)) || (node.value >= 128 && needs(2, other))));
