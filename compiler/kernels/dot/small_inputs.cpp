@@ -82,7 +82,7 @@ class SmallInputs {
     code_("{}:", label_);
     if (for_large_inputs && !tests_copy_) emit_input_test();
     if (requantizes) requantizer_.emit_start(code_);
-    window_.emit_start(walk_);
+    window_.emit_start(code_, walk_);
     if (group_.stores_through_pointer()) walk_.start(1, group_.output_address());
     if (group_.dot.pools_by_mean) code_("jsr {}_start_means", label_);
     walk_.repeat(positions, [&] { emit_position(); });

@@ -42,7 +42,7 @@ class Unrolled {
     if (requantizer_.is_wide() || (inlines_ && !requantizer_.can_inline())) return std::nullopt;
     choose_methods();
     code_("{}:", label_);
-    window_.emit_start(walk_);
+    window_.emit_start(code_, walk_);
     outputs_.emit_windows(walk_, [&] { emit_window(); });
     code_("rts");
     walk_.emit_counters();

@@ -47,21 +47,43 @@ bool WindowCopy::may_be_blank() const {
          size_ <= most_taps_tested_for_blank;
 }
 
-void WindowCopy::emit_start(Walk& walk) const {
-  if (moves()) walk.start(0, address_of(group_.dot.input));
+void WindowCopy::emit_start(Writer& code, Walk& walk) const {
+  if (!moves()) return;
+  walk.start(0, address_of(group_.dot.input));
+  if (!group_.is_lean) code("lda #0 / sta {}_page+1", group_.label);
+}
+
+// Y is the low byte of the window's address. The high one is in each read, and seldom changes. That is 3
+// cycles faster than a read through the pointer, and 2 bytes longer.
+void WindowCopy::emit_change_of_page(Writer& code, const std::vector<int>& places) const {
+  code("ldy {1} / lda {1}+1 / {0}_page: cmp #0 / beq {0}_same_page / sta {0}_page+1", group_.label,
+       input_place);
+  int page = 0;
+  for (size_t tap = 0; tap < inputs_.size(); ++tap) {
+    if (inputs_[tap].empty()) continue;
+    if (const int further = (places[tap] >> 8) - page; further != 0)
+      code("clc / adc #{}", byte_of(further, 0));
+    page = places[tap] >> 8;
+    code("sta {}_read{}+2", group_.label, tap);
+  }
+  code("{}_same_page:", group_.label);
 }
 
 void WindowCopy::emit_copy(Writer& code, Walk& walk) const {
   const bool has_table = !group_.dot.input_table.empty();
   if (has_table) group_.emit_input_table(code, lowest_);
   const std::vector<int> places = offsets(window_loops(group_.dot));
+  if (moves() && !group_.is_lean) emit_change_of_page(code, places);
+  const std::string_view load = has_table ? "ldx" : "lda";
   for (size_t tap = 0; tap < inputs_.size(); ++tap) {
     if (inputs_[tap].empty()) continue;
-    if (moves()) {
+    if (!moves()) {
+      code("{} {}{:+}", load, address_of(group_.dot.input), places[tap]);
+    } else if (group_.is_lean) {
       walk.reach(0, places[tap]);
       code("lda ({}),y{}", input_place, has_table ? " / tax" : "");
     } else {
-      code("{} {}{:+}", has_table ? "ldx" : "lda", address_of(group_.dot.input), places[tap]);
+      code("{}_read{}: {} a:{},y", group_.label, tap, load, byte_of(places[tap], 0));
     }
     if (has_table) {
       code("lda {}_inputs,x", group_.label);

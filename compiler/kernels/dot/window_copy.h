@@ -31,13 +31,14 @@ class WindowCopy {
   [[nodiscard]] bool may_be_blank() const;
 
   // The input is the walk's first pointer, at `input_place`.
-  void emit_start(Walk& walk) const;
+  void emit_start(Writer& code, Walk& walk) const;
   void emit_copy(Writer& code, Walk& walk) const;
   // Falls through if the window is blank.
   void emit_blank_test(Writer& code, std::string_view not_blank) const;
 
  private:
   [[nodiscard]] bool moves() const;
+  void emit_change_of_page(Writer& code, const std::vector<int>& places) const;
 
   const DotGroup& group_;
   int lowest_;
