@@ -11,6 +11,8 @@ namespace {
 
 constexpr int most_turns = 255;
 constexpr int fewest_turns = 3;
+// The bound of a runtime routine's loop holds for every caller, so most runs are far shorter than it says.
+constexpr int longest_runtime_loop = 2700;
 
 }  // namespace
 
@@ -184,9 +186,11 @@ class CheckPlacer::Sweep {
 
   bool is_short(int head) {
     if (count_checks(head, members_[head].end) > 0) return false;
+    const int longest =
+        is_in_runtime(flow_, point(head)) ? std::min(longest_whole(), longest_runtime_loop) : longest_whole();
     try {
       return std::ranges::all_of(placer_.timer_.loop(routine_, head, {{head, 0}}),
-                                 [&](const auto& exit) { return exit.second <= longest_whole(); });
+                                 [&](const auto& exit) { return exit.second <= longest; });
     } catch (const Error&) {
       return false;  // with a check of its own, a loop needs no bound
     }
