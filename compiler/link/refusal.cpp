@@ -32,6 +32,16 @@ std::string describe(plan::Misfit misfit, const plan::Options& options) {
   return text;
 }
 
+// The first of some ever longer slices that fits.
+std::optional<int> longer_slice(const Driver& driver, Slice slice) {
+  constexpr int longest_tried = 200'000;
+  if (slice.cycles >= longest_tried || !driver.fits_with_slice(longest_tried)) return {};
+  for (int cycles = std::max(slice.cycles, slice.overhead_cycles);;) {
+    cycles = std::min((cycles + cycles / 5) / 100 * 100 + 100, longest_tried);
+    if (driver.fits_with_slice(cycles)) return cycles;
+  }
+}
+
 class Adviser {
  public:
   Adviser(Driver& driver, const Product& product) : driver_(driver), product_(product) {}
@@ -60,6 +70,10 @@ class Adviser {
       std::string text = fmt::format("it fits with --memory {}", name_of(memory));
       if (plan->reu_bytes > asked.reu_kilobytes * 1024)
         text += fmt::format(" --reu-size {}", plan->reu_bytes / 1024);
+      // The probe gave the steps as long as they have now, and switching banks comes on top of that.
+      if (product_.slice && asked.memory == Memory::ram)
+        text += fmt::format(" --slice {}", product_.slice->cycles + emit::cycles_around_a_slice(true, 0) -
+                                               emit::cycles_around_a_slice(false, 0));
       if (product_.medium && (product_.medium == Medium::crt) != (memory == Memory::easyflash))
         text += memory == Memory::easyflash ? " -o NAME.crt" : " -o NAME.prg";
       would_fit = memory;
@@ -84,6 +98,12 @@ class Adviser {
       add("it fits without --reserve");
   }
 
+  // A short slice rules out kernels, and the others may be far larger.
+  void suggest_longer_slice() {
+    if (const auto cycles = product_.slice ? longer_slice(driver_, *product_.slice) : std::nullopt)
+      add(fmt::format("it fits with --slice {}", *cycles));
+  }
+
   std::string help;
   std::optional<Memory> would_fit;
 
@@ -101,14 +121,10 @@ class Adviser {
 };
 
 DoesNotFit diagnose_slice(const Driver& driver, Slice slice, const plan::Misfit& misfit) {
-  constexpr int longest_tried = 200'000;
   std::string text = fmt::format("a slice of {} cycles is too short", slice.cycles);
   if (!misfit.users.empty()) text += " for " + misfit.users.front().name;
-  for (int cycles = std::max(slice.cycles, slice.overhead_cycles); cycles < longest_tried;) {
-    cycles = (cycles + cycles / 5) / 100 * 100 + 100;
-    if (driver.fits_with_slice(cycles))
-      return {fmt::format("{}\n  help: it fits with --slice {}", text, cycles), 0, {}};
-  }
+  if (const auto cycles = longer_slice(driver, slice))
+    return {fmt::format("{}\n  help: it fits with --slice {}", text, *cycles), 0, {}};
   return {
       text + "\n  note: no longer slice was seen to fit; try without --slice, to learn what else is lacking",
       0,
@@ -121,6 +137,7 @@ DoesNotFit diagnose(Driver& driver, const Product& product, const plan::Misfit& 
   if (product.slice && misfit.space == slice_space) return diagnose_slice(driver, *product.slice, misfit);
   Adviser adviser(driver, product);
   adviser.suggest_remedy();
+  adviser.suggest_longer_slice();
   adviser.suggest_memory();
   adviser.suggest_max_ram(misfit.space == "RAM" ? misfit.shortfall : 0);
   adviser.suggest_no_reserve();
