@@ -142,6 +142,9 @@ TEST_F(Generate, SaysWhatIsWrong) {
   expect_error(run("build", {"-o", folder_ / "a.prg"}), 2, "go together");
   expect_error(run_nnc64({"quantize", model_, "-o", folder_ / "a.tflite", "--context", "8"}), 2,
                "--context is for");
+  expect_error(run_nnc64({"quantize", saved("llama.bin", checkpoint_file({8, 8, 1, 2, 2, 8, 8})), "-o",
+                          folder_ / "a.tflite", "--max-loss", "1"}),
+               2, "leave out --calibrate, --labels and --max-loss");
   pieces_ = saved("pieces.txt", bytes_of("a\nb\n"));
   expect_error(run("generate", {}), 1,
                "pieces.txt: error: the vocabulary has 2 pieces, but the model gives 64");

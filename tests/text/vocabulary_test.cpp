@@ -35,6 +35,10 @@ TEST(Vocabulary, SaysWhatIsWrong) {
   EXPECT_THAT([] { spellings("\"a\"\nb\n\"c\"\n", 3); }, refuses_with("b is no string in quotes"));
   EXPECT_THAT([] { spellings(R"({"a": 0, "b": 0})", 2); }, refuses_with("\"b\" is not a piece"));
   EXPECT_THAT([] { spellings(R"(["a", 1])", 2); }, refuses_with("is not a piece"));
+  for (const char* json :
+       {R"(["a", "b",])", "```json\n[\"a\", \"b\"]\n```", "{\n// tokens\n\"a\": 0, \"b\": 1}"})
+    EXPECT_THAT([&] { spellings(json, 2); }, refuses_with("its JSON is damaged: parse error at line"));
+  EXPECT_EQ(spellings("[PAD]\n\",\n", 2).front(), "[PAD]");
   EXPECT_THAT([] { spellings("a\n" + std::string(128, 'b'), 2); }, refuses_with("piece 1 has 128 bytes"));
   EXPECT_THAT(
       [] {

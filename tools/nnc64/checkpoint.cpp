@@ -8,8 +8,10 @@
 namespace nnc64::command {
 
 int quantize_checkpoint(const QuantizeArguments& arguments, ByteView file) {
-  if (!arguments.options.calibration_files.empty())
-    throw UsageError("a llama2.c checkpoint writes its own samples: leave out --calibrate and --max-loss");
+  if (!arguments.options.calibration_files.empty() || !arguments.labels.empty() || arguments.max_loss) {
+    throw UsageError(
+        "a llama2.c checkpoint writes its own samples: leave out --calibrate, --labels and --max-loss");
+  }
   const Path& path = arguments.model;
   const llama::Checkpoint model = about_file(path, [&] { return llama::read_checkpoint(file); });
   const llama::Quantized quantized =

@@ -56,9 +56,6 @@ int copy_integer_model(const QuantizeArguments& arguments, ByteView file) {
 int quantize_model(const QuantizeArguments& arguments) {
   const Path& path = arguments.model;
   std::vector<Path> sources = arguments.options.calibration_files;
-  if (sources.empty() && !arguments.labels.empty()) throw UsageError("--labels needs --calibrate");
-  if (sources.empty() && arguments.max_loss)
-    throw UsageError("--max-loss needs samples: add --calibrate FILE");
   if (lower_case_extension(arguments.output) != ".tflite")
     throw UsageError("{} must end in .tflite", arguments.output.string());
   sources.insert(sources.end(), {path, arguments.labels, arguments.classes});
@@ -66,6 +63,9 @@ int quantize_model(const QuantizeArguments& arguments) {
 
   const Bytes file = read_file(path);
   if (llama::is_checkpoint(path, file)) return quantize_checkpoint(arguments, file);
+  const bool has_samples = !arguments.options.calibration_files.empty();
+  if (!has_samples && !arguments.labels.empty()) throw UsageError("--labels needs --calibrate");
+  if (!has_samples && arguments.max_loss) throw UsageError("--max-loss needs samples: add --calibrate FILE");
   if (arguments.context)
     throw UsageError("--context is for a llama2.c checkpoint, and {} is none", path.string());
   if (!arguments.max_loss &&

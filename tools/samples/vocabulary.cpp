@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <regex>
 #include <sstream>
 
 #include "compiler/support/error.h"
@@ -99,9 +100,21 @@ std::vector<Piece> line_pieces(const std::string& contents, size_t wanted) {
 }
 
 std::vector<Piece> listed_pieces(ByteView file, size_t wanted) {
+  constexpr size_t start_bytes = 200;
+  static const std::regex json_start(R"(^\s*((```|//).*\s+)*[\[{]\s*(//.*\s+)*".+[,:])");
   const std::string contents = plain_text(file);
-  const nlohmann::json json = nlohmann::json::parse(contents, nullptr, false);
-  return json.is_structured() ? json_pieces(json) : line_pieces(contents, wanted);
+  try {
+    if (const nlohmann::json json = nlohmann::json::parse(contents); json.is_structured())
+      return json_pieces(json);
+  } catch (const nlohmann::json::exception& error) {
+    // A bracket alone proves nothing, since a list may start with a piece such as [PAD].
+    if (std::regex_search(contents.substr(0, start_bytes), json_start)) {
+      const std::string_view reason = error.what();  // after the name of its class
+      throw Error("its JSON is damaged: {}\n  help: write plain JSON, without remarks or a comma at the end",
+                  printable(reason.substr(reason.find(' ') + 1), 200));
+    }
+  }
+  return line_pieces(contents, wanted);
 }
 
 // SentencePiece's spellings of a space, of a byte, and of the tokens that are no text.
