@@ -2,7 +2,12 @@
 
 #include "writer.h"
 
-#define FIRST (START_TOKEN != NO_TOKEN) /* the prompt's own first token */
+/* The prompt's own first token. */
+#if START_TOKEN == NO_TOKEN
+#define FIRST 0
+#else
+#define FIRST 1
+#endif
 
 uint16_t prompt_length = GIVEN_PROMPT_BYTES;
 uint16_t prompt_tokens[2 + PROMPT_BYTES];

@@ -13,6 +13,7 @@
 #include "tests/support/vice.h"
 #include "tools/runner/runner.h"
 #include "tools/samples/samples.h"
+#include "tools/samples/vocabulary.h"
 #include "tools/simulator/machine.h"
 #include "tools/vice/vice.h"
 
@@ -340,6 +341,12 @@ TEST(Applications, CompileWithoutWarnings) {
   check("tests/corpus/trained/iris_logits", {.class_names = {"*/ \"\\", "?\?/", "\u00e9'"}});
   check("tests/corpus/trained/digits_mlp", {.samples = {Bytes(64)}}, {.kernels = plan::Kernels::c});
   check("tests/corpus/ops/add_two_inputs", {});
+  const Path text = testing::source_folder() / "models/text";
+  const graph::Graph writer = import::load(text / "model.tflite").graph;
+  const apps::Request request{.kind = apps::Kind::text,
+                              .text = {samples::read_vocabulary(read_file(text / "pieces.txt"), 64)}};
+  const link::Program program = link::link_program(writer, {}, request, link::Medium::prg);
+  expect_no_warnings(program.application, program.model.header);
   expect_no_warnings({.c_files = apps::print_library()}, "");
 }
 

@@ -7,6 +7,7 @@
 
 #include "compiler/quantize/original.h"
 #include "tests/programs/command.h"
+#include "tests/support/vice.h"
 #include "tools/samples/samples.h"
 
 namespace nnc64 {
@@ -107,6 +108,15 @@ TEST_F(Quantizing, SpendsAccuracyOnCyclesAndTakesTheOriginalsFiles) {
   EXPECT_GE(run_json({"evaluate", "fast.tflite", "--input", digits / "calibration.npy", "--against",
                       original / "model.tflite"})["agreement"],
             0.93);
+}
+
+TEST_F(Quantizing, WritesModelsThatAreExactInVice) {
+  NNC64_NEEDS_VICE();
+  run({"quantize", wine / "model.onnx", "--calibrate", wine / "calibration.npy", "--max-loss", "1", "-o",
+       "wine.tflite"});
+  run({"quantize", digits / "model.tflite", "--calibrate", digits / "calibration.npy", "-o",
+       "digits.tflite"});
+  EXPECT_EQ(run_json({"verify", "wine.tflite", "digits.tflite", "--engine", "vice"})["passed"], 2);
 }
 
 TEST_F(Quantizing, RefusesWrongUsage) {
