@@ -94,6 +94,23 @@ main:   ldx #40
   EXPECT_LT(expect_same_in_slices(text, 6000), 1.8);
 }
 
+TEST(Pauses, CountDownWhereALoopNeedsNoFlags) {
+  const std::string text = R"(zero_page = $20
+main:   ldx #20
+@again: ldy #255
+@turn:  beq @end
+        lda zero_page
+        adc zero_page+1
+        sta zero_page+1
+        ror zero_page
+        dey
+        jmp @turn
+@end:   dex
+        bne @again
+        rts)";
+  EXPECT_LT(expect_same_in_slices(text, 6000), 1.9);
+}
+
 // The long stretch fits only because the pause after it is a quick one.
 TEST(Pauses, FitAStretchOfNearlyASliceIntoAStepWithMuchZeroPage) {
   const std::string text = R"(zero_page = $20
@@ -124,6 +141,22 @@ back:   .repeat 16, i
         lda $0500+i
         sta zero_page+i
         .endrepeat
+        rts)";
+  expect_same_in_slices(text, 3000);
+}
+
+TEST(Pauses, FitIntoCodeThatNearlyFillsItsPage) {
+  const std::string text = R"(zero_page = $20
+        .segment "CODE_INPAGE"
+main:   .repeat 3
+        ldx #200
+:       .repeat 33
+        adc zero_page+1
+        .endrepeat
+        dex
+        bne :-
+        .endrepeat
+        sta zero_page
         rts)";
   expect_same_in_slices(text, 3000);
 }

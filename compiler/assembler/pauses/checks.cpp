@@ -196,17 +196,22 @@ class CheckPlacer::Sweep {
     }
   }
 
-  // A point that every way round the loop passes.
+  // A point that every way round the loop passes: if possible, one where a countdown may change N and Z.
   int cut_of(int head) {
+    std::optional<int> first;
     int furthest = head;
     for (int rank = head; rank < members_[head].end; ++rank) {
-      if (furthest <= rank && members_[rank].loop == head && is_open(rank)) return rank;
+      if (furthest <= rank && members_[rank].loop == head && is_open(rank)) {
+        if (!may_be_read(flow_, point(rank), sign_and_zero)) return rank;
+        first = first.value_or(rank);
+      }
       for (const Edge& edge : edges(rank)) {
         const int to = routine_.rank(edge.to);
         if (to == head) furthest = to_caller;
         if (to < members_[head].end) furthest = std::max(furthest, to);
       }
     }
+    if (first) return *first;
     throw CannotPause("{}: this loop has no place for a check", flow_.describe(point(head)));
   }
 
@@ -274,7 +279,7 @@ class CheckPlacer::Sweep {
 };
 
 int64_t Check::cycles() const {
-  const int own = check_cycles + pushed_bytes * keeping_cycles;
+  const int own = check_cycles + pushed_bytes * keeping_cycles + (is_subroutine ? calling_cycles : 0);
   return turns == 1 ? own + ahead : own + rewind_cycles + turns * (turn_cycles + ahead);
 }
 
@@ -296,7 +301,11 @@ void CheckPlacer::until_settled(Work work) {
     for (auto& entry : checks_) entry.second = {};
     work();
   } while (count != checks_.size());
-  for (auto& [point, check] : checks_) check.pushed_bytes = pushed_bytes(point, returns_);
+  for (auto& [point, check] : checks_) {
+    const Chunk& chunk = flow_.listing().chunks[flow_.chunk_of(point)];
+    check.pushed_bytes = pushed_bytes(point, returns_);
+    check.is_subroutine = chunk.in_page && chunk.size > page_bytes / 2;
+  }
 }
 
 int CheckPlacer::pushed_bytes(Point point, const Returns& returns) {

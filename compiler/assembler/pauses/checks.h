@@ -18,7 +18,8 @@ struct Check {
   int64_t ahead = 0;  // the most cycles from its end to the next check
   // In a tight loop, a countdown calls it only once in this many turns.
   int turns = 1;
-  int pushed_bytes = 0;  // 1 to keep A, or 2 to keep the flags too
+  int pushed_bytes = 0;        // 1 to keep A, or 2 to keep the flags too
+  bool is_subroutine = false;  // where code that must stay within a page has no room for it
 
   // What it pays for, itself included.
   [[nodiscard]] int64_t cycles() const;

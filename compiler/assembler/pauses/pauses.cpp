@@ -90,7 +90,8 @@ class PauseWriter {
     std::map<Point, InUse> result;
     for (const auto& [point, bytes] :
          ZeroPageFlow::in_step(flow_, timer_, entry, placer_.checks_from(entry))) {
-      const int own_bytes = return_address_bytes + placer_.checks().at(point).pushed_bytes;
+      const Check& check = placer_.checks().at(point);
+      const int own_bytes = return_address_bytes * (check.is_subroutine ? 2 : 1) + check.pushed_bytes;
       result[point] = {depths.at(point) + own_bytes, bytes & zero_page_of(entry)};
     }
     return result;
@@ -168,7 +169,6 @@ class PauseWriter {
   void write_check(Point point, const Check& check) {
     const bool keeps_flags = check.pushed_bytes == 2;
     Text text;
-    if (check.turns > 1) text("dec slice_turns{}\nbne :++", point);
     if (keeps_flags) text("php");
     if (check.pushed_bytes > 0) text("pha");
     text("lda #{}\nadc slice_spent\nbcc :+", units(check.cycles()));
@@ -176,9 +176,16 @@ class PauseWriter {
     if (check.turns > 1) text("lda #{}\nsta slice_turns{}", check.turns, point);
     if (check.pushed_bytes > 0) text("pla");
     if (keeps_flags) text("plp");
-    if (check.turns > 1) text(":");
-    splicer_.insert_before(point, text.str());
-    if (check.turns > 1) splicer_.add_chunk_near(point, fmt::format("slice_turns{}: .byte 1", point));
+    std::string lines = text.str();
+    if (check.is_subroutine) {
+      splicer_.add_chunk_near(point, fmt::format("slice_check{}:\n{}rts", point, lines));
+      lines = fmt::format("jsr slice_check{}\n", point);
+    }
+    if (check.turns > 1) {
+      splicer_.add_chunk_near(point, fmt::format("slice_turns{}: .byte 1", point));
+      lines = fmt::format("dec slice_turns{}\nbne :{}\n{}:", point, check.is_subroutine ? "+" : "++", lines);
+    }
+    splicer_.insert_before(point, lines);
   }
 
   void write_entering(Point call) {

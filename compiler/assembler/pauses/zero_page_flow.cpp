@@ -83,8 +83,10 @@ ZeroPageBytes ZeroPageFlow::bytes_named(Point point) const {
   const Mode mode = here.opcode->mode;
   if (mode == Mode::implied || mode == Mode::immediate || mode == Mode::relative) return {};
   const int64_t address = flow_.evaluate(here.argument).value_or(page_bytes);
-  // 0 or 1 stands for an address that is patched in.
-  if (here.size == 3 && (address == 0 || address == 1 || address >= page_bytes)) return {};
+  // An address that is patched in is a pointer. 0 or 1 stands for one, however it is patched.
+  if (here.size == 3 &&
+      (address == 0 || address == 1 || address >= page_bytes || flow_.is_patched(point, 2, 2)))
+    return {};
   const bool is_indexed =
       mode != Mode::zero_page && mode != Mode::absolute && mode != Mode::indirect && mode != Mode::indirect_y;
   if (is_indexed || address < 0 || address >= page_bytes || flow_.is_patched(point, 1, 1)) return all_bytes;
