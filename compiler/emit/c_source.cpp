@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <functional>
 #include <set>
@@ -87,29 +89,57 @@ class CWriter {
     }
   }
 
-  // Returns the statement that resets the buffer, after writing the table that it needs.
-  std::string state_reset(int index) {
+  // Returns the buffer's line in the list of states, after writing the table that it needs.
+  std::string state_entry(int index) {
     const fixed::Buffer& buffer = plan_.program.buffers[index];
-    std::string value = std::to_string(buffer.contents.front());
+    std::string first = "0";
     if (std::ranges::adjacent_find(buffer.contents, std::not_equal_to{}) != buffer.contents.end()) {
       text_.append(fmt::format("\nstatic const uint8_t first_state{}[] = {{", index));
       for (size_t at = 0; at < buffer.contents.size(); ++at) {
         text_.append(fmt::format("{}{},", at % 20 == 0 ? "\n  " : " ", buffer.contents[at]));
       }
       text_("\n}};");
-      value = fmt::format("first_state{}[i]", index);
+      first = fmt::format("first_state{}", index);
     }
-    return fmt::format("  for (i = 0; i != {}u; ++i) {}[i] = {}; /* {} */", buffer.bytes,
-                       kernels::buffer_label(index), value, harmless(buffer.name));
+    return fmt::format("  {{{}, {}u, {}, {}}}, /* {} */", kernels::buffer_label(index), buffer.bytes, first,
+                       buffer.contents.front(), harmless(buffer.name));
+  }
+
+  // One loop serves them all, since cc65 makes over 50 bytes of each.
+  void reset_of_ram(const std::vector<int>& buffers) {
+    std::vector<std::string> entries;
+    for (const int buffer : buffers) entries.push_back(state_entry(buffer));
+    text_(R"(
+/* A state starts as a copy of `first`, or else with `value` in every byte. */
+static const struct state {{
+  unsigned char* bytes;
+  uint16_t count;
+  const uint8_t* first;
+  uint8_t value;
+}} states[] = {{
+{}
+}};
+
+static void reset_ram(void) {{
+  static const struct state* next;
+  static struct state now;
+  for (next = states; next != states + {}; ++next) {{
+    now = *next;
+    while (now.count--) now.bytes[now.count] = now.first ? now.first[now.count] : now.value;
+  }}
+}})",
+          fmt::join(entries, "\n"), entries.size());
   }
 
   void reset() {
     std::vector<std::string> statements;
-    for (const int buffer : state_buffers(plan_, false)) statements.push_back(state_reset(buffer));
-    const bool needs_counter = !statements.empty();
+    if (const std::vector<int> in_ram = state_buffers(plan_, false); !in_ram.empty()) {
+      reset_of_ram(in_ram);
+      statements.emplace_back("  reset_ram();");
+    }
     if (!state_buffers(plan_, true).empty()) statements.push_back(fmt::format("  {}_reset_reu();", name_));
     if (statements.empty()) return text_("\nvoid {}_reset(void) {{}}", name_);
-    text_("\nvoid {}_reset(void) {{{}", name_, needs_counter ? "\n  static uint16_t i;" : "");
+    text_("\nvoid {}_reset(void) {{", name_);
     bracket("enter");
     for (const std::string& statement : statements) text_("{}", statement);
     bracket("leave");
