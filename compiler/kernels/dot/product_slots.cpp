@@ -19,6 +19,8 @@ constexpr int least_slot_channels = 4;
 // Past both, the input buckets are about as fast on the largest inputs, and much faster on small ones.
 constexpr int most_slots_for_any_layer = 24;
 constexpr int most_channels_for_more_slots = 16;
+// From so many on, a call for each input takes under a hundredth of the time.
+constexpr int channels_that_afford_calls = 48;
 
 // A slot that skips zeros is `ldy column,x / adc table,y / bcc / inc count / sbc table,y / bcs / dec count`.
 constexpr int skipping_slot_bytes = 17;
@@ -54,12 +56,19 @@ class ProductSlots {
     code_("rts");
     walk_.emit_counters();
     if (skips_) emit_next_slot();
+    if (!skips_ && affords_calls()) {
+      code_("{}_add_triangle: tay", label_);
+      emit_add_triangle();
+      code_("rts");
+    }
     outputs_.emit_rest();
     emit_columns(code_, group_);
     return code_.finish();
   }
 
  private:
+  [[nodiscard]] bool affords_calls() const { return channels_.count() >= channels_that_afford_calls; }
+
   // The sum of T(x) builds up in three operands of the channel loop, with its count of carries negated.
   void emit_add_triangle() {
     code_("clc / lda triangle_low+128,y / adc {0}_shared_low+1 / sta {0}_shared_low+1", label_);
@@ -79,10 +88,11 @@ class ProductSlots {
       code_("lda ({}),y", slots_input);
       if (skips_) {
         code_("ldx #{} / jsr {}_next_slot", tap++, label_);
-      } else {
-        code_("eor #$80 / sta {0}_high{1}+1 / sta {0}_low{1}+1 / tay", label_, tap++);
-        emit_add_triangle();
+        continue;
       }
+      code_("eor #$80 / sta {0}_high{1}+1 / sta {0}_low{1}+1", label_, tap++);
+      code_("{}", affords_calls() ? fmt::format("jsr {}_add_triangle", label_) : "tay");
+      if (!affords_calls()) emit_add_triangle();
     }
     if (!skips_) return;
     for (const auto& [half, slot] : {std::pair("high", high_slot), std::pair("low", low_slot)})
