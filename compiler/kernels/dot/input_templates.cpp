@@ -90,15 +90,21 @@ class InputTemplates {
   [[nodiscard]] bool is_wide() const { return outputs_.requantizer().is_wide(); }
   [[nodiscard]] bool counts_inputs() const { return channels_.taps > inputs_between_flushes; }
   [[nodiscard]] bool has_blocks() const { return channels_.taps > block_taps; }
+  // A long row of inputs is often a picture, whose background has long runs of zeros.
+  [[nodiscard]] bool scans_zeros() const {
+    return has_blocks() && channels_.follows_relu() &&
+           std::ranges::all_of(stretches_,
+                               [](const Stretch& stretch) { return stretch.first_tap % block_taps == 0; });
+  }
   [[nodiscard]] bool may_flush() const { return counts_inputs() || most_digits() >= digits_between_flushes; }
 
   // Worst cases. Each flush runs every channel's steps, but all together add each digit only once.
   [[nodiscard]] int add_cycles() const { return 9 * most_digits() + 3 * (most_digits() / template_slots); }
   [[nodiscard]] int64_t flushing_sort_cycles() const {
     const int flushes = most_digits() / digits_between_flushes + channels_.taps / inputs_between_flushes;
-    const int64_t sorting = int64_t{64} * channels_.taps + int64_t{is_signed_ ? 88 : 52} * most_digits() +
-                            int64_t{extend_cycles} * (most_digits() / template_slots) +
-                            90 * std::ssize(stretches_);
+    const int64_t sorting =
+        int64_t{scans_zeros() ? 70 : 64} * channels_.taps + int64_t{is_signed_ ? 88 : 52} * most_digits() +
+        int64_t{extend_cycles} * (most_digits() / template_slots) + 90 * std::ssize(stretches_);
     return sorting + int64_t{flushes} * (link_cycles + channels_.count() * (all_steps_cycles + 65)) +
            int64_t{channels_.count()} * add_cycles();
   }
@@ -164,6 +170,9 @@ class InputTemplates {
     for (int byte = 0; byte < 2; ++byte)
       code_("lda {0}_window+{1} / adc {2} / sta {0}_read+1+{1}", label_, byte,
             table("sources", source, byte));
+    if (scans_zeros()) {
+      code_("tay / lda {0}_read+1 / bne :+ / dey / : sty {0}_scan+2 / tay / dey / sty {0}_scan+1", label_);
+    }
     if (has_blocks()) {
       const auto page = [&](const Stretch& stretch) {
         return stretch.first_tap / block_taps * columns_.stride;
@@ -182,7 +191,7 @@ class InputTemplates {
     code_("{0}_next_input: / .passes {1} / dey / {0}_read: lda a:1,y", label_,
           std::ranges::max(stretches_, {}, &Stretch::count).count);
     if (channels_.follows_relu()) {
-      code_("eor #$80 / beq {}_sorted", label_);
+      code_("eor #$80 / beq {}_{}", label_, scans_zeros() ? "zeros" : "sorted");
     } else {
       code_("cmp #{} / beq {}_sorted / eor #$80", byte_of(channels_.input_zero_point, 0), label_);
     }
@@ -196,6 +205,11 @@ class InputTemplates {
     code_("{0}_sorted: / {0}_first: cpy #0 / bne {0}_next_input", label_);
     if (has_stretches) code_("{0}_stretch: ldx #0 / bne {0}_each_stretch", label_);
     code_("rts");
+    if (scans_zeros()) {
+      code_("{0}_zeros: tya / beq {0}_stretch / lda #$80", label_);
+      code_("{0}_scan: / .passes {1} / cmp a:0,y / bne {0}_next_input / dey / bne {0}_scan / beq {0}_stretch",
+            label_, block_taps);
+    }
     for (const std::string_view half : {"high", "low"}) {
       if (half == "low" || most_digits() > channels_.taps)
         code_("{0}_{1}_full: / .passes {2} / .cycles {3} / jsr templates_extend / sec / jmp {0}_{1}_placed",
