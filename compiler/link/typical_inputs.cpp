@@ -14,7 +14,29 @@ namespace {
 // Plain integers are indices, and nearly all large ones would be clamped to the same.
 constexpr int usual_indices = 16;
 
-// Like pictures and signals, it changes slowly and stays about the zero point. Where that is the lowest
+bool is_colour_picture(const graph::Edge& edge) {
+  return edge.type == graph::Type::int8 && edge.shape.size() == 4 && edge.shape.back() == 3 &&
+         edge.shape[2] > 1;
+}
+
+// Like a photograph, it has no blank parts, and each byte is near those to its left and above it.
+Bytes seeded_photograph(const graph::Edge& edge, std::mt19937& random) {
+  constexpr int colours = 3;
+  constexpr int roughness = 24;
+  const int row = edge.shape[2] * colours;
+  std::vector<int> levels(edge.bytes);
+  Bytes tensor(edge.bytes);
+  for (int index = 0; index < edge.bytes; ++index) {
+    const int left = index % row < colours ? 0 : levels[index - colours];
+    const int above = index < row ? left : levels[index - row];
+    const int noise = static_cast<int>(random() % (2 * roughness + 1)) - roughness;
+    levels[index] = std::clamp((left + above) / 2 + noise, INT8_MIN, INT8_MAX);
+    tensor[index] = static_cast<uint8_t>(levels[index]);
+  }
+  return tensor;
+}
+
+// Like drawings and signals, it changes slowly and stays about the zero point. Where that is the lowest
 // value, half of it is blank.
 Bytes seeded_signal(const graph::Edge& edge, int swing_in_256ths, std::mt19937& random) {
   Bytes tensor(edge.bytes);
@@ -58,12 +80,16 @@ select::Samples typical_inputs(const graph::Graph& graph, const std::vector<Byte
     return samples;
   }
   std::mt19937 random(64);
+  const bool is_coarse = expects_coarse_input(graph, edges);
   // A signal stays within twice its swing.
-  const int widest = expects_coarse_input(graph, edges) ? kernels::largest_likely_input / 2 : 256;
+  const int widest = is_coarse ? kernels::largest_likely_input / 2 : 256;
   for (const int swing : {200, 100, 20}) {
     std::vector<Bytes>& sample = samples.emplace_back();
-    for (const graph::Edge& edge : edges)
-      sample.push_back(seeded_signal(edge, std::min(swing, widest), random));
+    for (const graph::Edge& edge : edges) {
+      sample.push_back(is_colour_picture(edge) && !is_coarse
+                           ? seeded_photograph(edge, random)
+                           : seeded_signal(edge, std::min(swing, widest), random));
+    }
     if (macs > 2'000'000) break;
   }
   return samples;
