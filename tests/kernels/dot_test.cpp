@@ -203,6 +203,32 @@ TEST(DotKernels, HaveNoCliffs) {
   EXPECT_LT(best_rate({.depth = 4000, .channels = 4}), 35);
 }
 
+TEST(DotKernels, SpendLittleOnConstantChannels) {
+  const auto cycles_of_buckets = [](size_t one_live_in) {
+    Maker make(1);
+    Case tested = convolution({.columns = 3, .depth = 64, .channels = 64}, -128);
+    tested.options = {.zero_page_bytes = 110, .reu_bytes = 4 << 20};
+    fixed::Dot& dot = dot_of(tested);
+    dot.weights = make.typical_weights(64 * 64);
+    for (size_t index = 0; index < dot.weights.size(); ++index) {
+      if (index / 64 % one_live_in != 0) dot.weights[index] = 0;
+    }
+    dot.bias = make.biases(64);
+    dot.requantization = {std::vector(64, make.multiplier(Maker::typical_shift(64))), -128};
+    Bytes input = make.data(Data::after_relu, 3 * 64, -128);
+    std::fill_n(input.begin() + 64, 64, 0x80);
+    int64_t fewest = INT64_MAX;
+    for (const kernels::Kernel& kernel : tested.kernels()) {
+      Bench bench(tested.task(), kernel);
+      if (!bench.fits()) continue;
+      EXPECT_TRUE(bench.matches_interpreter({{input_buffer, input}})) << kernel.method;
+      if (kernel.method == "input buckets") fewest = std::min(fewest, bench.cycles());
+    }
+    return fewest;
+  };
+  EXPECT_LT(cycles_of_buckets(4), cycles_of_buckets(1) / 2);
+}
+
 // With the largest weights and inputs, a sum passes 24 bits several times on its way.
 TEST(DotKernels, TakeSumsThatWrapTheirThirdByte) {
   for (const int zero_point : {-128, 127}) {

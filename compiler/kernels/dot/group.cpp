@@ -44,6 +44,19 @@ void emit_sum_store_through_pointer(Writer& code, const DotGroup& group, StoredS
 
 }  // namespace
 
+DotGroup DotGroup::without_constant_channels() const {
+  DotGroup live = *this;
+  live.channels.all.clear();
+  for (int index = 0; index < channels.count(); ++index) {
+    const Channel& channel = channels.all[index];
+    (channel.constant ? live.constant_places : live.places).push_back(index);
+    channel.constant ? live.constants.push_back(*channel.constant) : live.channels.all.push_back(channel);
+  }
+  // A few are not worth the columns that would then cross pages.
+  const bool pays = 8 * std::ssize(live.constants) >= channels.count() && !live.places.empty();
+  return pays && dot.pool.empty() && !dot.variable_weights ? live : *this;
+}
+
 bool DotGroup::stores_through_pointer() const {
   return channels.clamp || is_lean || !position_loops(dot).empty();
 }
@@ -58,8 +71,7 @@ void DotGroup::emit_input_table(Writer& code, int lowest) const {
   code.table(label + "_inputs", bytes, is_lean ? Alignment::anywhere : Alignment::on_page);
 }
 
-void DotGroup::emit_store(Writer& code, StoredSum form) const {
-  if (channels.clamp) return code("{}_store: sta a:0,x", label);
+void DotGroup::emit_sum_store(Writer& code, StoredSum form) const {
   if (form == StoredSum::radix_255) code("sta sum_high");
   (stores_through_pointer() ? emit_sum_store_through_pointer : emit_direct_sum_store)(code, *this, form);
 }

@@ -38,20 +38,28 @@ enum class StoredSum {
 
 struct DotGroup : Group {
   const fixed::Dot& dot;
+  // Set by `without_constant_channels`: where each channel's output goes, and the places and outputs of the
+  // rest.
+  std::vector<int64_t> places;
+  std::vector<int64_t> constant_places;
+  std::vector<int64_t> constants;
 
+  // For the kernels that run through the channels with X and leave their stores to an Outputs. Pruned and
+  // overregularized networks have layers in which most channels are constant.
+  [[nodiscard]] DotGroup without_constant_channels() const;
   [[nodiscard]] bool keeps_largest() const { return !dot.pool.empty() && !dot.pools_by_mean; }
   // Where the group's first output lies, as an assembly expression.
   [[nodiscard]] std::string output_address() const;
-  // Otherwise `emit_store` writes straight to `output_address`.
+  // Otherwise `emit_sum_store` writes straight to `output_address`.
   [[nodiscard]] bool stores_through_pointer() const;
-  // The address of the pointer that `emit_store` stores through.
+  // The address of the pointer that outputs are stored through.
   [[nodiscard]] std::string output_pointer() const {
     return label + (channels.clamp ? "_store+1" : "_output");
   }
   // LABEL_inputs: the Dot's table for its inputs, as bytes that count from `lowest`.
   void emit_input_table(Writer& code, int lowest) const;
-  // Stores channel X's output, which is in A unless it is a sum. Keeps X.
-  void emit_store(Writer& code, StoredSum form = StoredSum::binary) const;
+  // Stores channel X's int32 output, and keeps X.
+  void emit_sum_store(Writer& code, StoredSum form = StoredSum::binary) const;
 };
 
 // One byte a weight; sorts each window's inputs and writes the code that adds them. Takes any group.
@@ -96,6 +104,6 @@ std::optional<Kernel> fetched_weights_kernel(const DotGroup& group);
 // 512 bytes of the REU for a weight; fetches each input's products for all channels. After a ReLU it takes
 // far fewer if inputs above `largest_single`, a power of two, are fetched in two parts.
 inline constexpr int all_rows = 256;
-std::optional<Kernel> product_rows_kernel(const DotGroup& group, int largest_single);
+std::optional<Kernel> product_rows_kernel(const DotGroup& whole, int largest_single);
 
 }  // namespace nnc64::kernels::dot

@@ -231,7 +231,7 @@ class InputBuckets {
 }  // namespace
 
 Kernel input_buckets_kernel(const DotGroup& group) {
-  return InputBuckets(group, most_bucket_entries).generate();
+  return InputBuckets(group.without_constant_channels(), most_bucket_entries).generate();
 }
 
 std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group, int workspace_pages) {
@@ -240,7 +240,7 @@ std::optional<Kernel> small_input_buckets_kernel(const DotGroup& group, int work
   const int capacity = workspace_pages == 0 ? most_entries_for_slices : room / bytes_for_an_entry;
   if (capacity >= group.channels.taps || (workspace_pages > 0 && capacity <= most_entries_for_slices))
     return std::nullopt;
-  return InputBuckets(group, capacity).generate();
+  return InputBuckets(group.without_constant_channels(), capacity).generate();
 }
 
 std::optional<Kernel> packed_input_buckets_kernel(const DotGroup& group) {

@@ -259,7 +259,7 @@ std::optional<Kernel> input_templates_kernel(const DotGroup& group, DigitSet dig
   const bool applies = group.options.zero_page_bytes >= templates_zero_page_bytes &&
                        group.channels.taps >= least_template_taps &&
                        (digits == DigitSet::balanced || group.channels.follows_relu());
-  return applies ? InputTemplates(group, digits).generate() : std::nullopt;
+  return applies ? InputTemplates(group.without_constant_channels(), digits).generate() : std::nullopt;
 }
 
 }  // namespace nnc64::kernels::dot

@@ -50,6 +50,7 @@ void Outputs::emit_windows(Walk& walk, const std::function<void()>& window) {
   if (group_.dot.pools_by_mean) code_("jsr {}_start_means", label_);
   walk.repeat(position_loops(group_.dot), [&] {
     walk.repeat(pool_loops(group_.dot), window);
+    if (!group_.constants.empty()) emit_constants();
     if (group_.keeps_largest()) code_("jsr {}_end_pool", label_);
     if (!group_.dot.pools_by_mean) return;
     emit_channel_loop([&] {
@@ -63,7 +64,7 @@ void Outputs::emit_take(SumForm form) {
   form_ = form;
   if (group_.keeps_largest()) return emit_keep_largest(low_entry());
   if (form == SumForm::radix_255 && requantizer_.changes_nothing())
-    return group_.emit_store(code_, StoredSum::radix_255);
+    return group_.emit_sum_store(code_, StoredSum::radix_255);
   requantizer_.emit(code_, tables_, form);
   emit_output();
 }
@@ -86,8 +87,22 @@ void Outputs::emit_channel_loop(const std::function<void()>& body) {
   code_("dex / {} {}", count <= 128 ? "bpl" : "cpx #$ff / bne", top);
 }
 
+void Outputs::emit_store_in_place(std::string_view label) {
+  if (group_.places.empty()) return code_("{}_{}: sta a:0,x", label_, label);
+  code_("ldy {},x / {}_{}: sta a:0,y", tables_.table("places", group_.places), label_, label);
+}
+
+void Outputs::emit_constants() {
+  code_("lda {0} / sta {1}_constant_store+1 / lda {0}+1 / sta {1}_constant_store+2", pointer(), label_);
+  code_("ldx #{0} / : / .passes {0} / ldy {1}-1,x / lda {2}-1,x", group_.constants.size(),
+        tables_.table("constant_places", group_.constant_places),
+        tables_.table("constant_outputs", group_.constants));
+  code_("{}_constant_store: sta a:0,y / dex / bne :-", label_);
+}
+
 void Outputs::emit_store() {
-  if (pointer_.empty()) return group_.emit_store(code_);
+  if (pointer_.empty() && group_.channels.clamp) return emit_store_in_place("store");
+  if (pointer_.empty()) return group_.emit_sum_store(code_);
   code_("pha / txa / tay / pla / sta ({}),y", pointer_);
 }
 
@@ -168,7 +183,7 @@ void Outputs::emit_rest() {
     emit_channel_loop([&] {
       const std::string value = tables_.operand("blank", group_.channels.blank_outputs());
       code_("lda {}", value);
-      stores_by_x ? code_("{}_blank_store: sta a:0,x", label_) : emit_output();
+      stores_by_x ? emit_store_in_place("blank_store") : emit_output();
     });
     code_("rts");
   }

@@ -61,6 +61,8 @@ class Outputs {
   [[nodiscard]] std::string kept(size_t byte) const;
   void emit_channel_loop(const std::function<void()>& body);
   void emit_store();
+  void emit_store_in_place(std::string_view label);
+  void emit_constants();
   void emit_output();
   void emit_keep_largest(std::string_view done);
   void emit_forget_largest();

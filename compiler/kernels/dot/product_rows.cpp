@@ -354,7 +354,8 @@ class ProductRows {
 
 }  // namespace
 
-std::optional<Kernel> product_rows_kernel(const DotGroup& group, int largest_single) {
+std::optional<Kernel> product_rows_kernel(const DotGroup& whole, int largest_single) {
+  const DotGroup group = whole.without_constant_channels();
   const Channels& channels = group.channels;
   if (group.options.reu_bytes == 0 || group.dot.variable_weights || channels.count() < least_row_channels ||
       2 * channels.count() > std::min(256, group.options.longest_transfer) ||

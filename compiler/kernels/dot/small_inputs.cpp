@@ -261,7 +261,7 @@ class SmallInputs {
     if (!inlines()) {
       code_("{}_finish:", label_);
       requantizer_.emit(code_, tables_, SumForm::binary);
-      if (!channels_.clamp) group_.emit_store(code_);
+      if (!channels_.clamp) group_.emit_sum_store(code_);
       code_("rts");
     }
     requantizer_.emit_side_path(code_, tables_);
