@@ -5,12 +5,7 @@
 ; Cycles:   about 45, and 55 for each bit of Y
 .segment "CODE"
 compare_with_far_step:
-        cpy #255                ; no staircase has that step
-        bcc :+
-        tya
-        clc
-        rts
-:       sty partial
+        sty partial
 @bit:   .passes 8
         lsr partial
         bcc @double

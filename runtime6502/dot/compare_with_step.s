@@ -5,12 +5,7 @@
 ; Cycles:   about 190
 .segment "CODE"
 compare_with_step:
-        cpy #255                ; no staircase has that step
-        bcc :+
-        tya
-        clc
-        rts
-:       sty scaled_low
+        sty scaled_low
         sty @sum0+1
         sty @sum1+1
         sty @sum2+1

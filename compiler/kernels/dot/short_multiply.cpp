@@ -16,6 +16,8 @@ constexpr int least_shift_for_nudges = 4;
 constexpr int least_shift_to_drop = 2;
 // With longer left shifts, taking a sum in radix 255 as it is loses more than converting it costs.
 constexpr int most_shift_in_radix_255 = 2;
+// If all channels shift further to the right, too many sums have a top byte.
+constexpr int least_shift_without_top = -2;
 
 // How the side path decides an output near a step, from the cheapest way up.
 enum class Settling { by_low_byte, by_two_bytes, by_routine };
@@ -78,54 +80,43 @@ class MultiplyingConverter : public Converter {
   [[nodiscard]] bool can_inline() const override { return true; }
 
   // With the scaled sum v = (v1, v0) and the multiplier 1 + (m1, m0) / 65536, the result is
-  // v + v1 * m1 + high(v1 * m0) + high(v0 * m1) + 1. Each product is a difference of two quarter squares.
+  // v + v1 * m1 + high(v0 * m1) + high(v1 * m0). The last term is at most v1, so a first stage can do without
+  // it, unless that much more would bring the fraction to its limit.
   void emit(const Site& site, bool /*is_wide*/) const override {
     Writer& code = site.code;
     const std::string& label = site.label;
-    const std::vector<int64_t> fractions = site.served(factors(site).fractions);
-    const std::vector<int64_t>& limits = factors(site).limits;
-    const bool varies = !all_equal(fractions);
-    const auto product = [&](int number, std::string_view half, int fraction_byte) {
-      const int factor = byte_of(fractions.front(), fraction_byte);
-      if (varies) code("{}_sum{}:", label, number);
-      code("lda square_sum_{}+{},y", half, factor);
-      if (varies) code("{}_difference{}:", label, number);
-      code("sbc square_difference_{}+{},y", half, 255 - factor);
-    };
+    const int levels = clamp_.high - clamp_.low;
     if (settling_ == Settling::by_routine) code("sta math_a+2");
     if (settling_ == Settling::by_two_bytes && site.radix == 255) code("sta sum_high");
-    emit_scaling(site);
-    code("sta scaled_low / tay");
-    if (varies) emit_multiplier_choice(site);
-    code("sec");
-    product(0, "high", 3);
-    code("sta partial / ldy scaled_high");
-    product(1, "high", 2);
-    code("sta partial+1");
-    product(2, "low", 3);
-    code("sta partial+2");
-    product(3, "high", 3);
-    code("tay / lda partial / adc partial+1 / bcc :+ / iny / clc / : adc partial+2 / bcc :+ / iny / clc");
-    code(": adc scaled_low / sta partial / tya / adc scaled_high / bcc {}_below_256", label);
-    code("{0}_high: lda #{1} / jmp {0}_requantized / {0}_near_step:", label, byte_of(clamp_.high, 0));
+    emit_scaling(site, /*has_top=*/!splits_scaling(site));
+    code("{}_scaled:", label);
+    emit_nudge(site);
+    emit_products(site);
+    if (levels < 255) code("cpy #{} / bcs {}_high", levels + 1, label);
+    if (has_second_stage()) code("adc scaled_high / bcs {}_second_stage", label);
+    emit_limit_test(site);
+    if (has_second_stage()) {
+      code("{}_second_stage: sty partial+1", label);
+      site.read("ldy", "fractions", factors(site).fractions, 2);
+      code("jsr add_low_product");
+      levels < 255 ? code("cpy #{} / bcs {}_high", levels + 1, label) : code("beq {}_high", label);
+      emit_limit_test(site);
+    }
     if (site.radix == 255) {
-      code("tay / sec / lda sum_low / sbc sum_middle / sta math_a");
+      code("lda sum_low / sbc sum_middle / sta math_a");
       if (settling_ == Settling::by_two_bytes) code("lda sum_middle / sbc sum_high / sta math_a+1");
-      code("tya");
     }
     if (site.channel) code("ldx #{}", *site.channel);
-    code("jsr {1}_settle / jmp {0}_requantized / {0}_below_256:", label, label_);
-    if (clamp_.high - clamp_.low < 255) code("cmp #{} / bcs {}_high", clamp_.high - clamp_.low, label);
-    if (site.selection != nullptr || all_equal(site.served(limits))) {
-      code("ldy partial");
-      site.read("cpy", "limits", limits);
-    } else {
-      code("tay / lda partial / cmp {} / tya", site.tables.operand("limits", limits));
+    code("jsr {1}_settle / jmp {0}_requantized", label, label_);
+    if (splits_scaling(site)) {
+      code("{}_has_top:", label);
+      emit_scaling(site, /*has_top=*/true);
     }
-    code("bcs {}_near_step / adc #{}", label, byte_of(clamp_.low, 0));
+    code("{0}_high: lda #{1} / jmp {0}_requantized", label, byte_of(clamp_.high, 0));
+    code("{}_sure: tya / adc #{}", label, byte_of(clamp_.low - 1, 0));
   }
 
-  // A is the output above the low clamp, or 1 less.
+  // Y is the output above the low clamp, or 1 more.
   void emit_side_path(const Site& site) const override {
     Writer& code = site.code;
     code("{}_settle:", label_);
@@ -142,7 +133,7 @@ class MultiplyingConverter : public Converter {
     };
     const int split = negative_steps(clamp_);
     const bool has_both = split > 0 && split < clamp_.high - clamp_.low;
-    code("tay");
+    code("dey");
     load("slopes", slopes_, "step_slope");
     if (has_both) code("cpy #{} / bcs {}_above_zero", split, label_);
     if (split > 0) load("negative_starts", negative_starts_, "step_start");
@@ -196,49 +187,115 @@ class MultiplyingConverter : public Converter {
     return true;
   }
 
-  // Each table read of the multiply has a byte of the multiplier as the low byte of its address.
-  void emit_multiplier_choice(const Site& site) const {
-    site.on_new_channel(
-        fmt::format("lda {1} / sta {0}_sum0+1 / sta {0}_sum2+1 / sta {0}_sum3+1 / eor #$ff / "
-                    "sta {0}_difference0+1 / sta {0}_difference2+1 / sta {0}_difference3+1 / "
-                    "lda {2} / sta {0}_sum1+1 / eor #$ff / sta {0}_difference1+1",
-                    site.label, site.tables.operand("fractions", factors(site).fractions, 3),
-                    site.tables.operand("fractions", factors(site).fractions, 2)));
+  // Only after a ReLU is v1 mostly small.
+  [[nodiscard]] bool has_second_stage() const { return is_relu(clamp_); }
+
+  void emit_limit_test(const Site& site) const {
+    site.read("cmp", "limits", factors(site).limits);
+    site.code("bcc {}_sure", site.label);
   }
 
-  // From v to its 16-bit form in A and scaled_high.
-  void emit_scaling(const Site& site) const {
+  // From the scaled v to the result's fraction in A, and 1 more than its whole part in Y. Clears the carry.
+  // Each product is a difference of two quarter squares, with a byte of the multiplier in their addresses.
+  void emit_products(const Site& site) const {
     Writer& code = site.code;
     const std::string& label = site.label;
-    const auto [lowest, highest] = std::ranges::minmax(site.served(factors(site).shifts));
-    if (lowest == -1 && highest == -1)
-      return code("lsr a / bne {}_high / lda {} / ror a / sta scaled_high / lda {} / ror a", label,
-                  site.middle_byte(), site.low_byte());
+    const std::vector<int64_t> fractions = site.served(factors(site).fractions);
+    const bool varies = !all_equal(fractions);
+    const auto choose = [&](int fraction_byte, std::initializer_list<int> products) {
+      std::string lines = "lda " + site.tables.operand("fractions", fractions, fraction_byte);
+      for (const int number : products) lines += fmt::format(" / sta {}_sum{}+1", label, number);
+      lines += " / eor #$ff";
+      for (const int number : products) lines += fmt::format(" / sta {}_difference{}+1", label, number);
+      site.on_new_channel(std::move(lines));
+    };
+    const auto product = [&](int number, std::string_view half, int fraction_byte) {
+      const int factor = byte_of(fractions.front(), fraction_byte);
+      if (varies) code("{}_sum{}:", label, number);
+      code("lda square_sum_{}+{},y", half, factor);
+      if (varies) code("{}_difference{}:", label, number);
+      code("sbc square_difference_{}+{},y", half, 255 - factor);
+    };
+    const auto add = [&](std::string_view part) {
+      code("adc {} / bcc :+ / iny / beq {}_high / clc / :", part, label);
+    };
+    const bool takes_all = !has_second_stage();
+    code("sta scaled_low / tay");
+    if (varies) choose(3, {0, 1, 2});
+    if (varies && takes_all) choose(2, {3});
+    code("sec");
+    product(0, "high", 3);
+    code("sta partial / ldy scaled_high");
+    if (takes_all) {
+      product(3, "high", 2);
+      code("sta partial+2");
+    }
+    product(1, "low", 3);
+    code("sta partial+1");
+    product(2, "high", 3);
+    code("adc scaled_high / bcs {}_high / tay / lda partial", label);
+    add("partial+1");
+    if (takes_all) add("partial+2");
+    add("scaled_low");
+  }
 
+  // Whether the sums whose top byte is 0 have shifts of their own, which leave it out.
+  [[nodiscard]] bool splits_scaling(const Site& site) const {
+    const auto [lowest, highest] = std::ranges::minmax(site.served(factors(site).shifts));
+    return lowest < 0 && lowest < highest && highest >= least_shift_without_top;
+  }
+
+  // From v to its 16-bit form in A and scaled_high. Of split code, the part with a top byte lies out of line.
+  void emit_scaling(const Site& site, bool has_top) const {
+    Writer& code = site.code;
+    const std::string& label = site.label;
+    const std::string own = label + (has_top ? "_long" : "_short");
+    const bool is_split = splits_scaling(site);
+    const auto [lowest, highest] = std::ranges::minmax(site.served(factors(site).shifts));
+    const bool keeps_top = has_top && lowest < 0 && (lowest < -1 || highest > -1);
     const std::string shift_left = fmt::format("asl a / rol scaled_high / bcs {}_high", label);
-    constexpr std::string_view shift_right = "lsr scaled_top / ror scaled_high / ror a";
-    code("{}", lowest >= 0 ? fmt::format("bne {}_high", label) : "sta scaled_top");
-    code("lda {} / sta scaled_high / lda {}", site.middle_byte(), site.low_byte());
-    // What all channels have in common needs no loop.
+    const std::string_view shift_right =
+        keeps_top ? "lsr scaled_top / ror scaled_high / ror a" : "lsr scaled_high / ror a";
+
+    // What all channels have in common needs no loop, and its first bit to the right goes with the copy.
     const int64_t common = std::clamp<int64_t>(0, lowest, highest);
-    for (int64_t bit = 0; bit < std::abs(common); ++bit) code("{}", common > 0 ? shift_left : shift_right);
+    if (has_top && common < 0) code("lsr a");
+    keeps_top ? code("sta scaled_top") : code("bne {}_{}", label, has_top ? "high" : "has_top");
+    if (common < 0) {
+      code("lda {} / {} a / sta scaled_high / lda {} / ror a", site.middle_byte(), has_top ? "ror" : "lsr",
+           site.low_byte());
+    } else {
+      code("lda {} / sta scaled_high / lda {}", site.middle_byte(), site.low_byte());
+    }
+    for (int64_t bit = 0; bit < common; ++bit) code("{}", shift_left);
+    for (int64_t bit = -1; bit > common; --bit) code("{}", shift_right);
+
     if (lowest < highest) {
       std::vector<int64_t> rest = factors(site).shifts;
       for (int64_t& shift : rest) shift -= common;
       site.read("ldy", "further_shifts", rest);
-      code("beq {}_shifted", label);
-      if (lowest < common && highest > common) code("bmi {}_right", label);
-      if (highest > common) code(": / .passes {} / {} / dey / bne :-", highest - common, shift_left);
-      if (lowest < common && highest > common) code("beq {}_shifted", label);
-      if (lowest < common)
-        code("{0}_right: / .passes {1} / {2} / iny / bne {0}_right", label, common - lowest, shift_right);
-      code("{}_shifted:", label);
+      // Without a shift to the right, a top byte is past the last step.
+      const bool only_right = is_split && has_top && common == 0;
+      const bool goes_left = highest > common && !only_right;
+      only_right ? code("bpl {}_high", label) : code("beq {}_shifted", own);
+      if (lowest < common) {
+        if (goes_left) code("bpl {}_left", own);
+        code(": / .passes {} / {} / iny / bne :-", common - lowest, shift_right);
+        if (goes_left) code("beq {}_shifted", own);
+      }
+      if (goes_left)
+        code("{0}_left: / .passes {1} / {2} / dey / bne {0}_left", own, highest - common, shift_left);
+      code("{}_shifted:", own);
     }
-    if (lowest < 0) code("ldy scaled_top / bne {}_high", label);
+    if (keeps_top)
+      code("ldy scaled_top / {} {}_{}", is_split ? "beq" : "bne", label, is_split ? "scaled" : "high");
+  }
+
+  void emit_nudge(const Site& site) const {
     if (std::ranges::max(site.served(nudges_)) == 0) return;
-    code("sec");
+    site.code("sec");
     site.read("sbc", "nudges", nudges_);
-    code("bcs :+ / ldy scaled_high / beq {}_low / dec scaled_high / :", label);
+    site.code("bcs :+ / ldy scaled_high / beq {}_low / dec scaled_high / :", site.label);
   }
 
   const Channels& channels_;

@@ -11,10 +11,10 @@ namespace {
 using Wide = __int128;
 
 // In 256ths of an output, the short multiply lies strictly within these of v * multiplier. Each of the two
-// high bytes errs by less than 1 either way, and the first add brings a carry of 1. The lowest partial
-// product and the rest of the mantissa each lose less than 1, and a right shift less than 2.
-constexpr int most_above = 3;
-constexpr int most_below = 3;
+// high bytes errs by less than 1 either way. The lowest partial product and the rest of the mantissa each
+// lose less than 1, and a right shift less than 2.
+constexpr int most_above = 2;
+constexpr int most_below = 4;
 constexpr int most_lost_by_right_shift = 2;
 // Past this, one unit of the sum is more than the nudge's byte can make up for.
 constexpr int longest_left_shift = 8;
