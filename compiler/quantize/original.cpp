@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "compiler/import/import.h"
+#include "compiler/import/rewrites.h"
 #include "compiler/import/rules.h"
 #include "compiler/onnx/onnx.h"
 #include "compiler/quantize/layer.h"
@@ -190,6 +190,18 @@ void check_constants(const Graph& graph) {
   }
 }
 
+// Of `edges`, which go with the ports `before`, those that go with `after`.
+std::vector<graph::Edge> edges_left(const std::vector<graph::Edge>& edges,
+                                    const std::vector<graph::Port>& before,
+                                    const std::vector<graph::Port>& after) {
+  std::vector<graph::Edge> left;
+  for (size_t at = 0; at < before.size() && left.size() < after.size(); ++at) {
+    const graph::Port& next = after[left.size()];
+    if (before[at].tensor == next.tensor && before[at].name == next.name) left.push_back(edges[at]);
+  }
+  return left;
+}
+
 }  // namespace
 
 std::string_view name_of(Kind kind) {
@@ -215,5 +227,14 @@ Original load_original(const Path& path, ByteView file) {
 }
 
 Original load_original(const Path& path) { return load_original(path, read_file(path)); }
+
+real::Model with_state(real::Model model, const std::vector<import::Feedback>& pairs) {
+  const std::vector<graph::Port> inputs = model.graph.inputs;
+  const std::vector<graph::Port> outputs = model.graph.outputs;
+  import::feed_back(model.graph, pairs);
+  model.inputs = edges_left(model.inputs, inputs, model.graph.inputs);
+  model.outputs = edges_left(model.outputs, outputs, model.graph.outputs);
+  return model;
+}
 
 }  // namespace nnc64::quantize

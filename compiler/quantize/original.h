@@ -3,6 +3,7 @@
 // The models that the quantizer reads. Errors leave out the file's name, and list all blockers as import
 // does.
 
+#include "compiler/import/import.h"
 #include "compiler/quantize/ranges.h"
 #include "compiler/support/files.h"
 
@@ -31,5 +32,8 @@ struct Original : real::Model {
 
 Original load_original(const Path& path, ByteView file);
 Original load_original(const Path& path);
+
+// What --state does to an integer model.
+real::Model with_state(real::Model model, const std::vector<import::Feedback>& pairs);
 
 }  // namespace nnc64::quantize

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/import/import.h"
+#include "compiler/quantize/tflite_writer.h"
 #include "tests/programs/command.h"
 
 namespace nnc64::testing {
@@ -68,6 +69,24 @@ TEST_F(Evaluate, GivesARegressionsErrorForFloatAndQuantizedModels) {
   EXPECT_GT(json["error"]["mean_absolute"], 1e-4);
   EXPECT_GT(json["error"]["r_squared"], 0.999);
   EXPECT_TRUE(json["against"]["parts_at"].is_null());
+}
+
+TEST_F(Evaluate, FeedsBackTheStateOfAFloatModel) {
+  graph::Graph graph;
+  for (const char* name : {"x", "h", "next", "y"})
+    graph.tensors.push_back({name, graph::Type::float32, {1, 1}});
+  graph.operators = {{graph::Opcode::add, 0, {1, 0}, {2}}, {graph::Opcode::add, 1, {2, 0}, {3}}};
+  graph.inputs = {{1, "h"}, {0, "x"}};
+  graph.outputs = {{2, "next"}, {3, "y"}};
+  const std::string model = folder_ / "sums.tflite";
+  write_file(model, quantize::write_tflite(graph));
+  // Each answer is the sum so far, and the input again.
+  const std::string data = saved("data.csv", "x,target\n1.5,3\n2,5.5\n0.5,4.5\n");
+  EXPECT_EQ(evaluated({model, "--state=next=h", "--input", data})["error"]["largest"], 0);
+  const nlohmann::json json =
+      evaluated({model, "--state=next=h", "--input", data, "--against", model, "--engine=host", "--calibrate",
+                 saved("typical.csv", "0,0\n4,2\n1,1\n")});
+  EXPECT_LT(json["against"]["output_difference"]["largest"], 0.1);
 }
 
 TEST_F(Evaluate, NamesTheFirstLayerWhereTwoModelsPart) {

@@ -20,7 +20,10 @@ struct Timing {
 };
 
 real::Model read_model(const Path& path, bool is_integer, const EvaluateArguments& arguments) {
-  if (!is_integer) return about_file(path, [&] { return quantize::load_original(path); });
+  if (!is_integer)
+    return about_file(path, [&] {
+      return quantize::with_state(quantize::load_original(path), arguments.options.edges.states);
+    });
   const graph::Graph graph = load_model(path, arguments.options, arguments.pixel_range);
   return {graph, input_edges(graph), output_edges(graph)};
 }
