@@ -168,6 +168,8 @@ templates_flush:
 
 templates_channels:
         .byte 0
+templates_last_low_digits:                      ; templates_low_digits, as it was when the buckets were joined
+        .word 0
 link_owners:                                    ; of each spare
         .res templates_spares
 
@@ -229,6 +231,10 @@ templates_link:
 ; Weights are stored as w + 128, so an ADC adds 128 too much, and an SBC 127. In all, that is
 ; 128 * (16 * high digits + low digits) - negatives.
 link_excess:
+        lda templates_low_digits
+        sta templates_last_low_digits
+        lda templates_low_digits+1
+        sta templates_last_low_digits+1
         ldx templates_high_digits
         ldy templates_high_digits+1
         clc

@@ -203,6 +203,32 @@ TEST(DotKernels, HaveNoCliffs) {
   EXPECT_LT(best_rate({.depth = 4000, .channels = 4}), 35);
 }
 
+// Input templates give a sum up by a bound that is tight for low digits of 15 on equal positive weights.
+TEST(DotKernels, GiveUpNoSumThatItsLowDigitsLift) {
+  for (const int8_t weight : {4, 16, 31, 63, 126}) {
+    constexpr int taps = 100;
+    constexpr int channels = 120;
+    Case tested = convolution({.depth = taps, .channels = channels}, -128);
+    tested.options.zero_page_bytes = 110;
+    fixed::Dot& dot = dot_of(tested);
+    constexpr int used_taps = 16;
+    for (int index = 0; index < taps * channels; ++index)
+      dot.weights.push_back(index % taps < used_taps ? weight : 0);
+    Bytes input(taps, 0x80);
+    std::fill_n(input.begin(), used_taps, 31 ^ 0x80);
+    for (int channel = 0; channel < channels; ++channel)
+      dot.bias.push_back(150 * (channel - 60) - 31 * weight * used_taps);
+    dot.requantization = {std::vector(channels, fixed::Multiplier{1 << 30, -5}), -128};
+    int tried = 0;
+    for (const kernels::Kernel& kernel : tested.kernels()) {
+      if (kernel.method != "input templates") continue;
+      ++tried;
+      EXPECT_TRUE(Bench(tested.task(), kernel).matches_interpreter({{input_buffer, input}}));
+    }
+    EXPECT_GE(tried, 2);
+  }
+}
+
 TEST(DotKernels, SpendLittleOnConstantChannels) {
   const auto cycles_of_buckets = [](size_t one_live_in) {
     Maker make(1);

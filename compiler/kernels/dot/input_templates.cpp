@@ -4,6 +4,8 @@
 // the next the columns move by whole pages.
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "compiler/kernels/dot/columns.h"
 #include "compiler/kernels/dot/group.h"
@@ -44,6 +46,31 @@ std::vector<Stretch> stretches_of(const fixed::Dot& dot) {
   return stretches;
 }
 
+// The most that the low digits l can add, in units of 255. With S = the sum of l, the low chain's excess is
+// 128 S. For any a > 0, l * w is at most (a l^2 + w^2 / a) / 2 if w is positive, and l^2 at most 15 l. That
+// splits the bound into S / 2 + S / 2^shift, which all channels share, and a constant for each.
+struct LowBound {
+  int shift = 0;
+  std::vector<int64_t> constants;
+
+  explicit LowBound(const Channels& channels) {
+    const std::vector<int64_t> squares = channels.for_each([&](int index) {
+      int64_t sum = 0;
+      for (const int weight : channels.all[index].weights) sum += weight > 0 ? weight * weight : 0;
+      return sum;
+    });
+    // The two parts should be about equal, if a third of the inputs are not 0.
+    const double mean_square =
+        std::reduce(squares.begin(), squares.end(), 1.0) / channels.count() / channels.taps;
+    const double best_factor = std::sqrt(mean_square / 37);
+    shift = std::clamp(static_cast<int>(std::lround(std::log2(34 / best_factor))), 2, 7);
+    const double factor = (0.5 + std::ldexp(1, -shift) - 128.0 / 255) * 510 / 15;
+    // The rest covers the low parts of the high chain, the excess and the bias, and all rounding.
+    for (const int64_t sum : squares)
+      constants.push_back(static_cast<int64_t>(static_cast<double>(sum) / (510 * factor)) + 22);
+  }
+};
+
 class InputTemplates {
  public:
   InputTemplates(const DotGroup& group, DigitSet digits)
@@ -59,6 +86,7 @@ class InputTemplates {
 
   std::optional<Kernel> generate() {
     if (std::ssize(stretches_) > most_stretches) return std::nullopt;
+    low_bound_ = bound_to_give_up_by();
     const int columns = std::min(channels_.taps, block_taps);
     code_("{}:", label_);
     columns_.emit_high_addresses(code_, label_, columns);
@@ -75,6 +103,7 @@ class InputTemplates {
     code_("rts");
     walk_.emit_counters();
     emit_channel_loop();
+    if (low_bound_) emit_test_between_chains(*low_bound_);
     emit_sort();
     outputs_.emit_rest();
     columns_.emit_addresses(code_, label_, columns);
@@ -97,6 +126,18 @@ class InputTemplates {
                                [](const Stretch& stretch) { return stretch.first_tap % block_taps == 0; });
   }
   [[nodiscard]] bool may_flush() const { return counts_inputs() || most_digits() >= digits_between_flushes; }
+
+  // The inputs of convolutions are mostly too small for their high digits to tell.
+  [[nodiscard]] std::optional<LowBound> bound_to_give_up_by() const {
+    const fixed::Dot& dot = group_.dot;
+    const bool is_dense = position_loops(dot).empty() && dot.pool.empty() && !dot.variable_weights;
+    if (!is_dense || is_signed_ || !outputs_.may_give_up()) return std::nullopt;
+    LowBound bound(channels_);
+    // The test's 16 bits must hold a sum with both parts of the bound.
+    const int64_t reach = outputs_.requantizer().reach() / 255 + int64_t{15} * inputs_between_flushes;
+    return reach + std::ranges::max(bound.constants) < INT16_MAX ? std::optional(std::move(bound))
+                                                                 : std::nullopt;
+  }
 
   // Worst cases. Each flush runs every channel's steps, but all together add each digit only once.
   [[nodiscard]] int add_cycles() const { return 9 * most_digits() + 3 * (most_digits() / template_slots); }
@@ -135,8 +176,37 @@ class InputTemplates {
     code_("jsr {}_sort", label_);
     if (may_flush()) set_word(code_, "templates_finish+1", label_ + "_finish");
     code_("jsr templates_link / sta {0}_chains+1 / sty {0}_chains+2", label_);
+    if (low_bound_) emit_start_of_test(*low_bound_);
     code_("{0}_adding = {1} / .given {0}_adding = {2} / jsr {0}_channels", label_, add_cycles(),
           may_flush() ? 0 : add_cycles());
+  }
+
+  // After a flush the sums start from the workspace, and are not tested.
+  void emit_start_of_test(const LowBound& bound) {
+    if (may_flush()) code_("lda templates_bias_top+2 / cmp #>(workspace+512) / beq {}_untested", label_);
+    for (const int byte : {1, 2})
+      code_("lda templates_low_chain_jump+{1} / sta {0}_low_chain+{1}", label_, byte);
+    set_word(code_, "templates_low_chain_jump+1", label_ + "_between_chains");
+    code_(
+        "lda templates_last_low_digits+1 / lsr a / sta partial / tax / lda templates_last_low_digits / ror a "
+        "/ tay");
+    for (int bit = 1; bit < bound.shift; ++bit) code_("lsr partial / ror a");
+    code_(
+        "sty partial+1 / clc / adc partial+1 / sta {0}_shared_low+1 / txa / adc partial / sta "
+        "{0}_shared_high+1",
+        label_);
+    code_("{}_untested:", label_);
+  }
+
+  void emit_test_between_chains(const LowBound& bound) {
+    const std::vector<int64_t> least = channels_.for_each([&](int index) {
+      return -to_radix_255(outputs_.requantizer().bias(index)).high - bound.constants[index];
+    });
+    code_("{0}_between_chains: lda templates_middle / {0}_shared_low: adc #0 / tay", label_);
+    code_("lda templates_top / {}_shared_high: adc #0 / sta templates_value / tya", label_);
+    code_("cmp {} / lda templates_value / sbc {} / bmi {}", outputs_.tables().operand("least", least, 0),
+          outputs_.tables().operand("least", least, 1), outputs_.low_entry());
+    code_("lda #0 / tay / clc / {}_low_chain: jmp a:0", label_);
   }
 
   // If the sorting can flush, its worst case covers all the adds.
@@ -144,8 +214,8 @@ class InputTemplates {
     code_.start_code();
     code_("{0}_channels: ldx #{1} / {0}_each_sum: / .passes {2} / lda #0 / tay / clc", label_,
           channels_.count() - 1, channels_.count());
-    code_("{0}_chains: / .cycles {1} + {0}_adding / .goes {0}_finish / jmp a:0 / {0}_finish:", label_,
-          all_steps_cycles);
+    code_("{0}_chains: / .cycles {1} + {0}_adding / .goes {0}_finish{2} / jmp a:0 / {0}_finish:", label_,
+          all_steps_cycles + (low_bound_ ? 50 : 0), low_bound_ ? ", " + outputs_.low_entry() : "");
     if (is_wide()) emit_fourth_byte();
     outputs_.emit_take(outputs_.radix_255_form());
     code_("dex / {} {}_each_sum / rts", channels_.count() <= 128 ? "bpl" : "cpx #$ff / bne", label_);
@@ -251,6 +321,7 @@ class InputTemplates {
   Writer code_;
   Outputs outputs_;
   Walk walk_;
+  std::optional<LowBound> low_bound_;
 };
 
 }  // namespace
