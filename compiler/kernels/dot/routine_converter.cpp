@@ -30,33 +30,41 @@ void emit_requantization(const Site& site, const Channels& channels, int bytes, 
   const std::vector<int64_t> fractions = channels.for_each([&, lowest = lowest](int index) {
     return fraction_of(channels.all[index].multiplier) + (packs ? shifts[index] - lowest : 0);
   });
-  const auto load_fraction = [&](int byte) {
-    site.read("lda", "fractions", fractions, byte);
-    code("sta math_b+{}", byte);
+  const auto load_fraction = [&](int byte) { site.read("lda", "fractions", fractions, byte); };
+  const auto store_fractions = [&](std::initializer_list<int> chosen) {
+    for (const int byte : chosen) {
+      load_fraction(byte);
+      code("sta math_b+{}", byte);
+    }
   };
 
-  load_fraction(3);
-  load_fraction(2);
   if (packs) {
-    load_fraction(0);
-    code("and #3 / clc / adc #{} / tay", byte_of(lowest, 0));
+    const std::string unpack = fmt::format("lda {} / and #3 / clc / adc #{}",
+                                           site.tables.operand("fractions", fractions), byte_of(lowest, 0));
+    site.on_new_channel(unpack +
+                        (site.selection == nullptr ? " / tay" : " / sta " + site.label + "_shift+1"));
+    if (site.selection != nullptr) code("{}_shift: ldy #0", site.label);
   } else {
     site.read("ldy", "shifts", shifts);
   }
+  std::string finish = "requantize_exactly";
   if (std::ranges::all_of(channels.all, rises)) {
+    load_fraction(3);
     code(".given requantize_left = {} / .given requantize_right = {}", std::max<int64_t>(highest, 0),
          std::max<int64_t>(-lowest, 0));
     code("jsr requantize_{}_bits / bcc {}_rounded", 8 * bytes, site.label);
+    store_fractions({0, 2});
+    load_fraction(1);
+    finish = fmt::format("settle_{}_bits", 8 * bytes);
   } else {
     code("sty requantize_shift");
+    store_fractions({0, 1, 2, 3});
   }
-  load_fraction(1);
-  if (!packs) load_fraction(0);
   code(".given most_left_shift = {}", std::max<int64_t>(highest - normalising_shift({}), 0));
-  code("jsr requantize_exactly / {}_rounded:", site.label);
+  code("jsr {} / {}_rounded:", finish, site.label);
 
   if (may_be_negative) {
-    code("bit math_a+3 / bpl {}_positive", site.label);
+    code("bit math_a+2 / bpl {}_positive", site.label);
     emit_clamped(code, *channels.clamp, -1);
     code("jmp {0}_clamped / {0}_positive:", site.label);
   }
