@@ -8,6 +8,9 @@ sum_high = math_work + 2
 ; The high byte of a sum that is halved bit by bit. A is the low one, and math_a takes what drops out.
 horner_high = math_work
 
+; What a sum by quarter squares has yet to add to its middle byte.
+squares_carries = math_work
+
 ; The short multiply.
 scaled_low = math_work + 3
 scaled_high = math_work + 4

@@ -1,123 +1,139 @@
-; A depthwise window's sum by quarter squares, in few bytes: one loop serves every layer, and the squares of
-; signed_squares.s are worked out anew in the first four pages of the workspace.
+; A depthwise window's sum by quarter squares, in few bytes. Each layer works out the squares of signed_squares.s
+; in the first four pages of the workspace, and puts a copy of one tap's code for each of its taps after them.
 
 window_squares_taps = 128
 window_squares_count = dot_work + 3
-window_squares_window = dot_work + 4    ; 2 bytes; the low one is X
+window_squares_place = math_a           ; 2 bytes: points at one tap's code
+window_squares_offsets = math_b         ; 2 bytes
 
 window_squares_low = workspace
 window_squares_high = workspace + 512
+; window_squares_sum: adds the products of the window at X to A, math_a+1 and sum_high, as plane_squares.cpp does.
+window_squares_sum = workspace + 1024
 
-; window_squares_start: sets up for a layer with A taps, whose offsets are listed at X (low) and Y (high).
-; Clobbers: A X Y, flags, math_a
-; Cycles:   about 15,000
 .segment "CODE"
+; The next copy goes over the RTS.
+window_squares_tap:
+        ldy a:0,x
+        beq window_squares_end
+window_squares_add_low:
+        adc window_squares_low,y
+        sta math_a
+        lda math_a+1
+window_squares_add_high:
+        adc window_squares_high,y
+        bcc window_squares_subtract_high
+        inc sum_high
+        clc
+window_squares_subtract_high:
+        sbc window_squares_high,y
+        bcs :+
+        dec sum_high
+        sec
+:       sta math_a+1
+        lda math_a
+window_squares_subtract_low:
+        sbc window_squares_low,y
+        bcc window_squares_end
+        inc squares_carries
+        clc
+window_squares_end:
+        rts
+
+; window_squares_start: sets up for a layer with X taps, whose offsets in the plane on page A are listed at
+; window_squares_offsets.
+; Clobbers: A X Y, flags, math_a
+; Cycles:   about 18,000, and 700 for a tap
 window_squares_start:
-        sta window_squares_count
-        stx window_squares_tap+1
-        sty window_squares_tap+2
-        ldx #0
-        stx math_a
-        stx math_a+1
-@first: .passes 256                     ; Q(n) = Q(n - 1) + floor(n / 2)
+        stx window_squares_count
+        sta window_squares_tap+2
+        jsr window_squares_rewind
+@tap:   .passes window_squares_taps
+        txa
+        tay
+        lda (window_squares_offsets),y
+        sta window_squares_tap+1
+        ldy #window_squares_end-window_squares_tap
+@byte:  .passes 41
+        lda window_squares_tap,y
+        sta (window_squares_place),y
+        dey
+        bpl @byte
+        jsr window_squares_advance
+        bpl @tap
+
+; (Y, A) is entry X. Entry X + 256 is 128 * X more, and entry X + 1 is (X + 1) / 2 - 64 more.
+        inx
+        txa
+        ldy #>(128 * 128 / 4)
+@entry: .passes 256
+        sta window_squares_low,x
         txa
         lsr a
-        jsr @add
-        sta window_squares_high+128,x
-        tya
-        sta window_squares_low+128,x
-        inx
-        bne @first
-        ldy #128
-@rest:  .passes 128
-        lda window_squares_low+128,x    ; Q(-n) = Q(n); no input reaches n = -128
-        sta window_squares_low,y
-        lda window_squares_high+128,x
-        sta window_squares_high,y
-        sty math_a+2
-        txa
-        sec
-        ror a
-        jsr @add
-        sta window_squares_high+384,x
-        tya
-        sta window_squares_low+384,x
-        ldy math_a+2
-        inx
-        dey
-        bne @rest
-        rts
-@add:   clc
-        adc math_a
         sta math_a
-        tay
+        lda #0
+        ror a
+        adc window_squares_low,x
+        sta window_squares_low+256,x
+        tya
+        sta window_squares_high,x
+        adc math_a
+        sta window_squares_high+256,x
+        txa
+        lsr a
+        adc window_squares_low,x
         bcc :+
-        inc math_a+1
-:       lda math_a+1
+        iny
+:       sec
+        sbc #64
+        bcs :+
+        dey
+:       inx
+        bne @entry
         rts
 
-; window_squares_channel: sets up for the plane on page A and for depthwise_weights, each with 128 added, and
-; moves that pointer past them.
-; Clobbers: A, flags
+; window_squares_channel: sets up for depthwise_weights, each with 128 added, and moves that pointer past them.
+; Clobbers: A X Y, flags, math_a
+; Cycles:   about 50, and 72 for a tap
 window_squares_channel:
-        sta window_squares_window+1
-        lda depthwise_weights+1
-        sta window_squares_weight+2
+        jsr window_squares_rewind
+@tap:   .passes window_squares_taps
+        txa
+        tay
+        lda (depthwise_weights),y
+        ldy #window_squares_add_low-window_squares_tap+1
+        sta (window_squares_place),y
+        ldy #window_squares_add_high-window_squares_tap+1
+        sta (window_squares_place),y
+        eor #$ff
+        adc #1
+        ldy #window_squares_subtract_high-window_squares_tap+1
+        sta (window_squares_place),y
+        ldy #window_squares_subtract_low-window_squares_tap+1
+        sta (window_squares_place),y
+        jsr window_squares_advance
+        bpl @tap
         lda depthwise_weights
-        sta window_squares_weight+1
-        clc
         adc window_squares_count
         sta depthwise_weights
         bcc :+
         inc depthwise_weights+1
 :       rts
 
-; window_squares_sum: adds the products of the window at X to math_a, math_a+1 and sum_high.
-; In:       C set
-; Clobbers: A Y, flags
-; Cycles:   17 for a tap, and 75 more unless its input is 0
-window_squares_sum:
-        stx window_squares_window
+; These run through the taps' code, while X counts down to -1. Both clear the carry, which the second needs.
+window_squares_rewind:
         ldx window_squares_count
+        lda #>window_squares_sum
+        sta window_squares_place+1
+        lda #<window_squares_sum
+        beq window_squares_moved
+window_squares_advance:
+        lda window_squares_place
+        adc #window_squares_end-window_squares_tap
+        bcc window_squares_moved
+        inc window_squares_place+1
+window_squares_moved:
+        sta window_squares_place
+        clc
         dex
-window_squares_tap:
-        .passes window_squares_taps
-        ldy a:0,x
-        lda (window_squares_window),y
-        beq window_squares_next
-        tay
-window_squares_weight:
-        lda a:0,x
-        sta @add_low+1
-        sta @add_high+1
-        eor #$ff
-        adc #0                          ; this clears the carry
-        sta @subtract_low+1
-        sta @subtract_high+1
-        lda math_a
-@add_low:
-        adc window_squares_low,y
-        sta math_a
-        lda math_a+1
-@add_high:
-        adc window_squares_high,y
-        sta math_a+1
-        bcc :+
-        inc sum_high
-:       sec
-        lda math_a
-@subtract_low:
-        sbc window_squares_low,y
-        sta math_a
-        lda math_a+1
-@subtract_high:
-        sbc window_squares_high,y
-        sta math_a+1
-        bcs window_squares_next
-        dec sum_high
-        sec
-window_squares_next:
-        dex
-        bpl window_squares_tap
-        ldx window_squares_window
         rts

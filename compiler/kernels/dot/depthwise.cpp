@@ -95,7 +95,7 @@ class Depthwise {
       case DepthwiseSum::horner:
         return group_.is_lean || positions >= least_positions_for_horner ? horner_plane_sum(window) : nullptr;
       case DepthwiseSum::squares:
-        return group_.is_lean ? looped_squares_plane_sum(window) : squares_plane_sum(window);
+        return group_.is_lean ? stamped_squares_plane_sum(window) : squares_plane_sum(window);
       case DepthwiseSum::byte_tables: return byte_tables_plane_sum(window);
       case DepthwiseSum::built_tap_tables:
         // One position saves less than it takes to build one entry of each table.

@@ -70,8 +70,8 @@ std::unique_ptr<PlaneSum> horner_plane_sum(PlaneWindow window);
 
 // Takes each product as a difference of quarter squares, and skips the inputs that are 0.
 std::unique_ptr<PlaneSum> squares_plane_sum(PlaneWindow window);
-// The same in a loop that all layers share, with the squares in the workspace.
-std::unique_ptr<PlaneSum> looped_squares_plane_sum(PlaneWindow window);
+// The same with the squares and the code in the workspace.
+std::unique_ptr<PlaneSum> stamped_squares_plane_sum(PlaneWindow window);
 
 // For small weights and inputs: a table for each weight, of products that take one byte.
 std::unique_ptr<PlaneSum> byte_tables_plane_sum(PlaneWindow window);

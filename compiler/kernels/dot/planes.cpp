@@ -28,6 +28,13 @@ void scan(Writer& code, Walk& walk, std::span<const Loop> loops, std::string_vie
   });
 }
 
+// Y does one byte of each pointer's stride, which is all of it in a plane.
+void emit_counted_copy(Writer& code, Walk& walk, Loop row) {
+  for (const int pointer : {source_pointer, target_pointer}) --row.strides[pointer];
+  code("ldy #0");
+  walk.repeat({row}, [&] { code("lda ({}),y / eor #$80 / sta ({}),y / iny", source_place, target_place); });
+}
+
 }  // namespace
 
 void emit_plane_copy(Writer& code, Walk& walk, const std::vector<CopyLoop>& loops, bool compact) {
@@ -40,11 +47,12 @@ void emit_plane_copy(Writer& code, Walk& walk, const std::vector<CopyLoop>& loop
   const Loop row = outer.back();
   outer.pop_back();
   walk.repeat(outer, [&] {
-    walk.repeat_in_pieces(row, compact ? 1 : 12, [&](int length) {
+    walk.repeat_in_pieces(row, compact ? 256 : 12, [&](int length) {
+      if (compact) return emit_counted_copy(code, walk, {length, row.strides});
       for (int index = 0; index < length; ++index) {
         walk.reach(source_pointer, index * row.strides[source_pointer]);
         code("lda ({}),y / eor #$80", source_place);
-        if (!compact) walk.reach(target_pointer, index * row.strides[target_pointer]);
+        walk.reach(target_pointer, index * row.strides[target_pointer]);
         code("sta ({}),y", target_place);
       }
     });
