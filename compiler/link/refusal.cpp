@@ -1,6 +1,7 @@
 #include "compiler/link/refusal.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "compiler/support/pages.h"
@@ -32,14 +33,15 @@ std::string describe(plan::Misfit misfit, const plan::Options& options) {
   return text;
 }
 
-// The first of some ever longer slices that fits.
+// One that fits, within about a fifth of the shortest. Each try times all kernels again, so it bisects.
 std::optional<int> longer_slice(const Driver& driver, Slice slice) {
-  constexpr int longest_tried = 200'000;
-  if (slice.cycles >= longest_tried || !driver.fits_with_slice(longest_tried)) return {};
-  for (int cycles = std::max(slice.cycles, slice.overhead_cycles);;) {
-    cycles = std::min((cycles + cycles / 5) / 100 * 100 + 100, longest_tried);
-    if (driver.fits_with_slice(cycles)) return cycles;
+  int fitting = 200'000;
+  if (slice.cycles >= fitting || !driver.fits_with_slice(fitting)) return {};
+  for (int too_short = slice.cycles; fitting > too_short + too_short / 5 + 200;) {
+    const int middle = static_cast<int>(std::sqrt(1.0 * too_short * fitting)) / 100 * 100 + 100;
+    (driver.fits_with_slice(middle) ? fitting : too_short) = middle;
   }
+  return fitting;
 }
 
 class Adviser {
