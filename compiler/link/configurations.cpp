@@ -17,6 +17,7 @@ constexpr double worth_of_keeping_inputs = 0.998;
 // An REU that was asked for is used, unless the model is clearly faster without it.
 constexpr double gain_to_leave_reu = 1.015;
 constexpr int usual_room_for_a_step = 30'000;
+constexpr place::Span workspace_on_top{0xf000, place::cpu_vectors.start};
 
 // A target, and what is done to the program for it.
 struct Arrangement {
@@ -39,10 +40,18 @@ void add_fixed_addresses(Arrangements& list, const Host& host, Memory memory, do
       memory == Memory::full && host.application.lends_screen && !host.limits.reserves(place::screen);
   const auto add = [&](Loading loading, double gain) {
     const double cramping = list.empty() ? 0 : handicap * gain / list.front().handicap;
-    if (has_screen) list.push_back({fixed_ram(memory, loading, true), {}, handicap * gain, cramping});
+    if (has_screen)
+      list.push_back({fixed_ram(memory, loading, place::screen), {}, handicap * gain, cramping});
     list.push_back({fixed_ram(memory, loading), {}, handicap * gain, cramping});
   };
   add(Loading::linked, 1);
+  // The inputs hold the tensors below I/O, so a workspace before them takes room from the code.
+  if (memory == Memory::full && !host.limits.reserves(workspace_on_top)) {
+    list.push_back({fixed_ram(memory, Loading::linked, workspace_on_top),
+                    {},
+                    handicap,
+                    std::max(list.back().least_cramping, 1.02)});
+  }
   if (host.parts_gain) add(Loading::in_parts, *host.parts_gain);
 }
 

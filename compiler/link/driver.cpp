@@ -125,7 +125,7 @@ std::optional<Driver::Result> Driver::run_stages(const Configuration& configurat
     if (target.loading == place::Loading::by_step && target.port == place::port::all_ram) return std::nullopt;
     if (auto misfit = slice_misfit(workload, catalogue, *tensors, target)) return *misfit;
   }
-  if (is_utmost && !target.has_workspace_in_screen)
+  if (is_utmost && !target.workspace)
     tensors = &tensors_for(*program, configuration, least_workspaces(workload, catalogue, target));
 
   const plan::Problem problem{workload, catalogue, *tensors, target, host.limits, goal};

@@ -35,13 +35,14 @@ int64_t Expansion::fetch_cycles(int wanted) const {
 
 Target plain_ram() { return {}; }
 
-Target fixed_ram(Memory memory, Loading loading, bool has_workspace_in_screen) {
+Target fixed_ram(Memory memory, Loading loading, std::optional<Span> workspace) {
   if (memory == Memory::ram) return {.loading = loading, .ram = {{0, io.start}}};
+  const bool is_on_top = workspace && workspace->end == cpu_vectors.start;
   return {.memory = memory,
           .loading = loading,
-          .ram = {{0, cpu_vectors.start}},
+          .ram = {{0, is_on_top ? workspace->start : cpu_vectors.start}},
           .port = port::all_ram,
-          .has_workspace_in_screen = has_workspace_in_screen};
+          .workspace = workspace};
 }
 
 // The cycles are those of runtime6502/memory/reu.s and dma.s.

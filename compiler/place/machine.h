@@ -78,7 +78,7 @@ struct Target {
   std::vector<Span> ram;   // for fixed addresses; with none, the toolchain places the tensors too
   int ceiling = io.start;  // of what is linked
   int port = port::unchanged;
-  bool has_workspace_in_screen = false;
+  std::optional<Span> workspace;  // where it lies, if not before the tensors
   std::optional<Expansion> expansion;
 
   // With the KERNAL switched out, the model must pass interrupts on.
@@ -92,7 +92,7 @@ struct Target {
 
 // A stock machine: all that an ordinary program can load, or all 64 KB.
 Target plain_ram();
-Target fixed_ram(Memory memory, Loading loading, bool has_workspace_in_screen = false);
+Target fixed_ram(Memory memory, Loading loading, std::optional<Span> workspace = {});
 // `running_port` says which RAM the model sees.
 Target with_reu(int reu_bytes, int longest_transfer, Loading loading, int running_port);
 // Either weights are read where they lie, which hides the RAM from $8000 on, or everything is copied.

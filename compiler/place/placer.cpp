@@ -179,7 +179,7 @@ class BlockPlacer {
   }
 
   [[nodiscard]] int fixed_bytes() const {
-    int bytes = (result_.data ? blocks_.data_bytes : 0) + blocks_.screen_bytes + result_.variables.bytes();
+    int bytes = (result_.data ? blocks_.data_bytes : 0) + blocks_.bytes_apart + result_.variables.bytes();
     for (const Piece& piece : result_.pieces)
       bytes += target_.expansion ? target_.expansion->fetched_bytes(piece.span.bytes()) : piece.span.bytes();
     const bool triggers_dma = target_.has_reu() && target_.port == port::all_ram;

@@ -23,7 +23,7 @@ struct Blocks {
   std::vector<assembler::Shapes> kernels;  // those that stay in RAM
   int data_bytes = 0;                      // the workspace, the tensors and the room for fetched steps
   int edges_end = 0;                       // how far into the data the inputs and outputs reach
-  int screen_bytes = 0;                    // a workspace in the screen's RAM
+  int bytes_apart = 0;                     // a workspace that has a place of its own
 };
 
 // Code at a fixed address.

@@ -125,8 +125,8 @@ class Layouter {
     plan_.linked_bytes = placement.linked_end - problem_.limits.program.start;
     layout_.workspace_bytes = selection_.workspace_below;
     if (const std::optional<int> data = placement.data) {
-      layout_.workspace_address = target_.has_workspace_in_screen ? place::screen.start : *data;
-      layout_.arena_address = *data + selection_.workspace_below - blocks_.screen_bytes;
+      layout_.workspace_address = target_.workspace ? target_.workspace->start : *data;
+      layout_.arena_address = *data + selection_.workspace_below - blocks_.bytes_apart;
       for (Overlay& overlay : layout_.overlays) overlay.address += *data;
     }
     for (const place::Piece& piece : placement.pieces) {
@@ -203,7 +203,7 @@ class Layouter {
     add_region("variables", layout_.variables_address, layout_.variables_bytes);
     add_region("workspace", layout_.workspace_address, layout_.workspace_bytes);
     add_region(fetches ? "tensors and fetched steps" : "tensors", layout_.arena_address,
-               blocks_.data_bytes + blocks_.screen_bytes - layout_.workspace_bytes);
+               blocks_.data_bytes + blocks_.bytes_apart - layout_.workspace_bytes);
     for (const Region& region : plan_.map) linked_bytes -= region.space == Space::linked ? region.bytes : 0;
     add_region("C and calls", {}, linked_bytes);
 

@@ -66,7 +66,7 @@ struct Layout {
   // For each buffer, its offset in the arena. Constants and buffers in the REU have none.
   std::vector<std::optional<int>> offsets;
   int arena_bytes = 0;
-  int workspace_bytes = 0;  // before the arena, into whose free bytes it runs on; or in the screen
+  int workspace_bytes = 0;  // before the arena, into whose free bytes it runs on; or apart from it
   // Fixed addresses; without one, the toolchain places the part.
   std::optional<int> arena_address;
   std::optional<int> workspace_address;

@@ -72,8 +72,7 @@ class Selector {
 
  private:
   [[nodiscard]] int below(int step, int workspace_bytes) const {
-    return target_.has_workspace_in_screen ? workspace_bytes
-                                           : tensors_.workspace_below(step, workspace_bytes);
+    return target_.workspace ? workspace_bytes : tensors_.workspace_below(step, workspace_bytes);
   }
 
   [[nodiscard]] place::Placement place_bare(int workspace_below, int more_data = 0) const {
@@ -154,7 +153,7 @@ class Selector {
         .wants_speed = problem_.goal == Goal::speed};
     result.allows = [this](const Candidate& candidate) { return core_.allows(candidate); };
     result.kernel_bytes = [this, step](int workspace_bytes) {
-      if (target_.has_workspace_in_screen && workspace_bytes > place::screen.bytes()) return -1;
+      if (target_.workspace && workspace_bytes > target_.workspace->bytes()) return -1;
       if (!fetches_) return longest_piece();
       if (below(step, workspace_bytes) > result_.workspace_below) return -1;
       int bytes = 0;
@@ -267,12 +266,12 @@ std::vector<place::Span> gaps_for_code(const Problem& problem, const Selection& 
 }
 
 place::Blocks bare_blocks(const Problem& problem, const place::Frame& frame, int parts, int workspace_below) {
-  const bool in_screen = problem.target.has_workspace_in_screen;
-  const int below = in_screen ? 0 : workspace_below;
+  const bool is_apart = problem.target.workspace.has_value();
+  const int below = is_apart ? 0 : workspace_below;
   place::Blocks blocks{.frame = frame,
                        .data_bytes = below + problem.tensors.ram.bytes,
                        .edges_end = below + problem.tensors.ram.edges_end,
-                       .screen_bytes = in_screen ? workspace_below : 0};
+                       .bytes_apart = is_apart ? workspace_below : 0};
   // NAME_init() may fetch a piece from between each two reserved ranges.
   const int calls = parts + static_cast<int>(problem.limits.reserved.size());
   blocks.frame.assembly.initialised.push_back({calls * bytes_of_a_call});
