@@ -37,12 +37,22 @@ class WindowCopy {
   void emit_blank_test(Writer& code, std::string_view not_blank) const;
 
  private:
+  struct Kept {
+    int tap = 0;
+    int earlier_tap = 0;  // that read the same input at the position before
+  };
+
   [[nodiscard]] bool moves() const;
+  void find_kept_taps();
+  [[nodiscard]] std::vector<int> taps(bool are_kept) const;
+  void emit_reads(Writer& code, Walk& walk, const std::vector<int>& wanted) const;
+  void emit_kept_taps(Writer& code, Walk& walk) const;
   void emit_change_of_page(Writer& code, const std::vector<int>& places) const;
 
   const DotGroup& group_;
   int lowest_;
   std::vector<std::string> inputs_;
+  std::vector<Kept> kept_;  // in an order in which they can be moved
   int size_ = 0;
   int zero_page_bytes_ = least_zero_page_bytes;
   int workspace_bytes_ = 0;
