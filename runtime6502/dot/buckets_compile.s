@@ -185,11 +185,9 @@ compile_find_depth:
 .segment "CODE"
 compile_write_chain:
         lda #0
-        ldx #7
-@clear: .passes 8
-        sta compile_entries,x
-        dex
-        bpl @clear
+.repeat 8, byte
+        sta compile_entries + byte
+.endrepeat
         lda compile_depth
         sta compile_level
 
