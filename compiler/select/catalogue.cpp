@@ -42,11 +42,12 @@ bool is_same_step(const Workload& one, int one_step, const Workload& other, int 
 
 }  // namespace
 
-Workload::Workload(fixed::Program given, const Samples& samples, bool is_thorough)
+Workload::Workload(fixed::Program given, const Samples& samples, bool are_real)
     : program(std::move(given)),
       snapshots(take_snapshots(program, samples)),
       runs(fixed::run_counts(program)),
-      effort(effort_for(program, is_thorough)),
+      effort(effort_for(program, are_real)),
+      has_real_samples(are_real),
       users(program.buffers.size()) {
   for (const fixed::Step& step : program.steps) {
     for (const int buffer : fixed::buffers_of(step)) ++users[buffer];
@@ -154,8 +155,12 @@ std::optional<Candidate> Catalogue::measure(const KnownStep& known, Candidate ca
     if (kernel.c) {
       candidate.cycles = kernel.c->rough_cycles;
     } else if (candidate.bytes() < place::cpu_vectors.start) {
-      candidate.cycles =
+      const std::optional<Timing> timing =
           time_kernel(task, kernel, runtime_, workload.snapshots[known.index], workload.effort);
+      // Seeded samples are a guess, so of two kernels that tie on them the steadier is the better.
+      if (timing)
+        candidate.cycles =
+            timing->mean + (workload.has_real_samples ? 0 : (timing->slowest - timing->mean) / 4);
     }
   } catch (const assembler::CannotPause&) {
     return std::nullopt;

@@ -19,13 +19,14 @@ namespace nnc64::select {
 // A program, and what its steps read on typical inputs.
 struct Workload {
   // Real samples differ more than seeded ones, and so are worth a thorough timing.
-  Workload(fixed::Program program, const Samples& samples, bool is_thorough = false);
+  Workload(fixed::Program program, const Samples& samples, bool are_real = false);
 
   fixed::Program program;
   std::vector<std::vector<Snapshot>> snapshots;  // for each step
   std::vector<int> runs;                         // of each step in one inference
   int64_t effort;                                // for timing each kernel; less where there are many
-  std::vector<int> users;                        // of each buffer: how many steps use it
+  bool has_real_samples;
+  std::vector<int> users;  // of each buffer: how many steps use it
 };
 
 // Something that several kernels may use, and that is in memory once: a runtime file, a constant buffer or a

@@ -109,9 +109,9 @@ std::vector<std::vector<Snapshot>> take_snapshots(const fixed::Program& program,
   return snapshots;
 }
 
-std::optional<int64_t> time_kernel(const kernels::Task& task, const kernels::Kernel& kernel,
-                                   const Runtime& runtime, const std::vector<Snapshot>& snapshots,
-                                   int64_t effort) {
+std::optional<Timing> time_kernel(const kernels::Task& task, const kernels::Kernel& kernel,
+                                  const Runtime& runtime, const std::vector<Snapshot>& snapshots,
+                                  int64_t effort) {
   const fixed::Sweep sweep = fixed::sweep_of(task.program, task.step);
   const int output = sweep.write.buffer;
   std::optional<Rig> rig = Rig::load(task, kernel, runtime);
@@ -122,19 +122,22 @@ std::optional<int64_t> time_kernel(const kernels::Task& task, const kernels::Ker
   const int64_t count = std::clamp<int64_t>(effort / work_of(task.step, sweep), 1, std::ssize(snapshots));
   const int64_t patience = shows_progress ? effort * cycles_allowed_for_a_mac : endless;
   int64_t total = 0;
+  int64_t slowest = 0;
   for (int64_t sample = 0; sample < count; ++sample) {
     if (shows_progress) rig->write(output, Bytes(task.program.buffers[output].bytes, not_stored));
     for (const auto& [buffer, bytes] : snapshots[sample]) rig->write(buffer, bytes);
     if (const std::optional<int64_t> cycles = rig->run(patience)) {
       total += *cycles;
+      slowest = std::max(slowest, *cycles);
       continue;
     }
     // The kernel has been left half way, so it cannot run again.
     const Bytes bytes = rig->read(output);
     const int64_t stored = std::ssize(bytes) - std::ranges::count(bytes, not_stored);
-    return (total + patience * stored_bytes(sweep) / std::max<int64_t>(stored, 1)) / (sample + 1);
+    const int64_t scaled = patience * stored_bytes(sweep) / std::max<int64_t>(stored, 1);
+    return Timing{(total + scaled) / (sample + 1), std::max(slowest, scaled)};
   }
-  return total / count;
+  return Timing{total / count, slowest};
 }
 
 }  // namespace nnc64::select

@@ -19,11 +19,16 @@ using Snapshot = std::map<int, Bytes>;
 // For each step, a snapshot of each sample. The samples run in order, after one reset.
 std::vector<std::vector<Snapshot>> take_snapshots(const fixed::Program& program, const Samples& samples);
 
-// The mean cycles of one run on about `effort` multiply-accumulates' worth of the snapshots, the most typical
+struct Timing {
+  int64_t mean = 0;
+  int64_t slowest = 0;
+};
+
+// The cycles of one run on about `effort` multiply-accumulates' worth of the snapshots, the most typical
 // first. A very long run is stopped, and scaled by the share of its output that it has stored. Nothing comes
 // back if the kernel and its buffers do not fit into a C64 together.
-std::optional<int64_t> time_kernel(const kernels::Task& task, const kernels::Kernel& kernel,
-                                   const Runtime& runtime, const std::vector<Snapshot>& snapshots,
-                                   int64_t effort);
+std::optional<Timing> time_kernel(const kernels::Task& task, const kernels::Kernel& kernel,
+                                  const Runtime& runtime, const std::vector<Snapshot>& snapshots,
+                                  int64_t effort);
 
 }  // namespace nnc64::select
