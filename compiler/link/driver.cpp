@@ -206,9 +206,10 @@ plan::Outcome Driver::probe(const Hosts& hosts, const plan::Options& code, plan:
   return search(configurations(list, code, product_.longest_transfer, variable_bytes(graph_)), goal).outcome;
 }
 
-bool Driver::fits_with_slice(int cycles) const {
+bool Driver::fits_with(const plan::Options& code, Slice slice) const {
   Product other = product_;
-  other.slice.value().cycles = cycles;
+  other.code = code;
+  other.slice = slice;
   return std::holds_alternative<plan::Plan>(
       Driver(graph_, options_, other).probe(other.hosts, other.code, plan::Goal::any_fit));
 }

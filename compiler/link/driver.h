@@ -45,7 +45,8 @@ class Driver {
 
   // The plan of the best configuration for a request that may differ from the product's; or the nearest miss.
   plan::Outcome probe(const Hosts& hosts, const plan::Options& code, plan::Goal goal);
-  [[nodiscard]] bool fits_with_slice(int cycles) const;
+  // Pauses are part of each kernel, so this writes them all anew.
+  [[nodiscard]] bool fits_with(const plan::Options& code, Slice slice) const;
 
  private:
   using Result = std::variant<plan::Misfit, plan::Plan, Compiled>;

@@ -34,12 +34,13 @@ std::string describe(plan::Misfit misfit, const plan::Options& options) {
 }
 
 // One that fits, within about a fifth of the shortest. Each try times all kernels again, so it bisects.
-std::optional<int> longer_slice(const Driver& driver, Slice slice) {
+std::optional<int> longer_slice(const Driver& driver, const plan::Options& code, Slice slice) {
+  const auto fits = [&](int cycles) { return driver.fits_with(code, {cycles, slice.overhead_cycles}); };
   int fitting = 200'000;
-  if (slice.cycles >= fitting || !driver.fits_with_slice(fitting)) return {};
+  if (slice.cycles >= fitting || !fits(fitting)) return {};
   for (int too_short = slice.cycles; fitting > too_short + too_short / 5 + 200;) {
     const int middle = static_cast<int>(std::sqrt(1.0 * too_short * fitting)) / 100 * 100 + 100;
-    (driver.fits_with_slice(middle) ? fitting : too_short) = middle;
+    (fits(middle) ? fitting : too_short) = middle;
   }
   return fitting;
 }
@@ -72,10 +73,16 @@ class Adviser {
       std::string text = fmt::format("it fits with --memory {}", name_of(memory));
       if (plan->reu_bytes > asked.reu_kilobytes * 1024)
         text += fmt::format(" --reu-size {}", plan->reu_bytes / 1024);
-      // The probe gave the steps as long as they have now, and switching banks comes on top of that.
-      if (product_.slice && asked.memory == Memory::ram)
-        text += fmt::format(" --slice {}", product_.slice->cycles + emit::cycles_around_a_slice(true, 0) -
-                                               emit::cycles_around_a_slice(false, 0));
+      if (product_.slice) {
+        // The steps keep as long as they have now, and switching banks comes on top of that.
+        const int banking = asked.memory == Memory::ram
+                                ? emit::cycles_around_a_slice(true, 0) - emit::cycles_around_a_slice(false, 0)
+                                : 0;
+        const Slice slice{product_.slice->cycles + banking, product_.slice->overhead_cycles + banking};
+        other.reu_kilobytes = std::max(asked.reu_kilobytes, plan->reu_bytes / 1024);
+        if (!driver_.fits_with(other, slice)) continue;
+        if (banking > 0) text += fmt::format(" --slice {}", slice.cycles);
+      }
       if (product_.medium && (product_.medium == Medium::crt) != (memory == Memory::easyflash))
         text += memory == Memory::easyflash ? " -o NAME.crt" : " -o NAME.prg";
       would_fit = memory;
@@ -102,7 +109,8 @@ class Adviser {
 
   // A short slice rules out kernels, and the others may be far larger.
   void suggest_longer_slice() {
-    if (const auto cycles = product_.slice ? longer_slice(driver_, *product_.slice) : std::nullopt)
+    if (const auto cycles =
+            product_.slice ? longer_slice(driver_, product_.code, *product_.slice) : std::nullopt)
       add(fmt::format("it fits with --slice {}", *cycles));
   }
 
@@ -122,10 +130,11 @@ class Adviser {
   const Product& product_;
 };
 
-DoesNotFit diagnose_slice(const Driver& driver, Slice slice, const plan::Misfit& misfit) {
+DoesNotFit diagnose_slice(const Driver& driver, const plan::Options& code, Slice slice,
+                          const plan::Misfit& misfit) {
   std::string text = fmt::format("a slice of {} cycles is too short", slice.cycles);
   if (!misfit.users.empty()) text += " for " + misfit.users.front().name;
-  if (const auto cycles = longer_slice(driver, slice))
+  if (const auto cycles = longer_slice(driver, code, slice))
     return {fmt::format("{}\n  help: it fits with --slice {}", text, *cycles), 0, {}};
   return {
       text + "\n  note: no longer slice was seen to fit; try without --slice, to learn what else is lacking",
@@ -136,7 +145,8 @@ DoesNotFit diagnose_slice(const Driver& driver, Slice slice, const plan::Misfit&
 }  // namespace
 
 DoesNotFit diagnose(Driver& driver, const Product& product, const plan::Misfit& misfit) {
-  if (product.slice && misfit.space == slice_space) return diagnose_slice(driver, *product.slice, misfit);
+  if (product.slice && misfit.space == slice_space)
+    return diagnose_slice(driver, product.code, *product.slice, misfit);
   Adviser adviser(driver, product);
   adviser.suggest_remedy();
   adviser.suggest_longer_slice();

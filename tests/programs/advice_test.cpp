@@ -58,6 +58,8 @@ class Advice : public ::testing::Test {
 
   TemporaryFolder folder;
   const std::string sine = testing::own_model("sine");
+  const std::string attention =
+      testing::source_folder() / "tests/corpus/ops/batch_matmul_attention/model.tflite";
   const std::string iris = testing::trained("iris") / "model.tflite";
   const std::string digits = testing::trained("digits_mlp") / "model.tflite";
 };
@@ -76,6 +78,12 @@ TEST_F(Advice, OnMemoryFitsAsItIsWritten) {
 TEST_F(Advice, OnMemoryAllowsForTheSlice) {
   EXPECT_THAT(follow_all({"emit", digits}, {{"-o", "."}, {"--slice", "1500"}, {"--max-ram", "20000"}}),
               IsSupersetOf({"--slice", "--memory", "--max-ram"}));
+  EXPECT_THAT(follow_all({"emit", attention}, {{"-o", "."},
+                                               {"--format", "blob"},
+                                               {"--origin", "0x4000"},
+                                               {"--slice", "2500"},
+                                               {"--max-ram", "9000"}}),
+              IsSupersetOf({"--max-ram"}));
 }
 
 TEST_F(Advice, OnOptionsWorks) {
