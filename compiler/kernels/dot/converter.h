@@ -82,6 +82,10 @@ std::unique_ptr<Converter> multiplying_converter(const Channels& channels, std::
 std::unique_ptr<Converter> small_table_converter(Staircases stairs);
 // A search of its own for each staircase.
 std::unique_ptr<Converter> large_table_converter(Staircases stairs);
+// The same for only the outputs near the zero point, which most are. Other sums go to `rest`. The channels
+// may not share one staircase, nor have units.
+std::unique_ptr<Converter> likely_table_converter(const Staircases& stairs, int zero_point,
+                                                  std::unique_ptr<Converter> rest);
 // Fetches the steps near v from the REU.
 std::unique_ptr<Converter> fetching_converter(Staircases stairs, const Options& options);
 

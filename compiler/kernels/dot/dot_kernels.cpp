@@ -19,15 +19,19 @@ using dot::Requantizing;
 constexpr Requantizing roomy = Requantizing::fast;
 constexpr Requantizing lean = Requantizing::lean;
 constexpr Requantizing tables = Requantizing::tables;
+constexpr Requantizing likely_tables = Requantizing::likely_tables;
 constexpr Requantizing fetched = Requantizing::fetched;
 
 // With fewer outputs a channel, tables of its staircase are not worth their room.
 constexpr int least_positions_for_tables = 16;
+// Tables of the likely outputs are for where room is short, so they must save more.
+constexpr int least_positions_for_likely_tables = 128;
 
 // Runs the method on each group of channels in turn.
 std::optional<Kernel> in_groups(const Task& task, const dot::Channels& channels, int positions,
                                 Requantizing way, const GroupMethod& any_method) {
   if (way >= tables && positions < least_positions_for_tables) return std::nullopt;
+  if (way == likely_tables && positions < least_positions_for_likely_tables) return std::nullopt;
   const auto method = [&](const Group& group) {
     return suits_requantizing(group) ? any_method(group) : std::nullopt;
   };
@@ -85,6 +89,7 @@ const std::vector<Method>& dot_methods() {
   static const std::vector<Method> methods{
       for_dot("input buckets", roomy, dot::input_buckets_kernel),
       for_dot("input buckets", tables, dot::input_buckets_kernel),
+      for_dot("input buckets", likely_tables, dot::input_buckets_kernel),
       for_dot("input buckets", fetched, dot::input_buckets_kernel),
       for_dot("input buckets", lean, dot::input_buckets_kernel),
       for_dot("input buckets", lean, dot::small_input_buckets_kernel, 7),
@@ -94,11 +99,13 @@ const std::vector<Method>& dot_methods() {
       for_dot("packed buckets", lean, dot::packed_input_buckets_kernel),
       for_dot("input templates", roomy, dot::input_templates_kernel, dot::DigitSet::natural),
       for_dot("input templates", tables, dot::input_templates_kernel, dot::DigitSet::natural),
+      for_dot("input templates", likely_tables, dot::input_templates_kernel, dot::DigitSet::natural),
       for_dot("input templates", fetched, dot::input_templates_kernel, dot::DigitSet::natural),
       for_dot("input templates", roomy, dot::input_templates_kernel, dot::DigitSet::balanced),
       for_dot("input templates", tables, dot::input_templates_kernel, dot::DigitSet::balanced),
       for_dot("input templates", fetched, dot::input_templates_kernel, dot::DigitSet::balanced),
       for_dot("product slots", roomy, dot::product_slots_kernel, dot::Zeros::multiplied),
+      for_dot("product slots", likely_tables, dot::product_slots_kernel, dot::Zeros::multiplied),
       for_dot("product slots", lean, dot::product_slots_kernel, dot::Zeros::multiplied),
       for_dot("product slots", roomy, dot::product_slots_kernel, dot::Zeros::skipped),
       for_any_dot("tap lists", roomy, dot::tap_lists_kernel),
@@ -111,15 +118,19 @@ const std::vector<Method>& dot_methods() {
       for_dot("weight buckets", lean, dot::weight_buckets_kernel),
       for_any_dot("unrolled", roomy, dot::unrolled_kernel),
       for_any_dot("unrolled", tables, dot::unrolled_kernel),
+      for_any_dot("unrolled", likely_tables, dot::unrolled_kernel),
       for_any_dot("unrolled", lean, dot::unrolled_kernel),
       for_any_dot("fully unrolled", roomy, dot::inlined_kernel),
       for_any_dot("fully unrolled", tables, dot::inlined_kernel),
+      for_any_dot("fully unrolled", likely_tables, dot::inlined_kernel),
       for_dot("fetched weights", roomy, dot::fetched_weights_kernel),
       for_dot("product rows", roomy, dot::product_rows_kernel, dot::all_rows),
       for_dot("product rows", tables, dot::product_rows_kernel, dot::all_rows),
+      for_dot("product rows", likely_tables, dot::product_rows_kernel, dot::all_rows),
       for_dot("product rows", fetched, dot::product_rows_kernel, dot::all_rows),
       for_dot("product rows", roomy, dot::product_rows_kernel, 64),
       for_dot("product rows", tables, dot::product_rows_kernel, 64),
+      for_dot("product rows", likely_tables, dot::product_rows_kernel, 64),
       for_dot("product rows", fetched, dot::product_rows_kernel, 64),
       for_dot("product rows", fetched, dot::product_rows_kernel, 128),
       for_dot("product rows", tables, dot::product_rows_kernel, 32),
@@ -135,16 +146,19 @@ const std::vector<Method>& depthwise_methods() {
       for_depthwise("depthwise Horner", roomy, horner, looped),
       for_depthwise("depthwise Horner", roomy, horner, straight),
       for_depthwise("depthwise Horner", tables, horner, straight_if_small),
+      for_depthwise("depthwise Horner", likely_tables, horner, straight_if_small),
       for_depthwise("depthwise squares", lean, squares, looped),
       for_depthwise("depthwise squares", roomy, squares, looped),
       for_depthwise("depthwise squares", roomy, squares, straight),
       for_depthwise("depthwise squares", tables, squares, straight_if_small),
+      for_depthwise("depthwise squares", likely_tables, squares, straight_if_small),
       for_depthwise("depthwise byte tables", roomy, byte_tables, straight_if_small),
       for_depthwise("depthwise byte tables", tables, byte_tables, straight_if_small),
       for_depthwise("depthwise tap tables", roomy, built_tap_tables, straight_if_small),
       for_depthwise("depthwise tap tables", tables, built_tap_tables, straight_if_small),
       for_depthwise("depthwise fetched taps", roomy, fetched_tap_tables, straight_if_small),
       for_depthwise("depthwise fetched taps", tables, fetched_tap_tables, straight_if_small),
+      for_depthwise("depthwise fetched taps", likely_tables, fetched_tap_tables, straight_if_small),
       for_depthwise("depthwise fetched taps", fetched, fetched_tap_tables, straight_if_small)};
   return methods;
 }

@@ -13,10 +13,11 @@ namespace nnc64::kernels::dot {
 
 // How a Requantizer trades bytes for cycles.
 enum class Requantizing {
-  lean,     // a routine that all layers share, and 4 bytes a channel
-  fast,     // a short multiply and about 10 bytes a channel, or tables where those are as small
-  tables,   // about 600 bytes a channel
-  fetched,  // tables in the REU
+  lean,           // a routine that all layers share, and 4 bytes a channel
+  fast,           // a short multiply and about 10 bytes a channel, or tables where those are as small
+  tables,         // about 600 bytes a channel
+  likely_tables,  // about 250 bytes a channel for the likely outputs, and the short multiply for the rest
+  fetched,        // tables in the REU
 };
 
 struct Group {

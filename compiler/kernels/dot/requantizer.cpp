@@ -18,11 +18,16 @@ std::unique_ptr<Converter> converter_for(const Group& group, Requantizing way, b
   const Channels& channels = group.channels;
   if (way == Requantizing::lean || !channels.clamp || !std::ranges::all_of(channels.all, rises))
     return nullptr;
-  Staircases stairs = staircases_of(channels, may_divide);
+  Staircases stairs = staircases_of(channels, may_divide && way != Requantizing::likely_tables);
   if (!fits_kernels(channels, stairs)) return nullptr;
   if (way == Requantizing::fetched) return fetching_converter(std::move(stairs), group.options);
   const bool has_one_staircase = stairs.distinct.size() == 1;
   std::unique_ptr<Converter> small = small_table_converter(stairs);
+  if (way == Requantizing::likely_tables) {
+    if (small || has_one_staircase) return nullptr;
+    std::unique_ptr<Converter> rest = multiplying_converter(channels, group.label);
+    return rest ? likely_table_converter(stairs, channels.clamp->zero_point, std::move(rest)) : nullptr;
+  }
   if (way == Requantizing::tables)
     return small && has_one_staircase ? nullptr : large_table_converter(std::move(stairs));
   return small ? std::move(small) : multiplying_converter(channels, group.label);

@@ -93,9 +93,9 @@ class MultiplyingConverter : public Converter {
     emit_nudge(site);
     emit_products(site);
     if (levels < 255) code("cpy #{} / bcs {}_high", levels + 1, label);
-    if (has_second_stage()) code("adc scaled_high / bcs {}_second_stage", label);
+    if (has_second_stage(site)) code("adc scaled_high / bcs {}_second_stage", label);
     emit_limit_test(site);
-    if (has_second_stage()) {
+    if (has_second_stage(site)) {
       code("{}_second_stage: sty partial+1", label);
       site.read("ldy", "fractions", factors(site).fractions, 2);
       code("jsr add_low_product");
@@ -187,8 +187,8 @@ class MultiplyingConverter : public Converter {
     return true;
   }
 
-  // Only after a ReLU is v1 mostly small.
-  [[nodiscard]] bool has_second_stage() const { return is_relu(clamp_); }
+  // Only after a ReLU is v1 mostly small. Code for one channel has too little to gain.
+  [[nodiscard]] bool has_second_stage(const Site& site) const { return is_relu(clamp_) && !site.channel; }
 
   void emit_limit_test(const Site& site) const {
     site.read("cmp", "limits", factors(site).limits);
@@ -219,7 +219,7 @@ class MultiplyingConverter : public Converter {
     const auto add = [&](std::string_view part) {
       code("adc {} / bcc :+ / iny / beq {}_high / clc / :", part, label);
     };
-    const bool takes_all = !has_second_stage();
+    const bool takes_all = !has_second_stage(site);
     code("sta scaled_low / tay");
     if (varies) choose(3, {0, 1, 2});
     if (varies && takes_all) choose(2, {3});

@@ -19,9 +19,18 @@ constexpr int small_bytes = 1200;
 constexpr int small_bytes_per_channel = 24;
 constexpr int most_large_bytes = 24'000;
 constexpr int steepest_inline = 16;
+// For the tables of only the likely outputs.
+constexpr int most_likely_steps = 80;
+constexpr int64_t most_likely_pages = 128;
+
+struct PageRange {
+  int64_t first = 0;
+  int64_t end = 0;
+};
 
 // The pages that one search serves, with Y.
 struct Pages {
+  int first_y = 0;  // for the first of them
   std::vector<int> tops;
   std::vector<std::vector<int64_t>> thresholds;
 
@@ -49,7 +58,8 @@ void emit_search(const Site& site, const Pages& pages, const std::string& name) 
   }
   const std::string table = width > 1 ? site.tables.table(name + "_pages", rows) : "";
   const auto operand = [&](int row) {
-    return width > 1 ? fmt::format("{}+{},y", table, row * width) : fmt::format("#{}", byte_of(rows[row], 0));
+    if (width == 1) return fmt::format("#{}", byte_of(rows[row], 0));
+    return fmt::format("{}{:+},y", table, row * static_cast<int>(width) - pages.first_y);
   };
 
   // The answer lies from `least` to `most`. With two left, the carry picks one.
@@ -71,21 +81,34 @@ void emit_search(const Site& site, const Pages& pages, const std::string& name) 
   search(0, count, 0);
 }
 
-int64_t searched_bytes(const Staircase& stairs) {
-  const int64_t pages = stairs.pages(larger_radix);
+int64_t searched_bytes(const Staircase& stairs, PageRange range) {
+  const int64_t pages = range.end - range.first;
   if (pages > most_large_bytes) return pages;
-  const int steepness = stairs.steepness(0, pages, larger_radix);
+  const int steepness = stairs.steepness(range.first, range.end, larger_radix);
   return (steepness + 1) * pages + (20 + steepness * search_bytes_per_step) * (pages / 256 + 1);
 }
 
 // A short staircase has an output for each v.
 bool is_direct(const Staircase& stairs) {
-  return !stairs.steps.empty() &&
-         stairs.steps.back() < std::min<int64_t>(most_direct_bytes, 2 * searched_bytes(stairs));
+  const int64_t searched = searched_bytes(stairs, {0, stairs.pages(larger_radix)});
+  return !stairs.steps.empty() && stairs.steps.back() < std::min<int64_t>(most_direct_bytes, 2 * searched);
 }
 
 int64_t own_bytes(const Staircase& stairs) {
-  return is_direct(stairs) ? stairs.steps.back() + 15 * stairs.pages(larger_radix) : searched_bytes(stairs);
+  const int64_t pages = stairs.pages(larger_radix);
+  return is_direct(stairs) ? stairs.steps.back() + 15 * pages : searched_bytes(stairs, {0, pages});
+}
+
+// Those with the outputs that lie nearest to the zero point.
+PageRange likely_pages(const Staircase& stairs, int zero_point, int radix) {
+  const int count = static_cast<int>(stairs.steps.size());
+  if (count == 0) return {};
+  const int64_t in_most_pages = most_likely_pages * count / stairs.pages(larger_radix);
+  const int taken =
+      static_cast<int>(std::clamp<int64_t>(in_most_pages, 1, std::min(most_likely_steps, count)));
+  const int first = std::clamp(zero_point - stairs.low - taken / 2, 0, count - taken);
+  const int last = first + taken - 1;
+  return {first == 0 ? 0 : stairs.steps[first] / radix, stairs.steps[last] / radix + 1};
 }
 
 void emit_direct(const Site& site, const Staircase& stairs, const std::string& name, const std::string& top) {
@@ -102,35 +125,38 @@ void emit_direct(const Site& site, const Staircase& stairs, const std::string& n
   }
 }
 
-// The code for one staircase. Past its last page it goes to `top`.
-void emit_staircase(const Site& site, const Staircase& stairs, const std::string& name,
-                    const std::string& top) {
-  if (stairs.steps.empty()) return site.code("lda #{}", byte_of(stairs.low, 0));
-  if (is_direct(stairs)) return emit_direct(site, stairs, name, top);
-  const int64_t count = stairs.pages(site.radix);
-  for (int64_t first = 0; first < count; first += 256) {
-    const bool is_last = first + 256 >= count;
-    const std::string block = fmt::format("{}_block{}", name, first / 256);
+// Outside these pages it goes to `other`, and keeps A.
+void emit_pages(const Site& site, const Staircase& stairs, PageRange range, const std::string& name,
+                const std::string& other) {
+  for (int64_t top = range.first / 256; top * 256 < range.end; ++top) {
+    const int64_t first = std::max(range.first, top * 256);
+    const int64_t end = std::min(range.end, top * 256 + 256);
+    const std::string block = fmt::format("{}_block{}", name, top);
     const std::string next = fmt::format("{}_past_{}", site.label, block);
-    if (first > 0) site.code("cmp #{}", first / 256);
-    site.code("bne {} / ldy {}", is_last ? top : next, site.middle_byte());
-    if (count - first < 256) site.code("cpy #{} / bcs {}", count - first, top);
-    Pages pages;
-    pages.add(stairs, first, std::min(first + 256, count), site.radix);
+    if (top > 0) site.code("cmp #{}", top);
+    site.code("bne {} / ldy {}", end == range.end ? other : next, site.middle_byte());
+    if (first % 256 > 0) site.code("cpy #{} / bcc {}", first % 256, other);
+    if (end % 256 > 0) site.code("cpy #{} / bcs {}", end % 256, other);
+    Pages pages{.first_y = static_cast<int>(first % 256)};
+    pages.add(stairs, first, end, site.radix);
     emit_search(site, pages, block);
-    if (!is_last) site.code("jmp {}_requantized / {}:", site.label, next);
+    if (end < range.end) site.code("jmp {}_requantized / {}:", site.label, next);
   }
 }
 
 class TableConverter : public Converter {
  public:
-  TableConverter(Staircases stairs, bool shares_search)
-      : stairs_(std::move(stairs)), shares_search_(shares_search) {
+  TableConverter(Staircases stairs, bool shares_search, std::unique_ptr<Converter> rest = nullptr,
+                 int zero_point = 0)
+      : stairs_(std::move(stairs)),
+        shares_search_(shares_search),
+        rest_(std::move(rest)),
+        zero_point_(zero_point) {
     biases = stairs_.biases;
     units = stairs_.units;
   }
 
-  [[nodiscard]] bool takes_radix_255() const override { return true; }
+  [[nodiscard]] bool takes_radix_255() const override { return !rest_ || rest_->takes_radix_255(); }
 
   [[nodiscard]] bool can_inline() const override {
     return std::ranges::all_of(stairs_.distinct, [](const Staircase& stairs) {
@@ -140,7 +166,7 @@ class TableConverter : public Converter {
   }
 
   void emit(const Site& site, bool /*is_wide*/) const override {
-    const std::string high = site.label + "_high";
+    const std::string high = site.label + (rest_ ? "_rest" : "_high");
     if (site.channel || stairs_.distinct.size() == 1) {
       const int index = stairs_.index[site.channel.value_or(0)];
       emit_staircase(site, stairs_.distinct[index], fmt::format("stairs{}_radix{}", index, site.radix), high);
@@ -150,10 +176,27 @@ class TableConverter : public Converter {
       emit_dispatch(site);
     }
     site.code("jmp {}_requantized / {}:", site.label, high);
-    site.read("lda", "tops", by_channel([&](int index) { return stairs_.distinct[index].top(); }));
+    if (!rest_)
+      return site.read("lda", "tops", by_channel([&](int index) { return stairs_.distinct[index].top(); }));
+    site.code("tay ; for the flags");
+    rest_->emit(site, /*is_wide=*/false);
+  }
+
+  void emit_side_path(const Site& site) const override {
+    if (rest_) rest_->emit_side_path(site);
   }
 
  private:
+  // Outside its tables it goes to `top`.
+  void emit_staircase(const Site& site, const Staircase& stairs, const std::string& name,
+                      const std::string& top) const {
+    if (stairs.steps.empty()) return site.code("lda #{}", byte_of(stairs.low, 0));
+    if (!rest_ && is_direct(stairs)) return emit_direct(site, stairs, name, top);
+    emit_pages(site, stairs,
+               rest_ ? likely_pages(stairs, zero_point_, site.radix) : PageRange{0, stairs.pages(site.radix)},
+               name, top);
+  }
+
   [[nodiscard]] std::vector<int64_t> by_channel(const std::function<int64_t(int)>& value_of_staircase) const {
     std::vector<int64_t> values;
     values.reserve(stairs_.index.size());
@@ -202,13 +245,16 @@ class TableConverter : public Converter {
       if (index > 0) code("jmp {}_requantized", site.label);
       code("{}:", entry(index));
       emit_staircase(site, stairs, fmt::format("stairs{}", index), top);
-      if (!stairs.steps.empty())
-        code("jmp {}_requantized / {}: lda #{}", site.label, top, byte_of(stairs.top(), 0));
+      if (stairs.steps.empty()) continue;
+      code("jmp {}_requantized / {}:", site.label, top);
+      rest_ ? code("jmp {}_rest", site.label) : code("lda #{}", byte_of(stairs.top(), 0));
     }
   }
 
   Staircases stairs_;
   bool shares_search_;
+  std::unique_ptr<Converter> rest_;  // if the tables have only the likely outputs
+  int zero_point_;
 };
 
 }  // namespace
@@ -236,6 +282,21 @@ std::unique_ptr<Converter> large_table_converter(Staircases stairs) {
     if (bytes > most_large_bytes) return nullptr;
   }
   return std::make_unique<TableConverter>(std::move(stairs), false);
+}
+
+std::unique_ptr<Converter> likely_table_converter(const Staircases& stairs, int zero_point,
+                                                  std::unique_ptr<Converter> rest) {
+  // Both must take the same v.
+  Staircases moved{.biases = rest->biases};
+  int64_t bytes = 0;
+  for (int channel = 0; channel < std::ssize(stairs.index); ++channel) {
+    Staircase& one = moved.distinct.emplace_back(stairs.distinct[stairs.index[channel]]);
+    for (int64_t& step : one.steps) step += rest->biases[channel] - stairs.biases[channel];
+    moved.index.push_back(channel);
+    bytes += searched_bytes(one, likely_pages(one, zero_point, larger_radix));
+  }
+  if (bytes > most_large_bytes) return nullptr;
+  return std::make_unique<TableConverter>(std::move(moved), false, std::move(rest), zero_point);
 }
 
 }  // namespace nnc64::kernels::dot
