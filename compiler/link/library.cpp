@@ -32,7 +32,7 @@ emit::Settings emit_settings(const graph::Graph& graph, const LibraryRequest& re
 void ask_for_slices(Product& product, const LibraryRequest& request) {
   if (!request.slice) return;
   plan::ZeroPage& zero_page = product.code.zero_page;
-  const int more_bytes = request.save_zero_page ? 0 : std::max(*request.slice - 3000, 0) / 100;
+  const int more_bytes = request.save_zero_page ? 0 : std::max(*request.slice - 3000, 0) / 140;
   zero_page.last =
       std::min(zero_page.last, zero_page.first + kernels::least_zero_page_bytes + more_bytes - 1);
   product.slice = {*request.slice,

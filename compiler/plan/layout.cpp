@@ -64,7 +64,7 @@ class Layouter {
 
   // The most that emit/slices.cpp and the pauses add to the core.
   [[nodiscard]] int slicing_bytes() const {
-    constexpr int coroutine_bytes = 720;  // with the padding that grown routines may need
+    constexpr int coroutine_bytes = 448;  // with the padding that grown routines may need
     constexpr int fetching_bytes = 896;
     constexpr int bytes_for_a_step = 28;
     constexpr int bytes_for_a_fetch = 52;

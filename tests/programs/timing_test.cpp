@@ -137,13 +137,13 @@ TEST(Slices, KeepToTheirLimitWithAnyMemory) {
   }
 }
 
-// At $1000 the pauses' bytes cost digits_cnn a table, and at $4000 it has kernels that write their own code.
+// At $1000 the pauses' bytes cost digits_cnn a kernel, and at $4000 it has kernels that write their own code.
 // One sum of bench_dense may take nearly a slice.
 TEST(Slices, AddLittleToAnInference) {
   const std::pair<std::string, std::string> cases[] = {{"digits_cnn", "0x1000"},
                                                        {"digits_cnn", "0x2000"},
                                                        {"digits_cnn", "0x4000"},
-                                                       {"digits_mlp", "0x1000"},
+                                                       {"digits_mlp", "0x4000"},
                                                        {"bench_dense", "0x1000"}};
   for (const auto& [name, origin] : cases) {
     SCOPED_TRACE(fmt::format("{} at {}", name, origin));
