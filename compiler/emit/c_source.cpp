@@ -108,6 +108,7 @@ class CWriter {
   // One loop serves them all, since cc65 makes over 50 bytes of each.
   void reset_of_ram(const std::vector<int>& buffers) {
     std::vector<std::string> entries;
+    entries.reserve(buffers.size());
     for (const int buffer : buffers) entries.push_back(state_entry(buffer));
     text_(R"(
 /* A state starts as a copy of `first`, or else with `value` in every byte. */
